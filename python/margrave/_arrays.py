@@ -1,0 +1,114 @@
+"""Users' arguments in the few forms that the core reads. The caller's data is never changed."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array, sparray, spmatrix
+
+Floats: TypeAlias = NDArray[np.float64]
+Dense: TypeAlias = NDArray[np.float64 | np.float32 | np.uint8]
+Sparse: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], Floats, int]
+MatrixLike: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
+
+_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
+
+
+def is_sparse(value: object) -> bool:
+    # SciPy is slow to import, and whoever holds a sparse matrix has imported it already.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def as_dense(value: object, name: str) -> Dense:
+    """A two-dimensional array in C order, copied only if the core cannot read it in place."""
+    array = _numbers(value, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must have two dimensions, one row a sample, but its shape is {array.shape}"
+        )
+    if array.dtype == np.bool_:
+        return _contiguous(array, np.uint8)
+    return _contiguous(array, array.dtype if array.dtype in _READ_IN_PLACE else np.float64)
+
+
+def as_matrix(value: Any, name: str) -> Dense | Sparse:
+    """Like `as_dense`, but any sparse format becomes the parts of a canonical CSR matrix."""
+    if not is_sparse(value):
+        return as_dense(value, name)
+    if value.ndim != 2:
+        raise ValueError(f"{name} must have two dimensions, but its shape is {value.shape}")
+    csr = value.tocsr()
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    columns = csr.indices.view(np.uint32) if csr.indices.dtype == np.int32 else csr.indices
+    return (
+        _contiguous(csr.indptr, np.uintp),
+        _contiguous(columns[: csr.nnz], np.uint32),
+        _contiguous(_numbers(csr.data[: csr.nnz], name), np.float64),
+        csr.shape[1],
+    )
+
+
+def as_vector(value: object, name: str) -> Floats:
+    """A one-dimensional float64 array. A single row or column is accepted too."""
+    array = _numbers(value, name)
+    if array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
+        raise ValueError(f"{name} must be a vector, but its shape is {array.shape}")
+    return _contiguous(array.reshape(-1), np.float64)
+
+
+def as_integer(value: SupportsIndex, name: str, least: int, most: int = sys.maxsize) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not least <= number <= most:
+        bound = f"at least {least}" if number < least else f"at most {most}"
+        raise ValueError(f"{name} must be {bound}, not {number}")
+    return number
+
+
+def as_threads(threads: SupportsIndex | None) -> int | None:
+    return None if threads is None else as_integer(threads, "threads", 1)
+
+
+def to_csr(parts: Sparse) -> csr_array[np.float64]:
+    """The SciPy matrix with the given parts."""
+    from scipy.sparse import csr_array
+
+    starts, columns, values, width = parts
+    index = np.int32 if max(len(values), width) < 2**31 else np.int64
+    # Columns are below 2**31, so their bits read the same with a sign.
+    indices = columns.view(np.int32).astype(index, copy=False)
+    return csr_array((values, indices, starts.astype(index)), shape=(len(starts) - 1, width))
+
+
+def _numbers(value: object, name: str) -> NDArray[Any]:
+    if type(value) is not np.ndarray:
+        if is_sparse(value):
+            raise TypeError(f"{name} must be dense; convert it with .toarray()")
+        if isinstance(value, np.ma.MaskedArray):
+            value = value.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(value)
+        if array.dtype == object and value is not None:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        found = "None" if value is None else f"values of type {array.dtype}"
+        raise TypeError(f"{name} must hold real numbers, not {found}")
+    return array
+
+
+def _contiguous(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.aligned else array.copy()

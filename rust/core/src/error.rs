@@ -1,0 +1,40 @@
+//! Everything that can go wrong.
+
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// An argument breaks a rule; the text names the argument, its value and the rule.
+    #[error("{0}")]
+    Invalid(String),
+    /// A file's text is not in the expected format. Lines count from 1.
+    #[error("{}, line {line}: {cause}", path.display())]
+    Format { path: PathBuf, line: usize, cause: String },
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: std::io::Error },
+    #[error("could not allocate {} MB", .bytes >> 20)]
+    OutOfMemory { bytes: usize },
+    #[error("could not start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Builds an [`Error::Invalid`] from a format string.
+macro_rules! invalid {
+    ($($message:tt)+) => { $crate::Error::Invalid(format!($($message)+)) };
+}
+
+/// Returns an [`Error::Invalid`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {{
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::invalid!($($message)+));
+        }
+    }};
+}
+
+pub(crate) use {ensure, invalid};

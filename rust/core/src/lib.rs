@@ -1,0 +1,12 @@
+//! Support vector machines and principal component analysis.
+//!
+//! Nothing here prints or knows of Python. Each module uses only those above it.
+
+mod error;
+
+pub mod control;
+pub mod simd;
+
+pub mod data;
+
+pub use error::{Error, Result};

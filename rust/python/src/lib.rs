@@ -1,0 +1,24 @@
+//! `margrave._core`: converts arrays and errors, releases the GIL and calls the core.
+
+#![allow(clippy::needless_pass_by_value, reason = "PyO3 hands over arguments by value")]
+
+mod arrays;
+mod call;
+
+use pyo3::prelude::*;
+
+/// The names of the instruction set in use and of all that the processor has.
+#[pyfunction]
+fn instruction_sets() -> PyResult<(&'static str, Vec<&'static str>)> {
+    use margrave_core::simd::{available, instruction_set};
+    Ok((instruction_set().map_err(call::raise)?, available()))
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    // A mistyped MARGRAVE_SIMD should fail at import, not slow everything down unseen.
+    instruction_sets()?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
+    Ok(())
+}
