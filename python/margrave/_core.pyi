@@ -1,5 +1,90 @@
 """The Rust core. Private: arguments must be as `margrave._arrays` prepares them."""
 
+from typing import Self, TypeAlias, TypedDict, final
+
+import numpy as np
+from _typeshed import StrPath
+from numpy.typing import NDArray
+
+from margrave._arrays import Dense, Floats, Sparse
+
 __version__: str
 
+# Iterations, objective, gap, converged, support vectors, bounded ones, equivalent parameter.
+_Report: TypeAlias = tuple[int, float, float, bool, int, int, float | None]
+# Right answers, all answers, mean squared error, squared correlation.
+_Score: TypeAlias = tuple[int, int, float, float]
+# y, X, sample weights, whether X came from a zero-based file.
+_Samples: TypeAlias = tuple[Floats, Dense | Sparse, Floats | None, bool | None]
+
+class _State(TypedDict):
+    parameters: tuple[int, int, int, float, float]
+    labels: Floats
+    class_sizes: NDArray[np.uintp]
+    vectors: Sparse
+    coefficients: Floats
+    rho: Floats
+    prob_a: Floats
+    prob_b: Floats
+    density_marks: Floats
+    zero_based: bool | None
+    width: int | None
+    rows: NDArray[np.uint32]
+    reports: list[_Report]
+
+@final
+class Model:
+    def __new__(cls, state: _State) -> Self: ...
+    def state(self) -> _State: ...
+    @property
+    def parameters(self) -> tuple[int, int, int, float, float]: ...
+    @property
+    def names(self) -> tuple[str, str]: ...
+    @property
+    def class_count(self) -> int: ...
+    @property
+    def vector_count(self) -> int: ...
+    @property
+    def has_probabilities(self) -> bool: ...
+    @property
+    def rho(self) -> list[float]: ...
+    @property
+    def prob_a(self) -> list[float]: ...
+    @property
+    def reports(self) -> list[_Report]: ...
+    def weight_vectors(self) -> Sparse: ...
+    def predict(
+        self,
+        x: Dense | Sparse,
+        zero_based: bool | None,
+        probability: bool | None,
+        threads: int | None,
+    ) -> tuple[Floats, Floats]: ...
+    def save(self, path: StrPath) -> None: ...
+
+@final
+class Trainer:
+    def __new__(
+        cls, options: str, class_weights: list[tuple[float, float]], balanced: bool, seed: int
+    ) -> Self: ...
+    @property
+    def folds(self) -> int | None: ...
+    @property
+    def quiet(self) -> bool: ...
+    @property
+    def is_regression(self) -> bool: ...
+    @property
+    def warnings(self) -> list[str]: ...
+    def train(self, samples: _Samples, threads: int | None) -> tuple[Model, list[str]]: ...
+    def cross_validate(
+        self, samples: _Samples, folds: int, threads: int | None
+    ) -> tuple[_Score, list[_Report], list[str]]: ...
+
 def instruction_sets() -> tuple[str, list[str]]: ...
+def predict_options(options: str) -> tuple[bool, bool, list[str]]: ...
+def score(truth: Floats, predicted: Floats) -> _Score: ...
+def parse_data(
+    path: StrPath, bytes: bytes, zero_based: bool | None
+) -> tuple[Floats, Sparse, bool]: ...
+def write_data(path: StrPath, y: Floats, x: Dense | Sparse, zero_based: bool) -> None: ...
+def parse_model(path: StrPath, bytes: bytes) -> Model: ...

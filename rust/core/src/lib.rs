@@ -9,4 +9,13 @@ pub mod simd;
 
 pub mod data;
 
+pub mod kernel;
+
+mod smo;
+
+pub mod svm;
+
+pub mod format;
+pub mod selection;
+
 pub use error::{Error, Result};

@@ -4,6 +4,9 @@
 
 mod arrays;
 mod call;
+mod files;
+mod model;
+mod svm;
 
 use pyo3::prelude::*;
 
@@ -20,5 +23,12 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     instruction_sets()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<svm::Trainer>()?;
+    module.add_function(wrap_pyfunction!(svm::predict_options, module)?)?;
+    module.add_function(wrap_pyfunction!(svm::score, module)?)?;
+    module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
+    module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
+    module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
     Ok(())
 }

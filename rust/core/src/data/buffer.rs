@@ -13,6 +13,11 @@ pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
 }
 
+/// Makes room for `more` further elements.
+pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
+    vector.try_reserve(more).map_err(|_| out_of_memory::<T>(more))
+}
+
 fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
 }

@@ -4,11 +4,12 @@ mod buffer;
 mod dense;
 mod sparse;
 
-pub use buffer::{Buffer, zeros};
+pub use buffer::{Buffer, reserve, zeros};
 pub use dense::{Dense, Values};
 pub use sparse::Csr;
 
 use crate::Result;
+use crate::control::Job;
 use crate::error::ensure;
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,14 @@ impl Matrix<'_> {
         }
     }
 
+    #[inline]
+    pub fn get(&self, i: usize, j: usize) -> f64 {
+        match self {
+            Self::Dense(x) => x.get(i, j),
+            Self::Sparse(x) => x.get(i, j),
+        }
+    }
+
     /// Calls `visit` with the column and value of each nonzero of row `i`, left to right.
     #[inline]
     pub fn for_each_nonzero(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
@@ -54,6 +63,42 @@ impl Matrix<'_> {
         }
     }
 
+    /// The nonzeros of the given rows.
+    pub fn select(&self, rows: &[u32], job: &Job) -> Result<Csr<'static>> {
+        /// Visiting one value, in multiply-adds.
+        const COST: usize = 30;
+        let work = COST * rows.len() * (self.stored() / self.rows().max(1));
+        let span = rows.len().div_ceil(job.pieces(work as f64)).max(1);
+        let counts = job.map(rows.chunks(span), |rows| {
+            Ok(rows.iter().map(|&i| self.count_nonzeros(i as usize)).collect::<Vec<_>>())
+        })?;
+        let mut starts = vec![0];
+        counts.iter().flatten().for_each(|count| starts.push(starts[starts.len() - 1] + count));
+        let (mut columns, mut values) = (zeros(starts[rows.len()])?, zeros(starts[rows.len()])?);
+        let (mut column_rest, mut value_rest) = (&mut columns[..], &mut values[..]);
+        let pieces = rows.chunks(span).zip(&counts).map(|(rows, counts)| {
+            let count = counts.iter().sum();
+            (rows, take(&mut column_rest, count), take(&mut value_rest, count))
+        });
+        job.each(pieces, |(rows, columns, values)| {
+            let mut next = 0;
+            for &i in rows {
+                self.for_each_nonzero(i as usize, |column, value| {
+                    (columns[next], values[next]) = (column as u32, value);
+                    next += 1;
+                });
+            }
+            Ok(())
+        })?;
+        Csr::new(starts, columns, values, self.cols())
+    }
+
+    fn count_nonzeros(&self, i: usize) -> usize {
+        let mut count = 0;
+        self.for_each_nonzero(i, |_, _| count += 1);
+        count
+    }
+
     /// Fails with the position of the first NaN or infinity in row `i`.
     pub fn require_finite_row(&self, i: usize) -> Result<()> {
         let mut first = None;
@@ -66,4 +111,30 @@ impl Matrix<'_> {
         ensure!(first.is_none(), "X holds {value} at row {i}, column {column} (counting from 0)");
         Ok(())
     }
+}
+
+/// Splits the first `count` elements off `slice`.
+pub(crate) fn take<'a, T>(slice: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    let (first, rest) = std::mem::take(slice).split_at_mut(count);
+    *slice = rest;
+    first
+}
+
+/// Checks that `values` has an entry for each row of X, and that each obeys the rule.
+pub(crate) fn check_vector(
+    name: &str,
+    values: &[f64],
+    rows: usize,
+    rule: &str,
+    obeys: fn(f64) -> bool,
+) -> Result<()> {
+    ensure!(values.len() == rows, "{name} has {} values, but X has {rows} rows", values.len());
+    let bad = values.iter().position(|&value| !obeys(value));
+    let row = bad.unwrap_or_default();
+    ensure!(
+        bad.is_none(),
+        "{name} must be {rule}, but holds {} at row {row} (counting from 0)",
+        values[row]
+    );
+    Ok(())
 }

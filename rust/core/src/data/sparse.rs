@@ -1,6 +1,7 @@
 //! Compressed sparse rows.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use crate::Result;
 use crate::error::ensure;
@@ -56,6 +57,28 @@ impl<'a> Csr<'a> {
         self.cols = entries.last().map_or(self.cols, |last| self.cols.max(last.0 as usize + 1));
     }
 
+    /// A row for each list of `(row, weight)`: the weighted sum of those rows, added in order.
+    pub fn combinations(
+        &self,
+        lists: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
+    ) -> Csr<'static> {
+        let mut sums = Csr::empty(self.cols);
+        // A place for every column is affordable only if there are as many entries.
+        let mut dense = vec![0.0; if self.cols <= self.values.len() { self.cols } else { 0 }];
+        for terms in lists {
+            let mut sparse = BTreeMap::new();
+            for (i, weight) in terms {
+                self.for_each_in_row(i, |j, value| match dense.get_mut(j) {
+                    Some(sum) => *sum += weight * value,
+                    None => *sparse.entry(j as u32).or_insert(0.0) += weight * value,
+                });
+            }
+            let entries = (0..).zip(dense.iter_mut().map(std::mem::take)).chain(sparse);
+            sums.push_row(&entries.filter(|entry| entry.1 != 0.0).collect::<Vec<_>>());
+        }
+        sums
+    }
+
     /// A view of the same entries.
     pub fn borrowed(&self) -> Csr<'_> {
         Csr {
@@ -64,6 +87,12 @@ impl<'a> Csr<'a> {
             values: Cow::Borrowed(&self.values),
             cols: self.cols,
         }
+    }
+
+    pub fn into_owned(self) -> Csr<'static> {
+        let cols = self.cols;
+        let (starts, columns, values) = self.into_parts();
+        Csr { starts: starts.into(), columns: columns.into(), values: values.into(), cols }
     }
 
     pub fn into_parts(self) -> (Vec<usize>, Vec<u32>, Vec<f64>) {
@@ -90,6 +119,16 @@ impl<'a> Csr<'a> {
     pub fn row(&self, i: usize) -> (&[u32], &[f64]) {
         let span = self.starts[i]..self.starts[i + 1];
         (&self.columns[span.clone()], &self.values[span])
+    }
+
+    #[inline]
+    pub fn get(&self, i: usize, j: usize) -> f64 {
+        let (columns, values) = self.row(i);
+        // A precomputed kernel has full rows, which need no search.
+        if columns.get(j) == Some(&(j as u32)) {
+            return values[j];
+        }
+        columns.binary_search(&(j as u32)).map_or(0.0, |k| values[k])
     }
 
     #[inline]

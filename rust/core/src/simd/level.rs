@@ -40,7 +40,7 @@ pub fn available() -> Vec<&'static str> {
     levels().map(|(name, _)| name).collect()
 }
 
-fn levels() -> impl Iterator<Item = (&'static str, Level)> {
+pub(super) fn levels() -> impl Iterator<Item = (&'static str, Level)> {
     [
         #[cfg(target_arch = "x86_64")]
         ("avx512", Level::new().as_avx512().map(Level::Avx512)),

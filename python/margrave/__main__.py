@@ -1,0 +1,3 @@
+from margrave._cli import main
+
+main()

@@ -1,0 +1,170 @@
+"""The model, with the fields of LIBSVM's MATLAB struct."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from margrave import _core
+from margrave._arrays import Floats, to_csr
+
+if TYPE_CHECKING:
+    from _typeshed import StrPath
+    from scipy.sparse import csr_array
+
+_PICKLE_FORMAT = 1
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+class Model:
+    """A trained support vector machine, as `svmtrain` and `load_model` return it.
+
+    A model is immutable. A field that does not apply, or that a model file does not hold, is an
+    empty array. Fields with a value for each pair of classes follow `Label` in the order
+    (0, 1), (0, 2), ..., (1, 2), ...
+    """
+
+    __module__ = "margrave"
+    _core: _core.Model
+
+    def __init__(self, core: _core.Model) -> None:
+        self.__dict__["_core"] = core
+
+    @property
+    def Parameters(self) -> Floats:
+        """The SVM type (-s), kernel type (-t), degree, gamma and coef0."""
+        return _frozen(np.array(self._core.parameters, np.float64))
+
+    @property
+    def nr_class(self) -> int:
+        """The number of classes; 2 for one-class and regression models."""
+        return self._core.class_count
+
+    @property
+    def totalSV(self) -> int:
+        """The number of support vectors."""
+        return self._core.vector_count
+
+    @property
+    def rho(self) -> Floats:
+        """What each decision function subtracts from its kernel sum."""
+        return _frozen(self._state["rho"])
+
+    @property
+    def Label(self) -> Floats:
+        """The class labels. A positive decision value favours the earlier of its two."""
+        return _frozen(self._state["labels"])
+
+    @property
+    def sv_indices(self) -> NDArray[np.int64]:
+        """The training row of each support vector, counting from 1."""
+        return _frozen(self._state["rows"].astype(np.int64) + 1)
+
+    @property
+    def ProbA(self) -> Floats:
+        """The slope of each pair's sigmoid; for regression, the scale of the Laplace error."""
+        return _frozen(self._state["prob_a"])
+
+    @property
+    def ProbB(self) -> Floats:
+        """The offset of each pair's sigmoid."""
+        return _frozen(self._state["prob_b"])
+
+    @property
+    def Prob_density_marks(self) -> Floats:
+        """The ten decision values at which a one-class model's probability steps up."""
+        return _frozen(self._state["density_marks"])
+
+    @property
+    def nSV(self) -> NDArray[np.int64]:
+        """The number of support vectors in each class."""
+        return _frozen(self._state["class_sizes"].astype(np.int64))
+
+    @property
+    def sv_coef(self) -> Floats:
+        """The coefficients, of shape (totalSV, nr_class - 1)."""
+        return _frozen(self._state["coefficients"].reshape(self.totalSV, self.nr_class - 1))
+
+    @property
+    def SVs(self) -> csr_array[np.float64]:
+        """The support vectors; for a precomputed kernel, a column of serial numbers."""
+        return to_csr(self._state["vectors"])
+
+    @property
+    def iterations(self) -> NDArray[np.int64]:
+        """The solver's steps for each decision function."""
+        return _frozen(np.array([report[0] for report in self._state["reports"]], np.int64))
+
+    @property
+    def objective(self) -> Floats:
+        """The dual objective of each decision function."""
+        return _frozen(np.array([report[1] for report in self._state["reports"]], np.float64))
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether every fit reached the tolerance; None for a model read from a file."""
+        if self._state["width"] is None:
+            return None
+        return all(report[3] for report in self._state["reports"])
+
+    @cached_property
+    def w(self) -> Floats:
+        """For a linear kernel, the weights that make `X @ w - rho` the decision values.
+
+        A vector if there is one decision function, else a column for each.
+        """
+        if self._core.names[1] != "linear":
+            raise AttributeError("only a model with a linear kernel (-t 0) has w")
+        weights = to_csr(self._core.weight_vectors()).toarray()
+        return _frozen(weights[0] if len(weights) == 1 else weights.T)
+
+    def save(self, path: StrPath) -> None:
+        """Write the model in LIBSVM's format. If that fails, an earlier file stays whole."""
+        self._core.save(path)
+
+    @cached_property
+    def _state(self) -> _core._State:
+        state = self._core.state()
+        for array in state["vectors"][:3]:
+            array.flags.writeable = False
+        return state
+
+    def __repr__(self) -> str:
+        svm_type, kernel = self._core.names
+        _, _, degree, gamma, coef0 = self._core.parameters
+        settings = {
+            "polynomial": f"(degree={degree}, gamma={gamma:g}, coef0={coef0:g})",
+            "rbf": f"(gamma={gamma:g})",
+            "sigmoid": f"(gamma={gamma:g}, coef0={coef0:g})",
+        }
+        facts = [svm_type, f"{kernel}{settings.get(kernel, '')} kernel"]
+        if svm_type.endswith("svc"):
+            facts.append(f"{self.nr_class} class{'es' * (self.nr_class > 1)}")
+        facts.append(f"{self.totalSV} support vector{'s' * (self.totalSV != 1)}")
+        if self._core.has_probabilities and self.nr_class > 1:
+            facts.append("probabilities")
+        if not all(report[3] for report in self._core.reports):
+            facts.append("not converged")
+        return f"<margrave.Model: {', '.join(facts)}>"
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"a model is immutable, so {name} cannot be changed")
+
+    __delattr__ = __setattr__
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"format": _PICKLE_FORMAT, **self._core.state()}
+
+    def __setstate__(self, state: Any) -> None:
+        if state["format"] != _PICKLE_FORMAT:
+            raise ValueError(f"this model was pickled in format {state['format']}; upgrade margrave")
+        self.__dict__["_core"] = _core.Model(state)
+
+
+def _frozen(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

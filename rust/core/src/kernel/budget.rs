@@ -1,0 +1,90 @@
+//! The memory that one call may spend on things it could recompute.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+
+use crate::Result;
+use crate::data::Buffer;
+
+pub struct Budget {
+    limit: usize,
+    ledger: Mutex<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    lent: usize,
+    /// Returned buffers. Reusing one is far cheaper than faulting in new pages.
+    spare: Vec<Buffer<u8>>,
+}
+
+/// Borrowed memory with arbitrary contents.
+pub struct Lease<'a, T> {
+    budget: &'a Budget,
+    buffer: Buffer<u8>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl Budget {
+    pub fn new(megabytes: f64) -> Self {
+        Self { limit: (megabytes * f64::from(1 << 20)) as usize, ledger: Mutex::default() }
+    }
+
+    /// The bytes not lent at the moment.
+    pub fn left(&self) -> usize {
+        self.limit.saturating_sub(self.ledger().lent)
+    }
+
+    /// Lends `len` elements, even past the limit; ask [`Budget::left`] first if they are optional.
+    pub fn lend<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
+        /// More spare buffers than this take too long to search.
+        const MOST_SIZES: usize = 32;
+        let bytes = len.saturating_mul(size_of::<T>());
+        let mut ledger = self.ledger();
+        let fits = |spare: &Buffer<u8>| (bytes..=bytes.saturating_mul(2)).contains(&spare.len());
+        let buffer = if let Some(found) = ledger.spare.iter().rposition(fits) {
+            ledger.spare.remove(found)
+        } else {
+            let spare: usize = ledger.spare.iter().map(|spare| spare.len()).sum();
+            let mut excess = (ledger.lent + spare).saturating_add(bytes).saturating_sub(self.limit);
+            while !ledger.spare.is_empty() && (excess > 0 || ledger.spare.len() > MOST_SIZES) {
+                excess = excess.saturating_sub(ledger.spare.remove(0).len());
+            }
+            Buffer::zeroed(bytes)?
+        };
+        ledger.lent += buffer.len();
+        Ok(Lease { budget: self, buffer, len, element: PhantomData })
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> Drop for Lease<'_, T> {
+    fn drop(&mut self) {
+        let mut ledger = self.budget.ledger();
+        ledger.lent -= self.buffer.len();
+        ledger.spare.push(std::mem::take(&mut self.buffer));
+    }
+}
+
+impl<T: Pod> Deref for Lease<'_, T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.buffer[..self.len * size_of::<T>()])
+    }
+}
+
+impl<T: Pod> DerefMut for Lease<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.buffer[..self.len * size_of::<T>()])
+    }
+}

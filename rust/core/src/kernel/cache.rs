@@ -1,0 +1,110 @@
+//! Rows of a square kernel matrix, kept while the budget lasts.
+
+use super::budget::{Budget, Lease};
+use crate::Result;
+use crate::simd::Real;
+
+/// Memory is taken one huge page at a time.
+const SLAB_BYTES: usize = 2 << 20;
+/// A cache stops growing at this multiple of what is left, so that others still get a share.
+const GREED: usize = 3;
+const NONE: u32 = u32::MAX;
+
+pub struct RowCache<'a, T> {
+    budget: &'a Budget,
+    slabs: Vec<Lease<'a, T>>,
+    slots_per_slab: usize,
+    slot_of_row: Vec<u32>,
+    slots: Vec<Slot>,
+    /// The next slot to consider for eviction.
+    hand: usize,
+    batch: u64,
+}
+
+struct Slot {
+    row: u32,
+    /// The last batch that asked for this row.
+    batch: u64,
+}
+
+/// The outcome of [`RowCache::admit`].
+pub struct Admission<'a, T> {
+    /// How many of the wanted rows, from the first, now have a place.
+    pub count: usize,
+    /// Those among them that the caller must fill in, and their places.
+    pub missing: Vec<(u32, &'a mut [T])>,
+}
+
+impl<'a, T: Real> RowCache<'a, T> {
+    pub fn new(budget: &'a Budget, size: usize) -> Self {
+        Self {
+            budget,
+            slabs: Vec::new(),
+            slots_per_slab: (SLAB_BYTES / (size.max(1) * size_of::<T>())).min(size).max(1),
+            slot_of_row: vec![NONE; size],
+            slots: Vec::new(),
+            hand: 0,
+            batch: 0,
+        }
+    }
+
+    pub fn get(&self, row: u32) -> Option<&[T]> {
+        let (slot, size) = (self.slot_of_row[row as usize], self.slot_of_row.len());
+        let (slab, place) =
+            (slot as usize / self.slots_per_slab, slot as usize % self.slots_per_slab);
+        (slot != NONE).then(|| &self.slabs[slab][place * size..][..size])
+    }
+
+    /// Finds places for as many of `rows` as fit together, which is at least one.
+    pub fn admit(&mut self, rows: &[u32]) -> Result<Admission<'_, T>> {
+        self.batch += 1;
+        let (mut count, mut fresh) = (0, Vec::new());
+        for &row in rows {
+            if self.slot_of_row[row as usize] == NONE {
+                let Some(slot) = self.vacate()? else { break };
+                self.slots[slot].row = row;
+                self.slot_of_row[row as usize] = slot as u32;
+                fresh.push((slot, row));
+            }
+            self.slots[self.slot_of_row[row as usize] as usize].batch = self.batch;
+            count += 1;
+        }
+
+        fresh.sort_unstable();
+        let (size, per_slab) = (self.slot_of_row.len(), self.slots_per_slab);
+        let mut fresh = fresh.into_iter().peekable();
+        let mut missing = Vec::new();
+        for (number, slab) in self.slabs.iter_mut().enumerate() {
+            let (mut places, mut next) = (slab.chunks_exact_mut(size), number * per_slab);
+            while let Some((slot, row)) = fresh.next_if(|&(slot, _)| slot / per_slab == number) {
+                missing.extend(places.nth(slot - next).map(|place| (row, place)));
+                next = slot + 1;
+            }
+        }
+        Ok(Admission { count, missing })
+    }
+
+    /// A slot that the current batch does not use: a new one, or else the oldest.
+    fn vacate(&mut self) -> Result<Option<usize>> {
+        let slab_len = self.slots_per_slab * self.slot_of_row.len();
+        if self.slots.len() == self.slabs.len() * self.slots_per_slab {
+            let bytes = (self.slabs.len() + GREED) * slab_len * size_of::<T>();
+            if self.slabs.is_empty() || bytes <= self.budget.left().saturating_mul(GREED) {
+                self.slabs.push(self.budget.lend(slab_len)?);
+            }
+        }
+        if self.slots.len() < self.slabs.len() * self.slots_per_slab {
+            self.slots.push(Slot { row: NONE, batch: 0 });
+            return Ok(Some(self.slots.len() - 1));
+        }
+        for _ in 0..self.slots.len() {
+            let slot = self.hand;
+            self.hand = (slot + 1) % self.slots.len();
+            if self.slots[slot].batch != self.batch {
+                self.slot_of_row[self.slots[slot].row as usize] = NONE;
+                return Ok(Some(slot));
+            }
+        }
+        Ok(None)
+    }
+}

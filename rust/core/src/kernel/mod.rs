@@ -1,0 +1,28 @@
+//! Kernel values: how points are encoded, multiplied and remembered.
+//!
+//! A `Space` surveys a matrix and picks its encoding, and `Points` hold the encoded rows. A
+//! `Source` turns them into kernel values a patch at a time, and an `Engine` spreads that over
+//! threads. A `Gram` is the kernel matrix of one problem, with its cache; a `Basis` is the
+//! matrix between a model and new rows.
+
+mod basis;
+mod budget;
+mod cache;
+mod engine;
+mod function;
+mod gram;
+mod lattice;
+mod panel;
+mod points;
+mod precomputed;
+mod source;
+mod space;
+
+pub use function::{Kernel, KernelType};
+
+pub(crate) use basis::Basis;
+pub(crate) use budget::{Budget, Lease};
+pub(crate) use engine::{Block, Engine};
+pub(crate) use gram::{Gram, Move};
+pub(crate) use panel::{PATCH_ROWS, Patch};
+pub(crate) use source::source;

@@ -1,0 +1,206 @@
+//! Panels of points, and the kernel values between rows and a panel.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::points::{Encode, Points};
+use super::space::Layout;
+use super::{Kernel, KernelType};
+use crate::Result;
+use crate::data::{Buffer, zeros};
+use crate::simd::products::{self, ROWS_AT_ONCE, Row};
+use crate::simd::{Line, WIDTH};
+
+/// Rows in a patch, which then fills half of a small L1 cache's worth of lines.
+pub const PATCH_ROWS: usize = 8 * ROWS_AT_ONCE;
+
+/// Kernel values of consecutive rows with the `live` points of one panel.
+#[derive(Clone, Copy)]
+pub struct Patch<'a> {
+    pub first_row: usize,
+    pub first_column: usize,
+    pub live: usize,
+    pub lines: &'a [Line],
+}
+
+pub type Sink<'a> = &'a mut dyn FnMut(Patch);
+
+/// Room for one patch.
+#[repr(align(64))]
+pub struct PatchBuffer(pub [Line; PATCH_ROWS]);
+
+impl PatchBuffer {
+    pub fn new() -> Self {
+        Self([[0.0; WIDTH]; PATCH_ROWS])
+    }
+}
+
+/// Up to [`WIDTH`] points, transposed.
+pub struct Panel<'a, W> {
+    pub points: &'a Points<W>,
+    pub ids: &'a [u32],
+    pub lines: &'a [Line<W>],
+    /// In the wide layout, the line of each position; line 0 stands for all unused ones.
+    pub slots: &'a [u32],
+}
+
+impl<W: Encode> Panel<'_, W> {
+    /// Hands `sink` the kernel values between `rows` and this panel.
+    pub fn sweep(
+        &self,
+        kernel: &Kernel,
+        rows: &[Row<W>],
+        first_column: usize,
+        PatchBuffer(buffer): &mut PatchBuffer,
+        sink: Sink,
+    ) {
+        let kernel = kernel.in_units_of(self.points.unit);
+        let live = self.ids.len();
+        let mut norms = [0.0; WIDTH];
+        norms.iter_mut().zip(self.ids).for_each(|(norm, &id)| *norm = self.points.norm(id));
+        let largest_norm = norms.iter().copied().fold(0.0, f64::max);
+        for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
+            match self.points.layout {
+                Layout::Dense => products::dense(rows, self.lines, live, buffer),
+                Layout::Sparse => products::sparse(rows, self.lines, |k| k, live, buffer),
+                Layout::Wide => {
+                    products::sparse(rows, self.lines, |k| self.slots[k as usize], live, buffer);
+                }
+            }
+            let lines = &mut buffer[..rows.len()];
+            if kernel.kind == KernelType::Rbf && is_blurred(kernel.gamma, 2.0 * largest_norm) {
+                self.sharp_rbf(&kernel, rows, &norms, lines);
+            } else {
+                kernel.apply(rows.iter().map(|row| row.norm), &norms, live, lines);
+            }
+            sink(Patch { first_row: patch * PATCH_ROWS, first_column, live, lines });
+        }
+    }
+
+    /// The RBF kernel for points so far from the origin that `|u|² + |v|² - 2 u·v` loses the
+    /// distance between neighbours. Those few distances are summed term by term instead.
+    fn sharp_rbf(&self, kernel: &Kernel, rows: &[Row<W>], norms: &Line, lines: &mut [Line]) {
+        /// Beyond this exponent, a kernel value is too small for its error to matter.
+        const NEGLIGIBLE: f64 = 40.0;
+        /// Far above the relative error of a dot product of any length.
+        const DOUBT: f64 = 1e-10;
+        for (row, line) in rows.iter().zip(&mut *lines) {
+            for ((place, &norm), &id) in line.iter_mut().zip(norms).zip(self.ids) {
+                let mut distance = (row.norm + norm) - 2.0 * *place;
+                if is_blurred(kernel.gamma, 2.0 * row.norm.min(norm))
+                    && kernel.gamma * (distance - DOUBT * (row.norm + norm)) < NEGLIGIBLE
+                {
+                    distance = squared_distance(row, &self.points.row(id), self.points.layout);
+                }
+                // With norms of zero, this is the dot product that gives the distance.
+                *place = -0.5 * distance;
+            }
+        }
+        kernel.apply(std::iter::repeat(0.0), &[0.0; WIDTH], self.ids.len(), lines);
+    }
+}
+
+/// Whether rounding in a sum of squared lengths can reach the tenth digit of an RBF value.
+fn is_blurred(gamma: f64, norms: f64) -> bool {
+    gamma * norms * f64::EPSILON > 1e-10
+}
+
+fn squared_distance<W: Encode>(a: &Row<W>, b: &Row<W>, layout: Layout) -> f64 {
+    let mut sum = a.outside + b.outside;
+    if layout == Layout::Dense {
+        return a.words.iter().zip(b.words).fold(sum, |sum, (a, b)| sum + a.squared_distance(*b));
+    }
+    let mut a = a.positions.iter().zip(a.words).peekable();
+    let mut b = b.positions.iter().zip(b.words).peekable();
+    while let Some(next) = a.peek().into_iter().chain(b.peek()).map(|entry| *entry.0).min() {
+        let [a, b] = [&mut a, &mut b]
+            .map(|row| row.next_if(|entry| *entry.0 == next).map_or(W::zeroed(), |entry| *entry.1));
+        sum += a.squared_distance(b);
+    }
+    sum
+}
+
+/// Transposes up to [`WIDTH`] points into `lines`, which has a line for every word.
+pub fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut [Line<W>]) {
+    if points.layout == Layout::Dense {
+        // Eight points at a time, so that each store fills a stretch of its line.
+        for (group, ids) in ids.chunks(8).enumerate() {
+            let rows: [&[W]; 8] = std::array::from_fn(|r| {
+                &points.row(ids[r.min(ids.len() - 1)]).words[..lines.len()]
+            });
+            for (k, line) in lines.iter_mut().enumerate() {
+                line[8 * group..][..8].copy_from_slice(&rows.map(|row| row[k]));
+            }
+        }
+    } else {
+        lines.fill([W::zeroed(); WIDTH]);
+        for (lane, &id) in ids.iter().enumerate() {
+            let row = points.row(id);
+            row.positions
+                .iter()
+                .zip(row.words)
+                .for_each(|(&k, &word)| lines[k as usize][lane] = word);
+        }
+    }
+}
+
+/// Scratch space in which panels are built for one use. It is kept between uses, because the
+/// slots of wide data are expensive to allocate.
+pub struct Packers<W>(Mutex<Vec<Packer<W>>>);
+
+struct Packer<W> {
+    lines: Buffer<Line<W>>,
+    slots: Vec<u32>,
+}
+
+impl<W: Encode> Packers<W> {
+    pub fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    /// Lends `task` a panel of the given points.
+    pub fn with_panel(
+        &self,
+        points: &Points<W>,
+        ids: &[u32],
+        task: impl FnOnce(&Panel<W>),
+    ) -> Result<()> {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = idle().pop();
+        let mut packer = taken.unwrap_or(Packer { lines: Buffer::default(), slots: Vec::new() });
+        let Packer { lines, slots } = &mut packer;
+        if points.layout == Layout::Wide {
+            let rows = || ids.iter().map(|&id| points.row(id));
+            let most = 1 + rows().map(|row| row.words.len()).sum::<usize>().min(points.depth);
+            if lines.len() < most {
+                *lines = Buffer::zeroed(most.next_power_of_two())?;
+            }
+            if slots.is_empty() {
+                *slots = zeros(points.depth)?;
+            }
+            let (lines, mut used) = (&mut **lines, 0);
+            for (lane, row) in rows().enumerate() {
+                for (&k, &word) in row.positions.iter().zip(row.words) {
+                    let slot = &mut slots[k as usize];
+                    used += u32::from(*slot == 0);
+                    *slot = if *slot == 0 { used } else { *slot };
+                    lines[*slot as usize][lane] = word;
+                }
+            }
+            task(&Panel { points, ids, lines, slots });
+            for (lane, row) in rows().enumerate() {
+                row.positions
+                    .iter()
+                    .for_each(|&k| lines[slots[k as usize] as usize][lane] = W::zeroed());
+            }
+            rows().flat_map(|row| row.positions).for_each(|&k| slots[k as usize] = 0);
+        } else {
+            if lines.len() != points.depth {
+                *lines = Buffer::zeroed(points.depth)?;
+            }
+            transpose(points, ids, lines);
+            task(&Panel { points, ids, lines, slots });
+        }
+        idle().push(packer);
+        Ok(())
+    }
+}

@@ -1,0 +1,254 @@
+//! The working copy of a matrix: its rows, encoded for a [`Space`].
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fearless_simd::Simd;
+
+use super::space::{Layout, Space};
+use crate::Result;
+use crate::control::Job;
+use crate::data::{Matrix, reserve};
+use crate::error::ensure;
+use crate::simd::products::{Row, Word};
+use crate::simd::vectorized;
+use crate::simd::vectors::{dot, for_each_nonzero};
+
+/// Rows encoded by one task and stored together.
+const CHUNK: usize = 512;
+/// Sums and products of squared lengths must stay finite.
+const LARGEST_NORM: f64 = 1e300;
+
+pub trait Encode: Word {
+    /// The length that a coordinate of 1 stands for.
+    fn unit(space: &Space) -> f64;
+
+    /// Encodes `values`, which it may overwrite, and returns their squared length in units.
+    fn encode(space: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64>;
+
+    /// The squared distance between two words, in units.
+    fn squared_distance(self, other: Self) -> f64;
+}
+
+impl Encode for f64 {
+    fn unit(_: &Space) -> f64 {
+        1.0
+    }
+
+    #[inline(always)]
+    fn encode(_: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
+        out.copy_from_slice(values);
+        Some(dot(values, values))
+    }
+
+    fn squared_distance(self, other: Self) -> f64 {
+        (self - other).powi(2)
+    }
+}
+
+impl Encode for i32 {
+    fn unit(space: &Space) -> f64 {
+        space.lattice.map_or(1.0, |lattice| lattice.step)
+    }
+
+    #[inline(always)]
+    fn encode(space: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
+        space.lattice?.encode(values, bytemuck::cast_slice_mut(out))
+    }
+
+    fn squared_distance(self, other: Self) -> f64 {
+        let [a, b]: [[i16; 2]; 2] = bytemuck::cast([self, other]);
+        (0..2).map(|half| f64::from(a[half]).squared_distance(b[half].into())).sum()
+    }
+}
+
+pub struct Points<W> {
+    chunks: Vec<Chunk<W>>,
+    pub layout: Layout,
+    /// The number of words in a dense row.
+    pub depth: usize,
+    pub unit: f64,
+    pub largest_norm: f64,
+}
+
+struct Chunk<W> {
+    starts: Vec<usize>,
+    positions: Vec<u32>,
+    words: Vec<W>,
+    norms: Vec<f64>,
+    outside: Vec<f64>,
+}
+
+impl<W: Encode> Points<W> {
+    /// Encodes the given rows of `x`, or returns `None` if `W` cannot hold one of them.
+    pub fn encode(space: &Space, x: &Matrix, rows: &[u32], job: &Job) -> Result<Option<Self>> {
+        let layout = space.layout(W::FEATURES);
+        let depth = space.features().div_ceil(W::FEATURES);
+        let refused = AtomicBool::new(false);
+        let chunks = job.map(rows.chunks(CHUNK), |rows| {
+            if refused.load(Ordering::Relaxed) {
+                return Ok(None);
+            }
+            let chunk = vectorized!(simd => Chunk::encode(simd, space, layout, depth, x, rows))?;
+            refused.fetch_or(chunk.is_none(), Ordering::Relaxed);
+            Ok(chunk)
+        })?;
+        Ok(chunks.into_iter().collect::<Option<Vec<_>>>().map(|chunks| {
+            let norms = chunks.iter().flat_map(|chunk| &chunk.norms);
+            let largest_norm = norms.copied().fold(0.0, f64::max);
+            Self { chunks, layout, depth, unit: W::unit(space), largest_norm }
+        }))
+    }
+
+    #[inline]
+    pub fn row(&self, id: u32) -> Row<'_, W> {
+        let (chunk, i) = (&self.chunks[id as usize / CHUNK], id as usize % CHUNK);
+        let span = chunk.starts[i]..chunk.starts[i + 1];
+        let positions = chunk.positions.get(span.clone()).unwrap_or_default();
+        Row {
+            positions,
+            words: &chunk.words[span],
+            norm: chunk.norms[i],
+            outside: chunk.outside[i],
+        }
+    }
+
+    #[inline]
+    pub fn norm(&self, id: u32) -> f64 {
+        self.chunks[id as usize / CHUNK].norms[id as usize % CHUNK]
+    }
+
+    /// The time of one dot product, in multiply-adds of reals.
+    pub fn cost(&self) -> f64 {
+        let words: usize = self.chunks.iter().map(|chunk| chunk.words.len()).sum();
+        let rows: usize = self.chunks.iter().map(|chunk| chunk.norms.len()).sum();
+        let loads = if self.layout == Layout::Dense { 1.0 } else { 2.0 };
+        loads * (words * size_of::<W>()) as f64 / (rows.max(1) * size_of::<f64>()) as f64
+    }
+}
+
+impl Points<f64> {
+    /// Encodes the given rows of `x` as reals, which hold every row.
+    pub fn real(space: &Space, x: &Matrix, rows: &[u32], job: &Job) -> Result<Self> {
+        Ok(Self::encode(space, x, rows, job)?.expect("reals refuse no row"))
+    }
+
+    /// The weighted sum of some points, as a dense vector.
+    pub fn combine(&self, ids: &[u32], weights: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.depth];
+        for (row, weight) in ids.iter().map(|&id| self.row(id)).zip(weights) {
+            if self.layout == Layout::Dense {
+                sum.iter_mut().zip(row.words).for_each(|(sum, word)| *sum += weight * word);
+            } else {
+                let entries = row.positions.iter().zip(row.words);
+                entries.for_each(|(&position, word)| sum[position as usize] += weight * word);
+            }
+        }
+        sum
+    }
+
+    /// Adds each point's dot product with `vector` to its place in `out`.
+    pub fn project(&self, ids: &[u32], vector: &[f64], out: &mut [f64]) {
+        vectorized!(_ => for (&id, out) in ids.iter().zip(out) {
+            let row = self.row(id);
+            *out += if self.layout == Layout::Dense {
+                dot(row.words, vector)
+            } else {
+                row.positions.iter().zip(row.words).map(|(&k, word)| vector[k as usize] * word).sum()
+            };
+        });
+    }
+}
+
+impl<W: Encode> Chunk<W> {
+    #[inline(always)]
+    fn encode<S: Simd>(
+        simd: S,
+        space: &Space,
+        layout: Layout,
+        depth: usize,
+        x: &Matrix,
+        rows: &[u32],
+    ) -> Result<Option<Self>> {
+        let mut chunk = Self {
+            starts: vec![0],
+            positions: Vec::new(),
+            words: Vec::new(),
+            norms: Vec::with_capacity(rows.len()),
+            outside: Vec::with_capacity(rows.len()),
+        };
+        if layout == Layout::Dense {
+            reserve(&mut chunk.words, rows.len() * depth)?;
+        }
+        let mut reader = Reader { space, x, entries: vec![], positions: vec![], values: vec![] };
+        let mut words = Vec::new();
+        for &i in rows {
+            let outside = reader.read(i as usize, W::FEATURES, layout) / W::unit(space).powi(2);
+            words.resize(reader.values.len() / W::FEATURES, W::zeroed());
+            let Some(inside) = W::encode(space, &mut reader.values, &mut words) else {
+                return Ok(None);
+            };
+            let norm = inside + outside;
+            if norm.is_nan() || norm > LARGEST_NORM {
+                x.require_finite_row(i as usize)?;
+            }
+            ensure!(norm <= LARGEST_NORM, "the values in row {i} of X are too large; scale them");
+            if layout == Layout::Dense || reader.positions.len() == words.len() {
+                chunk.positions.extend(&reader.positions);
+                chunk.words.extend(&words);
+            } else {
+                for_each_nonzero(simd, &words, |k| {
+                    chunk.positions.push(k as u32);
+                    chunk.words.push(words[k]);
+                });
+            }
+            chunk.starts.push(chunk.words.len());
+            chunk.norms.push(norm);
+            chunk.outside.push(outside);
+        }
+        Ok(Some(chunk))
+    }
+}
+
+/// Reads rows into the values of whole words: all of them, or those at `positions`.
+struct Reader<'a> {
+    space: &'a Space,
+    x: &'a Matrix<'a>,
+    entries: Vec<(u32, f64)>,
+    positions: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Reader<'_> {
+    /// Returns the squared length of the part of the row that lies outside the space.
+    #[inline(always)]
+    fn read(&mut self, i: usize, per_word: usize, layout: Layout) -> f64 {
+        let Self { space, x, entries, positions, values } = self;
+        let width = space.features().next_multiple_of(per_word);
+        values.clear();
+        if let (Matrix::Dense(x), false) = (x, space.is_renumbered()) {
+            values.resize(width.max(x.cols()), 0.0);
+            x.read_row(i, values);
+            values.iter_mut().zip(&space.origin).for_each(|(value, origin)| *value -= origin);
+            let outside = dot(&values[width..], &values[width..]);
+            values.truncate(width);
+            return outside;
+        }
+        let outside = space.read(self.x, i, entries);
+        if layout == Layout::Dense {
+            values.resize(width, 0.0);
+            entries.iter().for_each(|&(feature, value)| values[feature as usize] = value);
+            return outside;
+        }
+        positions.clear();
+        values.resize(entries.len() * per_word, 0.0);
+        for &(feature, value) in entries.iter() {
+            let position = feature / per_word as u32;
+            if positions.last() != Some(&position) {
+                positions.push(position);
+            }
+            values[(positions.len() - 1) * per_word + feature as usize % per_word] = value;
+        }
+        values.truncate(positions.len() * per_word);
+        outside
+    }
+}

@@ -1,0 +1,91 @@
+//! Kernel values that the user supplies, in LIBSVM's form: column 0 of a training row holds its
+//! serial number, and column `s` of any row its kernel value with the row whose serial is `s`.
+
+use super::panel::{PATCH_ROWS, Patch, PatchBuffer, Sink};
+use super::source::Source;
+use crate::Result;
+use crate::control::Job;
+use crate::data::Matrix;
+use crate::error::ensure;
+use crate::simd::WIDTH;
+
+/// A scattered read from a large matrix, in multiply-adds.
+pub const LOOKUP_COST: f64 = 100.0;
+
+pub struct Precomputed<'a> {
+    x: &'a Matrix<'a>,
+    serials: Vec<u32>,
+    bound: f64,
+}
+
+impl<'a> Precomputed<'a> {
+    pub fn new(x: &'a Matrix, job: &Job) -> Result<Self> {
+        let (rows, cols) = (x.rows(), x.cols());
+        let expected = format!(
+            "a precomputed kernel for {rows} rows has shape ({rows}, {}): \
+             the serial numbers 1 to {rows}, then the kernel matrix",
+            rows + 1
+        );
+        ensure!(cols > rows, "X has shape ({rows}, {cols}), but {expected}");
+        let checked = job.map(0..rows, |i| {
+            let serial = x.get(i, 0);
+            ensure!(
+                serial.fract() == 0.0 && (1.0..cols as f64).contains(&serial),
+                "row {i} of X starts with {serial}, but {expected}"
+            );
+            Ok((serial as u32, largest_value(x, i)?))
+        })?;
+        let bound = checked.iter().map(|row| row.1).fold(0.0, f64::max);
+        Ok(Self { x, serials: checked.iter().map(|row| row.0).collect(), bound })
+    }
+}
+
+/// The size of the largest kernel value in row `i`, all of which must be finite.
+pub fn largest_value(x: &Matrix, i: usize) -> Result<f64> {
+    // Sizes order as their bits do, with infinity and NaN on top.
+    let mut bits = 0;
+    x.for_each_nonzero(i, |column, value| {
+        bits = bits.max(if column == 0 { 0 } else { value.abs().to_bits() });
+    });
+    let largest = f64::from_bits(bits);
+    if !largest.is_finite() {
+        x.require_finite_row(i)?;
+    }
+    Ok(largest)
+}
+
+/// Hands `sink` the values `value(row, column)` in the order of any other sweep.
+pub fn sweep(rows: &[u32], columns: &[u32], value: impl Fn(usize, usize) -> f64, sink: Sink) {
+    let PatchBuffer(buffer) = &mut PatchBuffer::new();
+    for (panel, columns) in columns.chunks(WIDTH).enumerate() {
+        for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
+            for (line, &row) in buffer.iter_mut().zip(rows) {
+                for (place, &column) in line.iter_mut().zip(columns) {
+                    *place = value(row as usize, column as usize);
+                }
+            }
+            let (first_row, first_column) = (patch * PATCH_ROWS, panel * WIDTH);
+            sink(Patch {
+                first_row,
+                first_column,
+                live: columns.len(),
+                lines: &buffer[..rows.len()],
+            });
+        }
+    }
+}
+
+impl Source for Precomputed<'_> {
+    fn cost(&self) -> f64 {
+        LOOKUP_COST
+    }
+
+    fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: Sink) -> Result<()> {
+        sweep(rows, columns, |i, j| self.x.get(i, self.serials[j] as usize), sink);
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! How the rows of a matrix are best encoded, judged from a sample of them.
+
+use super::lattice::Lattice;
+use crate::data::Matrix;
+
+/// Odd, so that a median is one of the values.
+const SAMPLE_ROWS: usize = 31;
+/// Sparse data wider than this, and than its number of entries, is renumbered.
+const AFFORDABLE_WIDTH: usize = 1 << 16;
+/// A sparse row loads the panel for each multiply-add, where dense rows share their loads.
+const SPARSE_DENSITY: f64 = 0.4;
+/// Below this density most lines of a panel would be empty.
+const WIDE_DENSITY: f64 = 1.0 / 40.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Dense,
+    /// Rows list their nonzeros; panels have a line for every feature.
+    Sparse,
+    /// Rows list their nonzeros; a panel has lines only for the features that it uses.
+    Wide,
+}
+
+pub struct Space {
+    /// The column of each feature, if they differ.
+    columns: Option<Vec<u32>>,
+    /// Subtracted from each feature.
+    pub origin: Vec<f64>,
+    /// The features whose origin is not zero.
+    moved: Vec<u32>,
+    pub lattice: Option<Lattice>,
+    /// The mean number of nonzero features in a row, and of nonzero neighbouring pairs.
+    filled: [f64; 2],
+}
+
+impl Space {
+    /// With `centre`, the origin moves to each column's median. That keeps an offset from
+    /// swamping the digits of dot products, as the mean would, but it also leaves sparse columns
+    /// sparse, makes a constant background sparse, and keeps a lattice.
+    pub fn survey(x: &Matrix, centre: bool) -> Self {
+        let columns = match x {
+            Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
+                let mut used = x.columns().to_vec();
+                used.sort_unstable();
+                used.dedup();
+                Some(used)
+            }
+            _ => None,
+        };
+        let origin = vec![0.0; columns.as_ref().map_or(x.cols(), Vec::len)];
+        let mut space =
+            Self { columns, origin, moved: Vec::new(), lattice: None, filled: [0.0; 2] };
+
+        let count = x.rows().min(SAMPLE_ROWS);
+        let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
+        if centre {
+            space.centre(x, &sample);
+        }
+        let (mut values, mut entries) = (Vec::new(), Vec::new());
+        for &i in &sample {
+            space.read(x, i, &mut entries);
+            values.extend(entries.iter().map(|entry| entry.1));
+            space.filled[0] += entries.len() as f64 / count as f64;
+            space.filled[1] +=
+                entries.chunk_by(|a, b| a.0 / 2 == b.0 / 2).count() as f64 / count as f64;
+        }
+        space.lattice = Lattice::guess(&values);
+        space
+    }
+
+    fn centre(&mut self, x: &Matrix, sample: &[usize]) {
+        let mut nonzeros = vec![0_u8; self.features()];
+        let mut entries = Vec::new();
+        for &i in sample {
+            self.read(x, i, &mut entries);
+            entries.iter().for_each(|entry| nonzeros[entry.0 as usize] += 1);
+        }
+        let mut values = Vec::with_capacity(sample.len());
+        for feature in (0..nonzeros.len()).filter(|&f| usize::from(nonzeros[f]) > sample.len() / 2)
+        {
+            let column = self.column(feature);
+            values.clear();
+            values.extend(sample.iter().map(|&i| x.get(i, column)));
+            let median = *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
+            if median != 0.0 && median.is_finite() {
+                self.origin[feature] = median;
+                self.moved.push(feature as u32);
+            }
+        }
+    }
+
+    pub fn features(&self) -> usize {
+        self.origin.len()
+    }
+
+    /// The column and value of each nonzero coordinate of the origin.
+    pub fn origin_entries(&self) -> Vec<(usize, f64)> {
+        self.moved.iter().map(|&f| (self.column(f as usize), self.origin[f as usize])).collect()
+    }
+
+    fn column(&self, feature: usize) -> usize {
+        self.columns.as_ref().map_or(feature, |used| used[feature] as usize)
+    }
+
+    pub fn is_renumbered(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    /// The layout for words that hold `per_word` features.
+    pub fn layout(&self, per_word: usize) -> Layout {
+        let filled = self.filled[per_word - 1];
+        let depth = self.features().div_ceil(per_word) as f64;
+        if filled >= SPARSE_DENSITY * depth {
+            Layout::Dense
+        } else if filled >= WIDE_DENSITY * depth {
+            Layout::Sparse
+        } else {
+            Layout::Wide
+        }
+    }
+
+    /// Sets `entries` to the nonzero features of row `i`, seen from the origin. Returns the
+    /// squared length of the part of the row that lies outside this space.
+    #[inline]
+    pub fn read(&self, x: &Matrix, i: usize, entries: &mut Vec<(u32, f64)>) -> f64 {
+        entries.clear();
+        let mut outside = 0.0;
+        let mut moved = self.moved.iter().copied().peekable();
+        let absent = |feature: u32| (feature, -self.origin[feature as usize]);
+        x.for_each_nonzero(i, |column, value| {
+            let Some(feature) = self.feature(column) else {
+                outside += value * value;
+                return;
+            };
+            while let Some(earlier) = moved.next_if(|&other| other < feature) {
+                entries.push(absent(earlier));
+            }
+            let origin = moved.next_if_eq(&feature).map_or(0.0, |f| self.origin[f as usize]);
+            if value != origin {
+                entries.push((feature, value - origin));
+            }
+        });
+        entries.extend(moved.map(absent));
+        outside
+    }
+
+    #[inline]
+    fn feature(&self, column: usize) -> Option<u32> {
+        match &self.columns {
+            Some(used) => used.binary_search(&(column as u32)).ok().map(|feature| feature as u32),
+            None => (column < self.features()).then_some(column as u32),
+        }
+    }
+}

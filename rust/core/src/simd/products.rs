@@ -1,0 +1,243 @@
+//! Dot products of some rows with a panel of points.
+//!
+//! A panel holds [`WIDTH`] points transposed, a [`Line`] for each feature, so a row's products
+//! with all of them are a weighted sum of lines. Every routine adds the lines in feature order,
+//! which makes a product the same to the last bit whichever routine or panel it comes from.
+
+use bytemuck::Pod;
+use fearless_simd::SimdElement;
+use fearless_simd::prelude::*;
+
+use super::{Line, WIDTH, vectorized};
+
+/// What one lane holds of a point: one real feature, or two 16-bit integer ones.
+pub trait Word: SimdElement + Pod + PartialEq + Send + Sync {
+    const FEATURES: usize;
+    type Vector<S: Simd>: SimdBase<S, Element = Self>;
+
+    fn multiply_add<S: Simd>(
+        a: Self::Vector<S>,
+        b: Self::Vector<S>,
+        sum: Self::Vector<S>,
+    ) -> Self::Vector<S>;
+
+    /// Writes the sums to the start of `out`.
+    fn store<S: Simd>(sum: Self::Vector<S>, out: &mut [f64]);
+}
+
+impl Word for f64 {
+    const FEATURES: usize = 1;
+    type Vector<S: Simd> = S::f64s;
+
+    #[inline(always)]
+    fn multiply_add<S: Simd>(a: S::f64s, b: S::f64s, sum: S::f64s) -> S::f64s {
+        a.mul_add(b, sum)
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(sum: S::f64s, out: &mut [f64]) {
+        sum.store_slice(&mut out[..S::f64s::LEN]);
+    }
+}
+
+impl Word for i32 {
+    const FEATURES: usize = 2;
+    type Vector<S: Simd> = S::i32s;
+
+    #[inline(always)]
+    fn multiply_add<S: Simd>(a: S::i32s, b: S::i32s, sum: S::i32s) -> S::i32s {
+        sum + a.bitcast::<S::i16s>().pairwise_dot_product(b.bitcast::<S::i16s>())
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(sum: S::i32s, out: &mut [f64]) {
+        for (place, &value) in out[..S::i32s::LEN].iter_mut().zip(sum.as_slice()) {
+            *place = f64::from(value);
+        }
+    }
+}
+
+/// A point as the left operand. A dense row has every word and no positions.
+#[derive(Clone, Copy)]
+pub struct Row<'a, W> {
+    pub positions: &'a [u32],
+    pub words: &'a [W],
+    /// The squared length.
+    pub norm: f64,
+    /// The part of `norm` that comes from features without a word.
+    pub outside: f64,
+}
+
+/// Rows that share each load from the panel. Six rows of four vectors fill 32 registers.
+pub const ROWS_AT_ONCE: usize = 6;
+
+/// Sets the first `live` lanes of `out[r]` to the products of dense `rows[r]` with the panel.
+/// `out` must have room for a multiple of [`ROWS_AT_ONCE`] rows.
+pub fn dense<W: Word>(rows: &[Row<W>], panel: &[Line<W>], live: usize, out: &mut [Line]) {
+    vectorized!(simd => dense_with(simd, rows, panel, live, out));
+}
+
+#[inline(always)]
+fn dense_with<S: Simd, W: Word>(
+    simd: S,
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    live: usize,
+    out: &mut [Line],
+) {
+    if live <= W::Vector::<S>::LEN {
+        dense_tiles::<S, W, 1>(simd, rows, panel, live, out);
+    } else if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") {
+        dense_tiles::<S, W, 4>(simd, rows, panel, live, out);
+    } else {
+        // Below AVX-512, x86 has only 16 registers.
+        dense_tiles::<S, W, 2>(simd, rows, panel, live, out);
+    }
+}
+
+#[inline(always)]
+fn dense_tiles<S: Simd, W: Word, const V: usize>(
+    simd: S,
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    live: usize,
+    out: &mut [Line],
+) {
+    let lanes = W::Vector::<S>::LEN;
+    let zero = W::Vector::<S>::splat(simd, W::zeroed());
+    for first in (0..live.min(WIDTH).div_ceil(V * lanes)).map(|step| step * V * lanes) {
+        for (group, out) in rows.chunks(ROWS_AT_ONCE).zip(out.chunks_exact_mut(ROWS_AT_ONCE)) {
+            // A short group repeats its last row.
+            let words: [&[W]; ROWS_AT_ONCE] =
+                std::array::from_fn(|r| &group[r.min(group.len() - 1)].words[..panel.len()]);
+            let mut sums = [[zero; V]; ROWS_AT_ONCE];
+            for (k, line) in panel.iter().enumerate() {
+                let columns = load::<S, W, V>(simd, &line[first..]);
+                for (sums, words) in sums.iter_mut().zip(words) {
+                    add_multiple::<S, W, V>(simd, words[k], &columns, sums);
+                }
+            }
+            for (sums, out) in sums.iter().zip(out) {
+                store::<S, W, V>(sums, &mut out[first..]);
+            }
+        }
+    }
+}
+
+/// Like [`dense`] for sparse rows. `slot` tells which line of the panel holds a position.
+pub fn sparse<W: Word>(
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    slot: impl Fn(u32) -> u32 + Copy,
+    live: usize,
+    out: &mut [Line],
+) {
+    vectorized!(simd => sparse_with(simd, rows, panel, slot, live, out));
+}
+
+#[inline(always)]
+fn sparse_with<S: Simd, W: Word>(
+    simd: S,
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    slot: impl Fn(u32) -> u32 + Copy,
+    live: usize,
+    out: &mut [Line],
+) {
+    let lanes = W::Vector::<S>::LEN;
+    if live <= lanes {
+        sparse_rows::<S, W, 1>(simd, rows, panel, slot, live, out);
+    } else if 8 * lanes > WIDTH {
+        sparse_rows::<S, W, 4>(simd, rows, panel, slot, live, out);
+    } else {
+        sparse_rows::<S, W, 8>(simd, rows, panel, slot, live, out);
+    }
+}
+
+#[inline(always)]
+fn sparse_rows<S: Simd, W: Word, const V: usize>(
+    simd: S,
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    slot: impl Fn(u32) -> u32,
+    live: usize,
+    out: &mut [Line],
+) {
+    let lanes = W::Vector::<S>::LEN;
+    for first in (0..live.min(WIDTH).div_ceil(V * lanes)).map(|step| step * V * lanes) {
+        for (row, out) in rows.iter().zip(&mut *out) {
+            let mut sums = [W::Vector::<S>::splat(simd, W::zeroed()); V];
+            for (&position, &word) in row.positions.iter().zip(row.words) {
+                let columns = load::<S, W, V>(simd, &panel[slot(position) as usize][first..]);
+                add_multiple::<S, W, V>(simd, word, &columns, &mut sums);
+            }
+            store::<S, W, V>(&sums, &mut out[first..]);
+        }
+    }
+}
+
+/// Adds `weight * lines[r]` to `sum` for each `(r, weight)`, in order, in the first `live` lanes.
+#[inline(always)]
+pub fn add_lines<S: Simd>(
+    simd: S,
+    terms: &(impl Iterator<Item = (usize, f64)> + Clone),
+    lines: &[Line],
+    live: usize,
+    sum: &mut Line,
+) {
+    if live <= S::f64s::LEN {
+        add_lines_by::<S, 1>(simd, terms, lines, live, sum);
+    } else {
+        add_lines_by::<S, 8>(simd, terms, lines, live, sum);
+    }
+}
+
+#[inline(always)]
+fn add_lines_by<S: Simd, const V: usize>(
+    simd: S,
+    terms: &(impl Iterator<Item = (usize, f64)> + Clone),
+    lines: &[Line],
+    live: usize,
+    sum: &mut Line,
+) {
+    let span = V * S::f64s::LEN;
+    for first in (0..live.min(WIDTH).div_ceil(span)).map(|step| step * span) {
+        let mut sums = load::<S, f64, V>(simd, &sum[first..]);
+        for (r, weight) in terms.clone() {
+            let columns = load::<S, f64, V>(simd, &lines[r][first..]);
+            add_multiple::<S, f64, V>(simd, weight, &columns, &mut sums);
+        }
+        store::<S, f64, V>(&sums, &mut sum[first..]);
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, W: Word, const V: usize>(simd: S, words: &[W]) -> [W::Vector<S>; V] {
+    let lanes = W::Vector::<S>::LEN;
+    let words = &words[..V * lanes];
+    let mut vectors = [W::Vector::<S>::splat(simd, W::zeroed()); V];
+    for (v, vector) in vectors.iter_mut().enumerate() {
+        *vector = W::Vector::<S>::from_slice(simd, &words[v * lanes..][..lanes]);
+    }
+    vectors
+}
+
+#[inline(always)]
+fn add_multiple<S: Simd, W: Word, const V: usize>(
+    simd: S,
+    factor: W,
+    columns: &[W::Vector<S>; V],
+    sums: &mut [W::Vector<S>; V],
+) {
+    let factor = W::Vector::<S>::splat(simd, factor);
+    for (sum, &column) in sums.iter_mut().zip(columns) {
+        *sum = W::multiply_add::<S>(factor, column, *sum);
+    }
+}
+
+#[inline(always)]
+fn store<S: Simd, W: Word, const V: usize>(sums: &[W::Vector<S>; V], out: &mut [f64]) {
+    for (v, &sum) in sums.iter().enumerate() {
+        W::store::<S>(sum, &mut out[v * W::Vector::<S>::LEN..]);
+    }
+}

@@ -1,0 +1,19 @@
+//! One quadratic programme and its solver:
+//!
+//! minimise `½ bᵀKb + pᵀb` with `lower <= b <= upper` and the sum of each group of `b` fixed.
+//!
+//! The sums allow only exchanges: one variable rises as another of its group falls. With the
+//! gradient `g = Kb + p`, `b` is optimal when no variable that can fall has a higher gradient
+//! than one that can rise. The largest such difference is the *gap*.
+//!
+//! `solver` picks a part of the problem, solves it and updates the gradient, until the gap is
+//! closed. `selection` picks the parts, and `tile` solves those that fit in the processor's
+//! cache by sequential minimal optimisation.
+
+mod selection;
+mod solver;
+mod tile;
+mod variables;
+
+pub use solver::{Solver, Stopping};
+pub use variables::Variables;

@@ -1,0 +1,57 @@
+//! Rows grouped by class, in LIBSVM's order.
+
+use std::collections::HashMap;
+
+use crate::Result;
+use crate::error::ensure;
+
+/// The number of pairs grows with the square of this.
+pub const MAX_CLASSES: usize = 4096;
+
+pub struct Classes {
+    pub labels: Vec<f64>,
+    /// The rows of each class, in the order given.
+    pub members: Vec<Vec<u32>>,
+}
+
+impl Classes {
+    /// Classes are ordered by first appearance, except that +1 always precedes -1.
+    pub fn group(y: &[f64], rows: &[u32]) -> Result<Self> {
+        const HINT: &str = "for real-valued targets use regression (-s 3 or -s 4)";
+        let mut classes = Self { labels: Vec::new(), members: Vec::new() };
+        let mut class_of = HashMap::new();
+        let mut last = 0;
+        for &row in rows {
+            // Adding zero turns -0 into 0.
+            let label = y[row as usize] + 0.0;
+            if classes.labels.get(last) != Some(&label) {
+                last = *class_of.entry(label.to_bits()).or_insert(classes.labels.len());
+            }
+            if last == classes.labels.len() {
+                ensure!(
+                    label.fract() == 0.0,
+                    "class label {label} in y is not a whole number; {HINT}"
+                );
+                ensure!(last < MAX_CLASSES, "y holds more than {MAX_CLASSES} classes; {HINT}");
+                classes.labels.push(label);
+                classes.members.push(Vec::new());
+            }
+            classes.members[last].push(row);
+        }
+        if classes.labels == [-1.0, 1.0] {
+            classes.labels.reverse();
+            classes.members.reverse();
+        }
+        Ok(classes)
+    }
+}
+
+/// The pairs of `count` classes, in the order of a model's decision values.
+pub fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..count).flat_map(move |i| (i + 1..count).map(move |j| (i, j)))
+}
+
+/// A support vector of class `own` has a coefficient for each other class; this is its column.
+pub fn column_for(own: usize, other: usize) -> usize {
+    other - usize::from(other > own)
+}

@@ -1,0 +1,169 @@
+//! The five formulations, each as an instance of the solver's one programme.
+//!
+//! Variables carry their sign, so no label enters the kernel. The formulations are those of
+//! Chang and Lin, "LIBSVM: A Library for Support Vector Machines", ACM TIST 2 (2011).
+
+use super::model::Report;
+use super::params::{Params, SvmType};
+use crate::Result;
+use crate::kernel::Gram;
+use crate::simd::Real;
+use crate::smo::{Solver, Stopping, Variables};
+
+/// The rows of one decision function. A classifier's positive rows come first.
+#[derive(Clone)]
+pub struct Problem<'a> {
+    pub params: &'a Params,
+    /// +1 or -1 for a classifier, or the values to regress on.
+    pub targets: &'a [f64],
+    /// A row of weight 0 takes no part, but still gets its decision value.
+    pub weights: Vec<f64>,
+}
+
+pub struct Solution {
+    pub coefficients: Vec<f64>,
+    pub rho: f64,
+    /// The decision value of each row.
+    pub decisions: Vec<f64>,
+    /// False for a nu-SVC whose margin cannot be told from zero.
+    pub has_margin: bool,
+    pub report: Report,
+}
+
+impl Problem<'_> {
+    pub fn solve<T: Real>(&self, gram: &mut Gram<T>) -> Result<Solution> {
+        let Params { svm_type, shrinking, mut tolerance, nu, .. } = *self.params;
+        if svm_type == SvmType::OneClass {
+            // The gradient shrinks with the sum of the variables; with a tiny nu any starting
+            // point would meet a fixed tolerance.
+            tolerance *= (nu * self.total_weight()).min(1.0);
+        }
+        let mut solver = Solver::new(gram, self.start())?;
+        let mut gap = solver.solve(Stopping { tolerance, shrinking })?;
+        let converged = gap < tolerance;
+
+        let mut has_margin = true;
+        if svm_type == SvmType::NuSvc {
+            // The solution is divided by its margin, so a thin one must be resolved first.
+            for _ in 0..3 {
+                has_margin = half_difference(&solver.variables.multipliers()) > tolerance;
+                if has_margin || gap >= tolerance {
+                    break;
+                }
+                tolerance /= 100.0;
+                gap = solver.solve(Stopping { tolerance, shrinking })?;
+            }
+            has_margin |= half_difference(&solver.variables.multipliers()) > tolerance.max(gap);
+        }
+        Ok(self.read_off(&solver, gap, converged, has_margin))
+    }
+
+    /// A feasible point, with the linear term in place of the gradient.
+    fn start(&self) -> Variables {
+        let Params { svm_type, nu, epsilon, .. } = *self.params;
+        let bounds = self.bounds();
+        let positives = self.targets.partition_point(|&target| target > 0.0);
+        let mut start = Variables::default();
+        // Appends variables that range from 0 to `sign * bound`, filled in order up to `sum`.
+        let mut append =
+            |sign: f64, bounds: &[f64], mut sum: f64, linear: &dyn Fn(usize) -> f64| {
+                for (row, &bound) in bounds.iter().enumerate() {
+                    let size = bound.min(sum);
+                    sum -= size;
+                    start.value.push(sign * size);
+                    start.lower.push((sign * bound).min(0.0));
+                    start.upper.push((sign * bound).max(0.0));
+                    start.gradient.push(linear(row));
+                }
+            };
+        let split = match svm_type {
+            SvmType::CSvc => {
+                append(1.0, &bounds[..positives], 0.0, &|_| -1.0);
+                append(-1.0, &bounds[positives..], 0.0, &|_| 1.0);
+                None
+            }
+            SvmType::NuSvc => {
+                // A fold may leave too little of one class for the nu that suits the whole.
+                let (plus, minus) = bounds.split_at(positives);
+                let sum =
+                    (nu * self.total_weight() / 2.0).min(plus.iter().sum()).min(minus.iter().sum());
+                append(1.0, plus, sum, &|_| 0.0);
+                append(-1.0, minus, sum, &|_| 0.0);
+                Some(positives)
+            }
+            SvmType::OneClass => {
+                append(1.0, &bounds, nu * self.total_weight(), &|_| 0.0);
+                None
+            }
+            SvmType::EpsilonSvr => {
+                append(1.0, &bounds, 0.0, &|row| epsilon - self.targets[row]);
+                append(-1.0, &bounds, 0.0, &|row| -epsilon - self.targets[row]);
+                None
+            }
+            SvmType::NuSvr => {
+                let sum = self.params.c * nu * self.total_weight() / 2.0;
+                append(1.0, &bounds, sum, &|row| -self.targets[row]);
+                append(-1.0, &bounds, sum, &|row| -self.targets[row]);
+                Some(bounds.len())
+            }
+        };
+        Variables { split, ..start }
+    }
+
+    fn read_off<T: Real>(
+        &self,
+        solver: &Solver<T>,
+        gap: f64,
+        converged: bool,
+        has_margin: bool,
+    ) -> Solution {
+        let svm_type = self.params.svm_type;
+        let multipliers = solver.variables.multipliers();
+        let margin = half_difference(&multipliers);
+        let scale = if svm_type == SvmType::NuSvc && has_margin { margin } else { 1.0 };
+        let rho = multipliers.iter().sum::<f64>() / multipliers.len() as f64 / scale;
+
+        let (unscaled, bounds) = (solver.coefficients(), self.bounds());
+        let at_bound = |(b, bound): (&f64, &f64)| *b != 0.0 && b.abs() >= *bound;
+        let equivalent = match svm_type {
+            SvmType::CSvc | SvmType::EpsilonSvr => {
+                Some(unscaled.iter().map(|b| b.abs()).sum::<f64>() / bounds.iter().sum::<f64>())
+            }
+            SvmType::NuSvc => Some(margin.recip()),
+            SvmType::NuSvr => Some(-margin),
+            SvmType::OneClass => None,
+        };
+        let report = Report {
+            iterations: solver.iterations,
+            objective: solver.objective() / (scale * scale),
+            gap,
+            converged,
+            support: unscaled.iter().filter(|&&b| b != 0.0).count(),
+            bounded: unscaled.iter().zip(&bounds).filter(|&pair| at_bound(pair)).count(),
+            equivalent,
+        };
+        Solution {
+            coefficients: unscaled.iter().map(|b| b / scale).collect(),
+            rho,
+            decisions: solver.products().iter().map(|product| product / scale - rho).collect(),
+            has_margin,
+            report,
+        }
+    }
+
+    /// The largest size of each row's coefficient.
+    fn bounds(&self) -> Vec<f64> {
+        let c = if self.params.svm_type.has_c() { self.params.c } else { 1.0 };
+        self.weights.iter().map(|weight| c * weight).collect()
+    }
+
+    fn total_weight(&self) -> f64 {
+        self.weights.iter().sum()
+    }
+}
+
+/// Half the distance between the multipliers of two groups: nu-SVC's margin, or minus the
+/// half-width of nu-SVR's tube.
+fn half_difference(multipliers: &[f64]) -> f64 {
+    (multipliers[0] - multipliers[multipliers.len() - 1]) / 2.0
+}

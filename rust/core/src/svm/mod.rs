@@ -1,0 +1,27 @@
+//! Support vector machines: five formulations, one-against-one, probabilities and prediction.
+
+mod classes;
+mod formulation;
+mod model;
+mod options;
+mod params;
+mod predict;
+mod probability;
+mod samples;
+mod score;
+mod shuffle;
+mod train;
+mod warnings;
+
+pub use model::{Model, ModelParts, Report};
+pub use options::{PredictOptions, TrainOptions};
+pub use params::{ClassWeights, Params, SvmType};
+pub use predict::{Output, Prediction};
+pub use samples::Samples;
+pub use score::Score;
+pub use train::{Trained, train};
+
+pub(crate) use classes::{Classes, MAX_CLASSES};
+pub(crate) use samples::Task;
+pub(crate) use shuffle::Shuffler;
+pub(crate) use train::Trainer;

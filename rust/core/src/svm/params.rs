@@ -1,0 +1,121 @@
+//! What to train, and the rules that the settings must obey.
+
+use crate::Result;
+use crate::error::ensure;
+use crate::kernel::{Kernel, KernelType};
+
+/// In the order of LIBSVM's `-s` codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SvmType {
+    CSvc,
+    NuSvc,
+    OneClass,
+    EpsilonSvr,
+    NuSvr,
+}
+
+impl SvmType {
+    pub const ALL: [Self; 5] =
+        [Self::CSvc, Self::NuSvc, Self::OneClass, Self::EpsilonSvr, Self::NuSvr];
+
+    /// The name in model files.
+    pub fn name(self) -> &'static str {
+        ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"][self as usize]
+    }
+
+    pub fn is_classifier(self) -> bool {
+        matches!(self, Self::CSvc | Self::NuSvc)
+    }
+
+    pub fn is_regression(self) -> bool {
+        matches!(self, Self::EpsilonSvr | Self::NuSvr)
+    }
+
+    pub(super) fn has_c(self) -> bool {
+        !matches!(self, Self::NuSvc | Self::OneClass)
+    }
+
+    fn has_nu(self) -> bool {
+        !matches!(self, Self::CSvc | Self::EpsilonSvr)
+    }
+}
+
+/// Factors on C for the classes of a C-SVC. All that apply to a class are multiplied.
+#[derive(Clone, Debug, Default)]
+pub struct ClassWeights {
+    /// Labels and their factors.
+    pub given: Vec<(f64, f64)>,
+    /// Whether to give every class the same total weight.
+    pub balanced: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Params {
+    pub svm_type: SvmType,
+    /// A gamma of 0 stands for one over the number of features.
+    pub kernel: Kernel,
+    pub c: f64,
+    pub nu: f64,
+    /// The half-width of the tube in epsilon-SVR.
+    pub epsilon: f64,
+    pub tolerance: f64,
+    /// Megabytes for all threads together.
+    pub memory: f64,
+    pub shrinking: bool,
+    pub probability: bool,
+    pub class_weights: ClassWeights,
+    /// Seeds the shuffles of cross-validation and probability fits.
+    pub seed: u32,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self {
+            svm_type: SvmType::CSvc,
+            kernel: Kernel { kind: KernelType::Rbf, degree: 3, gamma: 0.0, coef0: 0.0 },
+            c: 1.0,
+            nu: 0.5,
+            epsilon: 0.1,
+            tolerance: 0.001,
+            memory: 1024.0,
+            shrinking: true,
+            probability: false,
+            class_weights: ClassWeights::default(),
+            seed: 1,
+        }
+    }
+}
+
+impl Params {
+    /// As in LIBSVM, a setting that the formulation or kernel does not use is not judged.
+    pub fn check(&self) -> Result<()> {
+        let Self { svm_type, kernel, c, nu, epsilon, tolerance, memory, .. } = *self;
+        let Kernel { kind, gamma, coef0, .. } = kernel;
+        let positive = |value: f64| value > 0.0 && value.is_finite();
+        let at_least_0 = |value: f64| value == 0.0 || positive(value);
+        ensure!(
+            !kind.has_gamma() || at_least_0(gamma),
+            "gamma (-g) must not be negative, but is {gamma}"
+        );
+        ensure!(coef0.is_finite(), "coef0 (-r) must be finite, but is {coef0}");
+        ensure!(positive(memory), "the cache size (-m) must be positive, but is {memory}");
+        ensure!(positive(tolerance), "the tolerance (-e) must be positive, but is {tolerance}");
+        ensure!(!svm_type.has_c() || positive(c), "C (-c) must be positive, but is {c}");
+        ensure!(
+            !svm_type.has_nu() || (nu > 0.0 && nu <= 1.0),
+            "nu (-n) must be above 0 and at most 1, but is {nu}"
+        );
+        ensure!(
+            svm_type != SvmType::EpsilonSvr || at_least_0(epsilon),
+            "epsilon (-p) must not be negative, but is {epsilon}"
+        );
+        for &(label, weight) in &self.class_weights.given {
+            ensure!(
+                at_least_0(weight),
+                "the weight of class {label} (-w or class_weight) must be finite and not \
+                 negative, but is {weight}"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! From decision values to probabilities, as LIBSVM defines them.
+
+use super::classes::pairs;
+use super::formulation::Problem;
+use super::shuffle::Shuffler;
+use crate::Result;
+use crate::kernel::Gram;
+use crate::simd::Real;
+
+const FOLDS: usize = 5;
+pub const DENSITY_MARKS: usize = 10;
+
+/// Each row's decision value from a fit that left it out. The folds differ only in their
+/// weights, so they share every kernel value in `gram`.
+pub fn held_out_decisions<T: Real>(
+    problem: &Problem,
+    gram: &mut Gram<T>,
+    mut shuffler: Shuffler,
+) -> Result<Vec<f64>> {
+    let mut order: Vec<usize> = (0..problem.targets.len()).collect();
+    shuffler.shuffle(&mut order);
+    let mut decisions = vec![0.0; order.len()];
+    for held_out in (0..FOLDS).map(|fold| Shuffler::fold(&order, fold, FOLDS)) {
+        let mut rest = problem.clone();
+        held_out.iter().for_each(|&row| rest.weights[row] = 0.0);
+        let mut targets =
+            rest.targets.iter().zip(&rest.weights).filter(|row| *row.1 > 0.0).map(|row| *row.0);
+        let Some(first) = targets.next().filter(|_| !held_out.is_empty()) else { continue };
+        if problem.params.svm_type.is_classifier() && targets.all(|target| target == first) {
+            held_out.iter().for_each(|&row| decisions[row] = first);
+        } else {
+            let fitted = rest.solve(gram)?.decisions;
+            held_out.iter().for_each(|&row| decisions[row] = fitted[row]);
+        }
+    }
+    Ok(decisions)
+}
+
+/// `P(positive) = 1 / (1 + exp(a f + b))` for a decision value `f`.
+#[derive(Clone, Copy)]
+pub struct Sigmoid {
+    pub a: f64,
+    pub b: f64,
+}
+
+impl Sigmoid {
+    /// Minimises the cross-entropy by Newton's method with backtracking, after Lin, Lin and
+    /// Weng, "A Note on Platt's Probabilistic Outputs for Support Vector Machines" (2007).
+    pub fn fit(decisions: &[f64], labels: &[f64], weights: &[f64]) -> Self {
+        const MOST_STEPS: usize = 100;
+        const FLAT: f64 = 1e-5;
+        const RIDGE: f64 = 1e-12;
+        const SHORTEST_STEP: f64 = 1e-10;
+        const ARMIJO: f64 = 1e-4;
+
+        let total = |sign: f64| {
+            labels.iter().zip(weights).filter(|row| *row.0 == sign).map(|row| row.1).sum()
+        };
+        let (plus, minus): (f64, f64) = (total(1.0), total(-1.0));
+        let target = |label: f64| {
+            if label > 0.0 { (plus + 1.0) / (plus + 2.0) } else { 1.0 / (minus + 2.0) }
+        };
+        let rows =
+            || decisions.iter().zip(labels).zip(weights).map(|((&f, &y), &w)| (f, target(y), w));
+        let loss = |Self { a, b }| -> f64 {
+            let softplus = |z: f64| z.max(0.0) + (-z.abs()).exp().ln_1p();
+            rows().map(|(f, t, w)| w * (softplus(a * f + b) - (1.0 - t) * (a * f + b))).sum()
+        };
+
+        let mut fit = Self { a: 0.0, b: ((minus + 1.0) / (plus + 1.0)).ln() };
+        let mut current = loss(fit);
+        for _ in 0..MOST_STEPS {
+            let (mut ga, mut gb, mut haa, mut hab, mut hbb) = (0.0, 0.0, RIDGE, 0.0, RIDGE);
+            for (f, t, w) in rows() {
+                let p = fit.at(f);
+                let (slope, bend) = (w * (t - p), w * p * (1.0 - p));
+                (ga, gb) = (ga + f * slope, gb + slope);
+                (haa, hab, hbb) = (haa + f * f * bend, hab + f * bend, hbb + bend);
+            }
+            if ga.abs() < FLAT && gb.abs() < FLAT {
+                break;
+            }
+            let determinant = haa * hbb - hab * hab;
+            let (da, db) =
+                ((hab * gb - hbb * ga) / determinant, (hab * ga - haa * gb) / determinant);
+            let lengths = std::iter::successors(Some(1.0), |length| Some(length / 2.0));
+            let accepted =
+                lengths.take_while(|&length| length >= SHORTEST_STEP).find_map(|length| {
+                    let trial = Self { a: fit.a + length * da, b: fit.b + length * db };
+                    Some((trial, loss(trial)))
+                        .filter(|new| new.1 < current + ARMIJO * length * (ga * da + gb * db))
+                });
+            let Some(better) = accepted else { break };
+            (fit, current) = better;
+        }
+        if fit.a > 0.0 {
+            // Tiny or hopeless folds can reverse the curve. The best one that does not is flat.
+            let mean = rows().map(|(_, t, w)| w * t).sum::<f64>() / (plus + minus);
+            return Self { a: 0.0, b: ((1.0 - mean) / mean).ln() };
+        }
+        fit
+    }
+
+    pub fn at(self, decision: f64) -> f64 {
+        1.0 / (1.0 + (self.a * decision + self.b).exp())
+    }
+}
+
+/// Sets `p` to the class probabilities that best agree with those of the pairs, by the second
+/// method of Wu, Lin and Weng, "Probability Estimates for Multi-class Classification by Pairwise
+/// Coupling", JMLR 5 (2004): minimise `pᵀQp` with `p` summing to 1.
+pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut Vec<f64>) {
+    const CLIP: f64 = 1e-7;
+    let k = p.len();
+    p.fill(1.0 / k as f64);
+    scratch.clear();
+    scratch.resize(k * k + k, 0.0);
+    let (q, qp) = scratch.split_at_mut(k * k);
+    for ((i, j), r) in pairs(k).zip(pairwise) {
+        let r = r.clamp(CLIP, 1.0 - CLIP);
+        if k == 2 {
+            return p.copy_from_slice(&[r, 1.0 - r]);
+        }
+        q[i * k + i] += (1.0 - r) * (1.0 - r);
+        q[j * k + j] += r * r;
+        q[i * k + j] = -r * (1.0 - r);
+        q[j * k + i] = q[i * k + j];
+    }
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    for _ in 0..k.max(100) {
+        qp.iter_mut().zip(q.chunks_exact(k)).for_each(|(qp, row)| *qp = dot(row, p));
+        let mut pqp = dot(p, qp);
+        if qp.iter().all(|qp| (qp - pqp).abs() < 0.005 / k as f64) {
+            return;
+        }
+        for (t, row) in q.chunks_exact(k).enumerate() {
+            let step = (pqp - qp[t]) / row[t];
+            let shrink = 1.0 / (1.0 + step);
+            pqp = (pqp + step * (step * row[t] + 2.0 * qp[t])) * shrink * shrink;
+            p[t] += step;
+            for ((p, qp), q) in p.iter_mut().zip(&mut *qp).zip(row) {
+                (*p, *qp) = (*p * shrink, (*qp + step * q) * shrink);
+            }
+        }
+    }
+}
+
+/// The scale of a Laplace distribution for regression residuals, with outliers left out.
+pub fn laplace_scale(residuals: &[f64], weights: &[f64]) -> f64 {
+    let mean_below = |cut: f64| {
+        let kept = residuals.iter().map(|r| r.abs()).zip(weights).filter(|row| row.0 <= cut);
+        let (sum, total) = kept.fold((0.0, 0.0), |(sum, total), (r, w)| (sum + w * r, total + w));
+        sum / total
+    };
+    // Five standard deviations of the first estimate.
+    mean_below(5.0 * std::f64::consts::SQRT_2 * mean_below(f64::INFINITY))
+}
+
+/// Marks that cut a one-class model's training decisions into five equal shares on each side of
+/// zero, or `None` if a side has too few.
+pub fn density_marks(mut decisions: Vec<f64>) -> Option<Vec<f64>> {
+    const SHARES: usize = DENSITY_MARKS / 2;
+    decisions.sort_by(f64::total_cmp);
+    let below = decisions.partition_point(|&decision| decision < 0.0);
+    let above = decisions.len() - below;
+    (below >= SHARES && above >= SHARES).then(|| {
+        let lower = (0..SHARES).map(|i| decisions[i * below / SHARES]);
+        let upper = (1..=SHARES).map(|i| decisions[below - 1 + i * above / SHARES]);
+        let edges: Vec<f64> = lower.chain([0.0]).chain(upper).collect();
+        edges.windows(2).map(|edges| edges[0].midpoint(edges[1])).collect()
+    })
+}
+
+/// The probability that a row with this decision value is normal.
+pub fn normality(marks: &[f64], decision: f64) -> f64 {
+    let passed = marks.iter().take_while(|&&mark| mark <= decision).count();
+    (passed as f64 / DENSITY_MARKS as f64).clamp(0.001, 0.999)
+}

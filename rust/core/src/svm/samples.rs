@@ -1,0 +1,133 @@
+//! Training data, and the checks that it passes before any work is done.
+
+use super::classes::{Classes, pairs};
+use super::params::{Params, SvmType};
+use crate::Result;
+use crate::data::{Matrix, check_vector};
+use crate::error::ensure;
+
+pub struct Samples<'a> {
+    pub x: &'a Matrix<'a>,
+    pub y: &'a [f64],
+    /// A row of weight `k` counts as `k` copies.
+    pub weights: Option<&'a [f64]>,
+    /// Whether column 0 was index 0 in a file, if that is known.
+    pub zero_based: Option<bool>,
+}
+
+/// Samples and parameters that are known to make sense together.
+pub struct Task<'a> {
+    pub x: &'a Matrix<'a>,
+    pub y: &'a [f64],
+    pub zero_based: Option<bool>,
+    /// With gamma settled.
+    pub params: Params,
+    /// Each row's sample weight times its class weight.
+    pub weights: Vec<f64>,
+    /// The rows whose weight is not zero. The others are as good as absent.
+    pub rows: Vec<u32>,
+    pub warnings: Vec<String>,
+    sample_weights: Option<&'a [f64]>,
+}
+
+impl<'a> Task<'a> {
+    pub fn new(samples: &Samples<'a>, params: &Params) -> Result<Self> {
+        /// Regression has two variables a row, numbered in 32 bits.
+        const MAX_ROWS: usize = i32::MAX as usize;
+        let Samples { x, y, weights, zero_based } = *samples;
+        params.check()?;
+        let count = x.rows();
+        ensure!(
+            (1..=MAX_ROWS).contains(&count),
+            "X must have 1 to {MAX_ROWS} rows, but has {count}"
+        );
+        ensure!(x.cols() > 0 || matches!(x, Matrix::Sparse(_)), "X has no columns");
+        check_vector("y", y, count, "finite", f64::is_finite)?;
+        if let Some(weights) = weights {
+            let rule = "finite and not negative";
+            check_vector("sample_weight", weights, count, rule, |w| w.is_finite() && w >= 0.0)?;
+        }
+
+        let mut task = Self {
+            x,
+            y,
+            zero_based,
+            params: params.clone(),
+            weights: weights.map_or_else(|| vec![1.0; count], <[f64]>::to_vec),
+            rows: (0..count as u32).collect(),
+            warnings: Vec::new(),
+            sample_weights: weights,
+        };
+        if params.kernel.gamma == 0.0 {
+            task.params.kernel.gamma = 1.0 / x.cols().max(1) as f64;
+        }
+        task.drop_weightless_rows()?;
+        if params.svm_type.is_classifier() {
+            task.weigh_classes()?;
+            task.drop_weightless_rows()?;
+        }
+        Ok(task)
+    }
+
+    pub fn sample_weight(&self, row: usize) -> f64 {
+        self.sample_weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// A rough count of the multiply-adds ahead.
+    pub fn work(&self) -> f64 {
+        /// Below this size, one thread is done before another wakes.
+        const TINY: usize = 400;
+        let rows = self.rows.len();
+        let per_value = self.x.stored() / self.x.rows() + if rows > TINY { 30 } else { 0 };
+        (rows * rows) as f64 * per_value as f64
+    }
+
+    fn drop_weightless_rows(&mut self) -> Result<()> {
+        self.rows.retain(|&row| self.weights[row as usize] > 0.0);
+        ensure!(
+            !self.rows.is_empty(),
+            "every row has weight zero in sample_weight or class_weight"
+        );
+        Ok(())
+    }
+
+    fn weigh_classes(&mut self) -> Result<()> {
+        let Params { svm_type, nu, ref class_weights, .. } = self.params;
+        let Classes { labels, members } = Classes::group(self.y, &self.rows)?;
+        let total = |rows: &Vec<u32>| rows.iter().map(|&row| self.weights[row as usize]).sum();
+        let totals: Vec<f64> = members.iter().map(total).collect();
+        if svm_type == SvmType::NuSvc {
+            for (i, j) in pairs(labels.len()) {
+                let (sum, least) = (totals[i] + totals[j], totals[i].min(totals[j]));
+                ensure!(
+                    nu * sum / 2.0 <= least,
+                    "nu = {nu} (-n) is infeasible: the sizes of classes {} and {} allow at most {}",
+                    labels[i],
+                    labels[j],
+                    2.0 * least / sum
+                );
+            }
+            if class_weights.balanced || !class_weights.given.is_empty() {
+                self.warnings.push("class weights have no effect on nu-SVC".into());
+            }
+            return Ok(());
+        }
+
+        let share = totals.iter().sum::<f64>() / totals.len() as f64;
+        let mut factors: Vec<f64> = totals
+            .iter()
+            .map(|total| if class_weights.balanced { share / total } else { 1.0 })
+            .collect();
+        for (label, weight) in &class_weights.given {
+            if let Some(class) = labels.iter().position(|known| known == label) {
+                factors[class] *= weight;
+            } else if !self.y.contains(label) {
+                self.warnings.push(format!("class {label} has a weight but does not occur in y"));
+            }
+        }
+        for (rows, factor) in members.iter().zip(factors) {
+            rows.iter().for_each(|&row| self.weights[row as usize] *= factor);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! Options, training and scoring.
+
+use std::num::NonZeroUsize;
+
+use margrave_core::control::Control;
+use margrave_core::selection;
+use margrave_core::svm::{self, Samples, Trained};
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+
+use crate::arrays::MatrixArg;
+use crate::call::{detached, raise};
+use crate::model::{Model, ReportFields, report_fields};
+
+/// Right answers, all answers, mean squared error and squared correlation.
+type ScoreFields = (usize, usize, f64, f64);
+
+fn score_fields(score: svm::Score) -> ScoreFields {
+    (score.right, score.count, score.mean_squared_error, score.squared_correlation)
+}
+
+/// `y`, `X`, the sample weights, and whether `X` came from a zero-based file.
+#[derive(FromPyObject)]
+struct SamplesArg<'py>(
+    PyReadonlyArray1<'py, f64>,
+    MatrixArg<'py>,
+    Option<PyReadonlyArray1<'py, f64>>,
+    Option<bool>,
+);
+
+impl SamplesArg<'_> {
+    fn run<T: Send>(
+        &self,
+        threads: Option<NonZeroUsize>,
+        task: impl FnOnce(&Samples, &Control) -> margrave_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let Self(y, x, weights, zero_based) = self;
+        let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let samples = Samples { x: &x.view()?, y: y.as_slice()?, weights, zero_based: *zero_based };
+        detached(y.py(), threads, |control| task(&samples, control))
+    }
+}
+
+/// Parsed training options.
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Trainer(svm::TrainOptions);
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    fn new(
+        options: &str,
+        class_weights: Vec<(f64, f64)>,
+        balanced: bool,
+        seed: u32,
+    ) -> PyResult<Self> {
+        let mut options = svm::TrainOptions::parse(options).map_err(raise)?;
+        options.params.class_weights.given.extend(class_weights);
+        (options.params.class_weights.balanced, options.params.seed) = (balanced, seed);
+        Ok(Self(options))
+    }
+
+    #[getter]
+    fn folds(&self) -> Option<usize> {
+        self.0.folds
+    }
+
+    #[getter]
+    fn quiet(&self) -> bool {
+        self.0.quiet
+    }
+
+    #[getter]
+    fn is_regression(&self) -> bool {
+        self.0.params.svm_type.is_regression()
+    }
+
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings.clone()
+    }
+
+    /// The model and any warnings.
+    #[pyo3(signature = (samples, threads))]
+    fn train(
+        &self,
+        samples: SamplesArg,
+        threads: Option<NonZeroUsize>,
+    ) -> PyResult<(Model, Vec<String>)> {
+        let Trained { result, warnings } = samples
+            .run(threads, |samples, control| svm::train(samples, &self.0.params, control))?;
+        Ok((Model(result), warnings))
+    }
+
+    /// The score, the report of every fit and any warnings.
+    #[pyo3(signature = (samples, folds, threads))]
+    fn cross_validate(
+        &self,
+        samples: SamplesArg,
+        folds: usize,
+        threads: Option<NonZeroUsize>,
+    ) -> PyResult<(ScoreFields, Vec<ReportFields>, Vec<String>)> {
+        let Trained { result, warnings } = samples.run(threads, |samples, control| {
+            selection::cross_validate(samples, &self.0.params, folds, control)
+        })?;
+        Ok((score_fields(result.score), report_fields(&result.reports), warnings))
+    }
+}
+
+/// Whether probabilities and quiet are asked for, and any warnings.
+#[pyfunction]
+pub fn predict_options(options: &str) -> PyResult<(bool, bool, Vec<String>)> {
+    let options = svm::PredictOptions::parse(options).map_err(raise)?;
+    Ok((options.probability, options.quiet, options.warnings))
+}
+
+#[pyfunction]
+pub fn score(
+    truth: PyReadonlyArray1<f64>,
+    predicted: PyReadonlyArray1<f64>,
+) -> PyResult<ScoreFields> {
+    svm::Score::new(truth.as_slice()?, predicted.as_slice()?).map(score_fields).map_err(raise)
+}
