@@ -44,7 +44,7 @@ const HUGE_PAGE: usize = 2 << 20;
 impl<T: Pod> Buffer<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let memory = if bytes < HUGE_PAGE {
+        let memory = if bytes < HUGE_PAGE / 2 {
             Memory::Heap(zeros(bytes.div_ceil(size_of::<CacheLine>()))?)
         } else {
             let map = bytes.checked_next_multiple_of(HUGE_PAGE).map(MmapMut::map_anon);

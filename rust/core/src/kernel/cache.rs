@@ -2,7 +2,7 @@
 
 use super::budget::{Budget, Lease};
 use crate::Result;
-use crate::simd::Real;
+use crate::simd::{MOST_LANES, Real};
 
 /// Memory is taken one huge page at a time.
 const SLAB_BYTES: usize = 2 << 20;
@@ -13,6 +13,8 @@ const NONE: u32 = u32::MAX;
 pub struct RowCache<'a, T> {
     budget: &'a Budget,
     slabs: Vec<Lease<'a, T>>,
+    /// The length of a row, padded with zeros to whole vectors.
+    stride: usize,
     slots_per_slab: usize,
     slot_of_row: Vec<u32>,
     slots: Vec<Slot>,
@@ -22,25 +24,36 @@ pub struct RowCache<'a, T> {
 }
 
 struct Slot {
+    slab: u32,
+    start: u32,
     row: u32,
     /// The last batch that asked for this row.
     batch: u64,
 }
+
+/// Rows to be filled in: each one's number and place.
+pub type Rows<'a, T> = Vec<(u32, &'a mut [T])>;
 
 /// The outcome of [`RowCache::admit`].
 pub struct Admission<'a, T> {
     /// How many of the wanted rows, from the first, now have a place.
     pub count: usize,
     /// Those among them that the caller must fill in, and their places.
-    pub missing: Vec<(u32, &'a mut [T])>,
+    pub missing: Rows<'a, T>,
 }
 
 impl<'a, T: Real> RowCache<'a, T> {
     pub fn new(budget: &'a Budget, size: usize) -> Self {
+        /// A step of the solver needs up to three rows at once.
+        const FEWEST_SLOTS: usize = 4;
+        let stride = size.max(1).next_multiple_of(MOST_LANES);
         Self {
             budget,
             slabs: Vec::new(),
-            slots_per_slab: (SLAB_BYTES / (size.max(1) * size_of::<T>())).min(size).max(1),
+            stride,
+            slots_per_slab: (SLAB_BYTES / (stride * size_of::<T>()))
+                .min(size)
+                .max(if stride < 1 << 16 { FEWEST_SLOTS } else { 1 }),
             slot_of_row: vec![NONE; size],
             slots: Vec::new(),
             hand: 0,
@@ -48,11 +61,10 @@ impl<'a, T: Real> RowCache<'a, T> {
         }
     }
 
+    #[inline(always)]
     pub fn get(&self, row: u32) -> Option<&[T]> {
-        let (slot, size) = (self.slot_of_row[row as usize], self.slot_of_row.len());
-        let (slab, place) =
-            (slot as usize / self.slots_per_slab, slot as usize % self.slots_per_slab);
-        (slot != NONE).then(|| &self.slabs[slab][place * size..][..size])
+        let slot = self.slots.get(self.slot_of_row[row as usize] as usize)?;
+        Some(&self.slabs[slot.slab as usize][slot.start as usize..][..self.stride])
     }
 
     /// Finds places for as many of `rows` as fit together, which is at least one.
@@ -75,9 +87,12 @@ impl<'a, T: Real> RowCache<'a, T> {
         let mut fresh = fresh.into_iter().peekable();
         let mut missing = Vec::new();
         for (number, slab) in self.slabs.iter_mut().enumerate() {
-            let (mut places, mut next) = (slab.chunks_exact_mut(size), number * per_slab);
+            let (mut places, mut next) = (slab.chunks_exact_mut(self.stride), number * per_slab);
             while let Some((slot, row)) = fresh.next_if(|&(slot, _)| slot / per_slab == number) {
-                missing.extend(places.nth(slot - next).map(|place| (row, place)));
+                let (place, padding) =
+                    places.nth(slot - next).unwrap_or_default().split_at_mut(size);
+                padding.fill(T::round(0.0));
+                missing.push((row, place));
                 next = slot + 1;
             }
         }
@@ -86,7 +101,7 @@ impl<'a, T: Real> RowCache<'a, T> {
 
     /// A slot that the current batch does not use: a new one, or else the oldest.
     fn vacate(&mut self) -> Result<Option<usize>> {
-        let slab_len = self.slots_per_slab * self.slot_of_row.len();
+        let slab_len = self.slots_per_slab * self.stride;
         if self.slots.len() == self.slabs.len() * self.slots_per_slab {
             let bytes = (self.slabs.len() + GREED) * slab_len * size_of::<T>();
             if self.slabs.is_empty() || bytes <= self.budget.left().saturating_mul(GREED) {
@@ -94,7 +109,8 @@ impl<'a, T: Real> RowCache<'a, T> {
             }
         }
         if self.slots.len() < self.slabs.len() * self.slots_per_slab {
-            self.slots.push(Slot { row: NONE, batch: 0 });
+            let start = (self.slots.len() % self.slots_per_slab * self.stride) as u32;
+            self.slots.push(Slot { slab: self.slabs.len() as u32 - 1, start, row: NONE, batch: 0 });
             return Ok(Some(self.slots.len() - 1));
         }
         for _ in 0..self.slots.len() {

@@ -1,19 +1,21 @@
 //! Kernel values in bulk: rows against blocks of columns, spread over threads.
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::budget::{Budget, Lease};
-use super::cache::RowCache;
-use super::panel::Sink;
-use super::source::Source;
+use super::cache::{RowCache, Rows};
+use super::panel::{Patch, WeightedSum};
+use super::source::{Patches, Source};
 use crate::Result;
 use crate::control::Job;
-use crate::simd::products::add_lines;
 use crate::simd::{Real, WIDTH, vectorized};
 
 /// Multiply-adds between two checks for an interruption, a few hundredths of a second.
 const LONGEST_TASK: f64 = 1e9;
+
+/// From this cost of a value, in multiply-adds, even a row unlikely to return is worth storing.
+pub const ALWAYS_KEEP_COST: f64 = 80.0;
 
 /// What all the problems of one call share.
 #[derive(Clone, Copy)]
@@ -23,37 +25,78 @@ pub struct Engine<'a> {
     pub job: &'a Job<'a>,
 }
 
-/// Points that serve as columns, packed once if the budget allows.
+/// Points that serve as columns.
 pub struct Block<'a, T> {
     ids: Vec<u32>,
-    panels: Option<Lease<'a, u8>>,
+    /// Packed on first use, if the budget allows.
+    panels: OnceLock<Option<Lease<'a, u8>>>,
     /// The block's kernel values with itself, if several problems need them.
     own: Option<Mutex<RowCache<'a, T>>>,
 }
 
 impl<'a, T: Real> Block<'a, T> {
-    /// Makes the block remember its values with itself.
-    pub fn shared(self, engine: Engine<'a>) -> Self {
-        Self { own: Some(Mutex::new(RowCache::new(engine.budget, self.ids.len()))), ..self }
+    /// A block for many sweeps.
+    pub fn new(ids: Vec<u32>) -> Self {
+        Self { ids, panels: OnceLock::new(), own: None }
+    }
+
+    /// A block for many problems, which remembers its values with itself.
+    pub fn shared(ids: Vec<u32>, engine: Engine<'a>) -> Self {
+        /// Long rows come back from main memory, which beats only a costly kernel.
+        const SHORT: usize = 2048;
+        let pays = ids.len() <= SHORT || engine.row_cost() >= ALWAYS_KEEP_COST;
+        Self {
+            own: pays.then(|| Mutex::new(RowCache::new(engine.budget, ids.len()))),
+            ..Self::new(ids)
+        }
     }
 
     pub fn ids(&self) -> &[u32] {
         &self.ids
     }
 
-    pub(super) fn own(&self) -> Option<MutexGuard<'_, RowCache<'a, T>>> {
+    /// Fills in the values of some rows with this block. `ids` are the points behind all rows,
+    /// among which the block's own start at `first`.
+    pub(super) fn fill(
+        &self,
+        engine: Engine<'a>,
+        ids: &[u32],
+        first: usize,
+        rows: &mut Rows<T>,
+    ) -> Result<()> {
+        let local =
+            |row: u32| row.checked_sub(first as u32).filter(|&i| (i as usize) < self.ids.len());
+        let mut wanted: Vec<_> = rows.iter_mut().collect();
+        if let Some(own) = self.own() {
+            wanted.retain_mut(|(row, place)| {
+                let known = local(*row).and_then(|i| own.get(i));
+                known.map(|known| place.copy_from_slice(&known[..self.ids.len()])).is_none()
+            });
+        }
+        let points: Vec<u32> = wanted.iter().map(|row| ids[row.0 as usize]).collect();
+        engine.fill(&points, self, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
+        if let Some(mut own) = self.own() {
+            for (i, values) in
+                wanted.iter().filter_map(|(row, values)| Some((local(*row)?, values)))
+            {
+                own.admit(&[i])?.missing.iter_mut().for_each(|new| new.1.copy_from_slice(values));
+            }
+        }
+        Ok(())
+    }
+
+    fn own(&self) -> Option<MutexGuard<'_, RowCache<'a, T>>> {
         self.own.as_ref().map(|own| own.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 impl<'a> Engine<'a> {
-    /// A block for many sweeps.
-    pub fn pack<T>(self, ids: Vec<u32>) -> Result<Block<'a, T>> {
-        let panel_bytes = self.source.panel_bytes();
+    fn pack<T>(self, block: &Block<'a, T>) -> Result<()> {
+        let (ids, panel_bytes) = (&block.ids, self.source.panel_bytes());
         let bytes = panel_bytes * ids.len().div_ceil(WIDTH);
         // Packing on the fly costs less than losing the cache would.
-        if bytes == 0 || bytes > self.budget.left() / 2 || self.source.linear().is_some() {
-            return Ok(Self::loose(ids));
+        if block.panels.get().is_some() || bytes == 0 || bytes > self.budget.left() / 2 {
+            return Ok(());
         }
         let mut panels = self.budget.lend::<u8>(bytes)?;
         let span = self.span(ids.len(), 2.0 * bytes as f64);
@@ -64,49 +107,38 @@ impl<'a> Engine<'a> {
             }
             Ok(())
         })?;
-        Ok(Block { ids, panels: Some(panels), own: None })
-    }
-
-    /// A block for a single sweep.
-    pub fn loose<T>(ids: Vec<u32>) -> Block<'a, T> {
-        Block { ids, panels: None, own: None }
+        // Another thread may have been quicker; waiting for it could deadlock the pool.
+        let _ = block.panels.set(Some(panels));
+        Ok(())
     }
 
     /// Sets `out[r]` to the values of `rows[r]` with the block, rounded as `T` stores them.
-    pub(super) fn fill<T: Real, U: Real>(
-        self,
-        rows: &[u32],
-        block: &Block<T>,
-        out: Vec<&mut [U]>,
-    ) -> Result<()> {
+    fn fill<T: Real>(self, rows: &[u32], block: &Block<'a, T>, out: Vec<&mut [T]>) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
+        self.pack(block)?;
         let span = self.span(block.ids.len(), self.work(rows, block));
-        let mut strips: Vec<Vec<&mut [U]>> = Vec::new();
+        let mut strips: Vec<Vec<&mut [T]>> = Vec::new();
         strips.resize_with(block.ids.len().div_ceil(span), || Vec::with_capacity(rows.len()));
         for row in out {
             strips.iter_mut().zip(row.chunks_mut(span)).for_each(|(strip, part)| strip.push(part));
         }
         self.job.each(strips.into_iter().enumerate(), |(number, mut out)| {
             let columns = number * span..number * span + out[0].len();
-            self.sweep(rows, block, columns, &mut |patch| {
-                vectorized!(_ => for (line, out) in patch.lines.iter().zip(&mut out[patch.first_row..]) {
-                    let out = &mut out[patch.first_column..][..patch.live];
-                    for (place, &value) in out.iter_mut().zip(line) {
-                        *place = U::round(T::round(value).into());
-                    }
-                });
+            self.sweep(rows, block, columns, &mut |patch| match patch {
+                Patches::Single(patch) => store(patch, &mut out),
+                Patches::Double(patch) => store(patch, &mut out),
             })
         })
     }
 
-    /// Adds to `out` the weighted sum of the rows' values with the block, without rounding them.
+    /// Adds to `out` the weighted sum of the rows' values with the block, storing none of them.
     pub fn accumulate<T: Real>(
         self,
         rows: &[u32],
         weights: &[f64],
-        block: &Block<T>,
+        block: &Block<'a, T>,
         out: &mut [f64],
     ) -> Result<()> {
         if rows.is_empty() {
@@ -125,18 +157,14 @@ impl<'a> Engine<'a> {
                 },
             );
         }
+        self.pack(block)?;
         let span = self.span(out.len(), self.work(rows, block));
         self.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
-            let mut sum = [0.0; WIDTH];
-            self.sweep(rows, block, number * span..number * span + out.len(), &mut |patch| {
-                let terms =
-                    weights[patch.first_row..][..patch.lines.len()].iter().copied().enumerate();
-                vectorized!(simd => add_lines(simd, &terms, patch.lines, patch.live, &mut sum));
-                if patch.first_row + patch.lines.len() == rows.len() {
-                    let out = &mut out[patch.first_column..][..patch.live];
-                    out.iter_mut().zip(sum).for_each(|(out, sum)| *out += sum);
-                    sum = [0.0; WIDTH];
-                }
+            let columns = number * span..number * span + out.len();
+            let mut sum = WeightedSum::new(weights, out);
+            self.sweep(rows, block, columns, &mut |patch| match patch {
+                Patches::Single(patch) => sum.add(patch),
+                Patches::Double(patch) => sum.add(patch),
             })
         })
     }
@@ -146,11 +174,20 @@ impl<'a> Engine<'a> {
         rows: &[u32],
         block: &Block<T>,
         columns: Range<usize>,
-        sink: Sink,
+        sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
         let skipped = columns.start / WIDTH * self.source.panel_bytes();
-        let panels = block.panels.as_ref().map_or(&[][..], |panels| &panels[skipped..]);
+        let panels = block
+            .panels
+            .get()
+            .and_then(Option::as_ref)
+            .map_or(&[][..], |panels| &panels[skipped..]);
         self.source.sweep(rows, &block.ids[columns], panels, sink)
+    }
+
+    /// The cost of each value that a row adds to a sum. A linear kernel adds rows for free.
+    pub(super) fn row_cost(self) -> f64 {
+        if self.source.linear().is_some() { 0.0 } else { self.source.cost() }
     }
 
     fn work<T>(self, rows: &[u32], block: &Block<T>) -> f64 {
@@ -162,4 +199,15 @@ impl<'a> Engine<'a> {
         let pieces = self.job.pieces(work).max((work / LONGEST_TASK) as usize);
         columns.div_ceil(pieces).max(1).next_multiple_of(WIDTH)
     }
+}
+
+fn store<P: Real, T: Real>(patch: Patch<P>, out: &mut [&mut [T]]) {
+    vectorized!(_ => for (line, out) in patch.lines.iter().zip(&mut out[patch.first_row..]) {
+        let (out, line) = (&mut out[patch.first_column..][..patch.live], line.map(|value| T::round(value.into())));
+        // A copy of known length is a few instructions; one of any length is a call.
+        match <&mut [T; WIDTH]>::try_from(&mut *out) {
+            Ok(whole) => *whole = line,
+            Err(_) => out.copy_from_slice(&line[..patch.live]),
+        }
+    });
 }

@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_E;
 use fearless_simd::prelude::*;
 
 use crate::simd::elementary::{exp2, power, tanh};
-use crate::simd::{Line, vectorized};
+use crate::simd::{Line, Real, splat, vectorized};
 
 /// In the order of LIBSVM's `-t` codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,49 +71,104 @@ impl Kernel {
         }
     }
 
+    /// The value between a point of squared length `norm` and itself.
+    pub(super) fn with_itself(&self, norm: f64) -> f64 {
+        match self.kind {
+            KernelType::Linear | KernelType::Precomputed => norm,
+            KernelType::Polynomial => (self.gamma * norm + self.coef0).powi(self.degree as i32),
+            KernelType::Rbf => 1.0,
+            KernelType::Sigmoid => (self.gamma * norm + self.coef0).tanh(),
+        }
+    }
+
+    /// A bound on the error of any value with a point of squared length `norm`, in units of
+    /// rounding, if dot products are off by `dot_error` such units, relatively.
+    pub(super) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
+        /// What the elementary functions lose.
+        const OWN: f64 = 4.0;
+        let argument_error =
+            (dot_error + 3.0) * self.gamma * (norm * largest_norm).sqrt() + 2.0 * self.coef0.abs();
+        match self.kind {
+            KernelType::Linear | KernelType::Precomputed => {
+                dot_error * (norm * largest_norm).sqrt()
+            }
+            // A value K at distance r has a partner with |v|² <= 2|u|² + 2r², and K γr² <= 1/e.
+            KernelType::Rbf => OWN + (dot_error + 3.0) * (3.0 * self.gamma * norm + 1.0),
+            KernelType::Polynomial => {
+                let lower = Self { degree: self.degree.saturating_sub(1), ..*self };
+                f64::from(self.degree)
+                    * (lower.bound(largest_norm) * argument_error + self.bound(largest_norm))
+            }
+            KernelType::Sigmoid => OWN + argument_error,
+        }
+    }
+
     /// Turns the dot products in the first `live` lanes of `lines` into kernel values.
-    pub(super) fn apply(
+    pub(super) fn apply<P: Real>(
         &self,
         row_norms: impl Iterator<Item = f64>,
         column_norms: &Line,
         live: usize,
-        lines: &mut [Line],
+        lines: &mut [Line<P>],
     ) {
-        vectorized!(simd => self.apply_with(simd, row_norms, &column_norms[..], live, lines));
+        if self.kind.has_gamma() {
+            vectorized!(simd => self.apply_with(simd, row_norms, column_norms, live, lines));
+        }
     }
 
     #[inline(always)]
-    fn apply_with<S: Simd>(
-        &self,
+    fn apply_with<S: Simd, P: Real>(
+        self,
         simd: S,
         row_norms: impl Iterator<Item = f64>,
-        column_norms: &[f64],
+        column_norms: &Line,
         live: usize,
-        lines: &mut [Line],
+        lines: &mut [Line<P>],
     ) {
-        let Self { kind, degree, gamma, coef0 } = *self;
-        let lanes = S::f64s::LEN;
-        let live = live.next_multiple_of(lanes);
-        macro_rules! map {
-            (|$dot:ident, $norms:pat_param| $value:expr) => {
-                for (line, row_norm) in lines.iter_mut().zip(row_norms) {
-                    let norms = column_norms.chunks_exact(lanes);
-                    for (place, norms) in line[..live].chunks_exact_mut(lanes).zip(norms) {
-                        let $dot = S::f64s::from_slice(simd, place);
-                        let $norms = S::f64s::from_slice(simd, norms) + row_norm;
-                        $value.store_slice(place);
-                    }
-                }
+        let lanes = P::Native::<S>::LEN;
+        let column_norms = column_norms.map(P::round);
+        for (line, norm) in lines.iter_mut().zip(row_norms) {
+            if live <= lanes {
+                self.apply_to::<S, P, 1>(simd, norm, &column_norms, line);
+                continue;
+            }
+            let stretches =
+                line.chunks_exact_mut(4 * lanes).zip(column_norms.chunks_exact(4 * lanes));
+            for (dots, norms) in stretches.take(live.div_ceil(4 * lanes)) {
+                self.apply_to::<S, P, 4>(simd, norm, norms, dots);
+            }
+        }
+    }
+
+    /// Applies the function to the first `N` vectors of `dots`.
+    #[inline(always)]
+    fn apply_to<S: Simd, P: Real, const N: usize>(
+        self,
+        simd: S,
+        norm: f64,
+        norms: &[P],
+        dots: &mut [P],
+    ) {
+        let lanes = P::Native::<S>::LEN;
+        let rate = P::round((self.gamma * LOG2_E).min(f64::MAX));
+        let mut x = [splat::<S, P>(simd, 0.0); N];
+        for (n, x) in x.iter_mut().enumerate() {
+            let dot = P::Native::<S>::from_slice(simd, &dots[n * lanes..][..lanes]);
+            *x = if self.kind == KernelType::Rbf {
+                let norms =
+                    P::Native::<S>::from_slice(simd, &norms[n * lanes..][..lanes]) + P::round(norm);
+                dot.mul_sub(P::round(2.0), norms) * rate
+            } else {
+                dot.mul_add(P::round(self.gamma), P::round(self.coef0))
             };
         }
-        match kind {
-            KernelType::Linear | KernelType::Precomputed => {}
-            KernelType::Polynomial => map!(|dot, _| power(simd, dot.mul_add(gamma, coef0), degree)),
-            KernelType::Rbf => {
-                let rate = (gamma * LOG2_E).min(f64::MAX);
-                map!(|dot, norms| exp2(simd, dot.mul_sub(2.0, norms) * rate));
-            }
-            KernelType::Sigmoid => map!(|dot, _| tanh(simd, dot.mul_add(gamma, coef0))),
+        match self.kind {
+            KernelType::Rbf => exp2::<S, P, N>(simd, &mut x),
+            KernelType::Polynomial => power::<S, P, N>(simd, &mut x, self.degree),
+            _ => tanh::<S, P, N>(simd, &mut x),
+        }
+        for (n, x) in x.iter().enumerate() {
+            x.store_slice(&mut dots[n * lanes..][..lanes]);
         }
     }
 }

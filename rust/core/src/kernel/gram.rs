@@ -5,17 +5,15 @@
 
 use std::sync::Arc;
 
-use super::cache::RowCache;
-use super::engine::{Block, Engine};
+use super::cache::{Admission, RowCache, Rows};
+use super::engine::{ALWAYS_KEEP_COST, Block, Engine};
 use crate::Result;
 use crate::data::take;
 use crate::simd::vectors::add_rows;
 use crate::simd::{Real, vectorized};
 
-/// From this cost of a value, in multiply-adds, even a row unlikely to return is worth storing.
-const ALWAYS_KEEP_COST: f64 = 80.0;
-/// Wide data with at most this many points has its whole matrix computed in one sweep.
-const WHOLE_WIDE: usize = 2048;
+/// Below this cost of a value, in multiply-adds, computing a long row again beats storing it.
+const KEEP_COST: f64 = 25.0;
 /// Reading one stored value in sequence, in multiply-adds.
 const READ_COST: f64 = 6.0;
 /// Picking a stored value from a row, and the same if it has a cache line to itself.
@@ -37,62 +35,63 @@ pub struct Gram<'a, T> {
     cache: RowCache<'a, T>,
     /// The rows that go through the cache.
     kept: Vec<bool>,
+    /// The cache of the matrix that this is a part of, and our rows' numbers there.
+    parent: Option<(&'a RowCache<'a, T>, Vec<u32>)>,
+    diagonal: Vec<T>,
 }
 
 impl<'a, T: Real> Gram<'a, T> {
     /// The matrix of the blocks' points, in order.
     pub fn new(engine: Engine<'a>, blocks: Vec<Arc<Block<'a, T>>>) -> Self {
         let ids: Vec<u32> = blocks.iter().flat_map(|block| block.ids()).copied().collect();
-        let keep = engine.source.cost() >= ALWAYS_KEEP_COST && engine.source.linear().is_none();
-        let (cache, kept) = (RowCache::new(engine.budget, ids.len()), vec![keep; ids.len()]);
-        Self { engine, blocks, ids, cache, kept }
+        let cache = RowCache::new(engine.budget, ids.len());
+        let kept = vec![engine.row_cost() >= ALWAYS_KEEP_COST; ids.len()];
+        Self { engine, blocks, ids, cache, kept, parent: None, diagonal: Vec::new() }
     }
 
     /// The matrix of some of the rows.
-    pub fn subset(&self, rows: &[u32]) -> Result<Self> {
-        Ok(Self::new(self.engine, vec![Arc::new(self.engine.pack(self.ids_of(rows))?)]))
+    pub fn subset(&self, rows: Vec<u32>) -> Gram<'_, T> {
+        let mut subset = Gram::new(self.engine, vec![Arc::new(Block::new(self.ids_of(&rows)))]);
+        let spread = self.size() as f64 / rows.len() as f64;
+        let pick_cost = (PICK_COSTS.0 + READ_COST * spread).min(PICK_COSTS.1);
+        if pick_cost < self.engine.source.cost() {
+            subset.parent = Some((&self.cache, rows));
+        }
+        subset
     }
 
     pub fn size(&self) -> usize {
         self.ids.len()
     }
 
-    /// Whether computing the whole matrix at once beats computing rows as they are needed.
-    pub fn prefers_whole(&self) -> bool {
-        self.engine.source.is_wide() && self.size() <= WHOLE_WIDE
+    /// A row, padded with zeros to whole vectors, if it is in the cache.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Option<&[T]> {
+        self.cache.get(row as u32)
     }
 
-    /// Stores every row, as far as the budget allows.
-    pub fn keep_whole(&mut self) -> Result<()> {
-        self.kept.fill(true);
-        self.load(&(0..self.size() as u32).collect::<Vec<_>>()).map(drop)
-    }
-
-    /// Sets `out`, row by row, to the square matrix of `rows`.
-    pub fn tile<U: Real>(&self, rows: &[u32], out: &mut [U]) -> Result<()> {
-        let spread = self.size() as f64 / rows.len() as f64;
-        let pick_cost = (PICK_COSTS.0 + READ_COST * spread).min(PICK_COSTS.1);
-        let worth_picking = pick_cost < self.engine.source.cost();
-        let (mut stored, mut missing, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        for (&row, place) in rows.iter().zip(out.chunks_exact_mut(rows.len())) {
-            if let Some(values) = self.cache.get(row).filter(|_| worth_picking) {
-                stored.push((values, place));
-            } else {
-                missing.push(self.ids[row as usize]);
-                places.push(place);
-            }
+    pub fn diagonal(&mut self) -> &[T] {
+        if self.diagonal.is_empty() {
+            self.diagonal =
+                self.engine.source.diagonal(&self.ids).into_iter().map(T::round).collect();
         }
-        let pieces = self.engine.job.pieces(pick_cost * (stored.len() * rows.len()) as f64);
-        let span = stored.len().div_ceil(pieces).max(1);
-        self.engine.job.each(stored.chunks_mut(span), |stored| {
-            for (values, out) in stored {
-                for (place, &column) in out.iter_mut().zip(rows) {
-                    *place = U::round(values[column as usize].into());
-                }
-            }
-            Ok(())
-        })?;
-        self.engine.fill(&missing, &Engine::loose::<T>(self.ids_of(rows)), places)
+        &self.diagonal
+    }
+
+    /// Each row's squared distance from `row` in the kernel's feature space, less a constant.
+    pub fn distances(&mut self, row: u32) -> Result<Vec<f64>> {
+        let mut distances: Vec<f64> = self.diagonal().iter().map(|&value| value.into()).collect();
+        self.add(&[Move { row, delta: -2.0, returns: false }], &mut distances, |_| ())?;
+        Ok(distances)
+    }
+
+    /// Prepares for a solver that takes its rows one by one, and so stores all that it uses.
+    pub fn keep_all(&mut self) -> Result<()> {
+        self.kept.fill(true);
+        if self.engine.source.is_wide() {
+            self.load(&(0..self.size() as u32).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     /// Adds `delta` times its row to `out` for each move. Calls `rounded` for the moves whose
@@ -103,7 +102,7 @@ impl<'a, T: Real> Gram<'a, T> {
         out: &mut [f64],
         rounded: impl FnMut(&Move),
     ) -> Result<()> {
-        if self.engine.source.linear().is_none() {
+        if self.engine.row_cost() >= KEEP_COST {
             moves.iter().for_each(|step| self.kept[step.row as usize] |= step.returns);
         }
         let (kept, passing): (Vec<_>, Vec<_>) =
@@ -126,12 +125,13 @@ impl<'a, T: Real> Gram<'a, T> {
             let terms: Vec<_> = stored.zip(weights[batch.clone()].iter().copied()).collect();
             let span = self.engine.span(out.len(), READ_COST * (terms.len() * out.len()) as f64);
             self.engine.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
-                vectorized!(_ => add_rows(&terms, number * span, out));
+                vectorized!(simd => add_rows(simd, &terms, number * span, out));
                 Ok(())
             })?;
             done = batch.end;
         }
-        kept.into_iter().for_each(rounded);
+        let inexact = if self.engine.source.is_single() { passing } else { Vec::new() };
+        kept.into_iter().chain(inexact).for_each(rounded);
         Ok(())
     }
 
@@ -139,39 +139,91 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn exact_products(&self, rows: &[u32], weights: &[f64]) -> Result<Vec<f64>> {
         let nonzero = self.ids.iter().zip(weights).filter(|term| *term.1 != 0.0);
         let (ids, weights): (Vec<u32>, Vec<f64>) = nonzero.unzip();
-        let mut out = vec![0.0; rows.len()];
-        self.engine.accumulate(&ids, &weights, &Engine::loose::<T>(self.ids_of(rows)), &mut out)?;
-        Ok(out)
+        self.engine.source.exact_sums(&ids, &weights, &self.ids_of(rows), self.engine.job)
+    }
+
+    /// A bound on the error that adding these multiples of the rows leaves in any column.
+    pub fn error(&self, weights: impl Iterator<Item = f64>) -> f64 {
+        let source = self.engine.source;
+        let stored = T::ROUNDING * source.bound();
+        let terms = weights.zip(&self.ids).filter(|term| term.0 != 0.0);
+        terms
+            .map(|(weight, &id)| {
+                weight.abs() * if source.is_single() { source.error(id) } else { stored }
+            })
+            .sum()
     }
 
     /// Brings as many of `rows` into the cache as fit together, and returns how many that is.
-    fn load(&mut self, rows: &[u32]) -> Result<usize> {
-        let mut admission = self.cache.admit(rows)?;
-        let mut first = 0;
+    pub fn load(&mut self, rows: &[u32]) -> Result<usize> {
+        let Admission { count, mut missing } = self.cache.admit(rows)?;
+        if let Some((parent, numbers)) = &self.parent {
+            missing = inherit(self.engine, parent, numbers, missing)?;
+        }
+        // The parts of the missing rows, by the block of their columns.
+        let mut parts: Vec<Rows<T>> = Vec::new();
         for block in &self.blocks {
-            let size = block.ids().len();
-            let local = |row: u32| row.checked_sub(first).filter(|&i| (i as usize) < size);
-            let mut parts: Vec<(u32, &mut [T])> =
-                admission.missing.iter_mut().map(|(row, rest)| (*row, take(rest, size))).collect();
-            if let Some(own) = block.own() {
-                parts.retain_mut(|(row, part)| {
-                    let known = local(*row).and_then(|i| own.get(i));
-                    known.map(|known| part.copy_from_slice(known)).is_none()
-                });
-            }
-            let ids: Vec<u32> = parts.iter().map(|part| self.ids[part.0 as usize]).collect();
-            self.engine.fill(&ids, block, parts.iter_mut().map(|part| &mut *part.1).collect())?;
-            if let Some(mut own) = block.own() {
-                for (i, part) in parts.iter().filter_map(|(row, part)| Some((local(*row)?, part))) {
-                    own.admit(&[i])?.missing.iter_mut().for_each(|new| new.1.copy_from_slice(part));
+            parts.push(
+                missing
+                    .iter_mut()
+                    .map(|(row, rest)| (*row, take(rest, block.ids().len())))
+                    .collect(),
+            );
+        }
+        let mut mirrored = Vec::new();
+        if let ([left, right], true) = (&mut parts[..], missing.len() == self.ids.len()) {
+            // Of a whole matrix of two blocks, the upper right is the mirror of the lower left.
+            left.sort_unstable_by_key(|part| part.0);
+            right.sort_unstable_by_key(|part| part.0);
+            mirrored = right.drain(..self.blocks[0].ids().len()).collect();
+        }
+        let mut first = 0;
+        for (block, parts) in self.blocks.iter().zip(&mut parts) {
+            block.fill(self.engine, &self.ids, first, parts)?;
+            first += block.ids().len();
+        }
+        if !mirrored.is_empty() {
+            let lower_left = &parts[0][mirrored.len()..];
+            for (tile, lower_left) in lower_left.chunks(16).enumerate() {
+                for (i, (_, out)) in mirrored.iter_mut().enumerate() {
+                    out[16 * tile..]
+                        .iter_mut()
+                        .zip(lower_left)
+                        .for_each(|(place, row)| *place = row.1[i]);
                 }
             }
-            first += size as u32;
         }
-        Ok(admission.count)
+        Ok(count)
     }
 
     fn ids_of(&self, rows: &[u32]) -> Vec<u32> {
         rows.iter().map(|&row| self.ids[row as usize]).collect()
     }
+}
+
+/// Picks the rows that `parent` holds from there, and returns the others.
+fn inherit<'r, T: Real>(
+    engine: Engine,
+    parent: &RowCache<T>,
+    numbers: &[u32],
+    rows: Rows<'r, T>,
+) -> Result<Rows<'r, T>> {
+    let (mut inherited, mut others) = (Vec::new(), Vec::new());
+    for (row, place) in rows {
+        match parent.get(numbers[row as usize]) {
+            Some(values) => inherited.push((values, place)),
+            None => others.push((row, place)),
+        }
+    }
+    let pieces = engine.job.pieces(2.0 * PICK_COSTS.0 * (inherited.len() * numbers.len()) as f64);
+    let span = inherited.len().div_ceil(pieces).max(1);
+    engine.job.each(inherited.chunks_mut(span), |inherited| {
+        for (values, out) in inherited {
+            out.iter_mut()
+                .zip(numbers)
+                .for_each(|(place, &column)| *place = values[column as usize]);
+        }
+        Ok(())
+    })?;
+    Ok(others)
 }

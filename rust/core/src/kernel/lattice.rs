@@ -3,7 +3,7 @@
 //! Such values are held as 16-bit integers. Their dot products are then exact, and take a
 //! quarter of the time and memory.
 
-use crate::simd::elementary::ROUNDER;
+use crate::simd::elementary::rounder;
 use crate::simd::vectors::dot;
 
 /// Below this squared length each value fits 16 bits and each dot product 32.
@@ -23,7 +23,8 @@ impl Lattice {
         let (least, most) = (sizes().reduce(f64::min)?, sizes().reduce(f64::max)?);
         // The largest value gives the step more accurately than the smallest.
         let finest = Self { step: most / (most / least).round(), slack: 4.0 * f64::EPSILON * most };
-        [Self { step: 1.0, slack: 0.0 }, finest].into_iter().find(|lattice| {
+        let decimals = [0.1, 0.01, 0.001, 0.0001].map(|step| Self { step, ..finest });
+        [Self { step: 1.0, slack: 0.0 }, finest].into_iter().chain(decimals).find(|lattice| {
             (lattice.step * lattice.step).is_normal()
                 && (most / lattice.step).powi(2) < LARGEST_NORM
                 && sizes().all(|size| lattice.is_near(size, (size / lattice.step).round()))
@@ -39,6 +40,7 @@ impl Lattice {
     /// those units, unless they leave the lattice. `values` is overwritten.
     #[inline(always)]
     pub fn encode(self, values: &mut [f64], out: &mut [i16]) -> Option<f64> {
+        const ROUNDER: f64 = rounder::<f64>();
         let per_step = self.step.recip();
         let mut all_near = true;
         for (value, place) in values.iter_mut().zip(out) {

@@ -21,8 +21,8 @@ mod space;
 pub use function::{Kernel, KernelType};
 
 pub(crate) use basis::Basis;
-pub(crate) use budget::{Budget, Lease};
+pub(crate) use budget::Budget;
 pub(crate) use engine::{Block, Engine};
 pub(crate) use gram::{Gram, Move};
 pub(crate) use panel::{PATCH_ROWS, Patch};
-pub(crate) use source::source;
+pub(crate) use source::{Liberties, SINGLE_RANGE, source};

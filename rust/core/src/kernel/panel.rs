@@ -8,29 +8,53 @@ use super::{Kernel, KernelType};
 use crate::Result;
 use crate::data::{Buffer, zeros};
 use crate::simd::products::{self, ROWS_AT_ONCE, Row};
-use crate::simd::{Line, WIDTH};
+use crate::simd::{Line, Real, WIDTH, vectorized};
 
 /// Rows in a patch, which then fills half of a small L1 cache's worth of lines.
-pub const PATCH_ROWS: usize = 8 * ROWS_AT_ONCE;
+pub const PATCH_ROWS: usize = 4 * ROWS_AT_ONCE;
 
 /// Kernel values of consecutive rows with the `live` points of one panel.
 #[derive(Clone, Copy)]
-pub struct Patch<'a> {
+pub struct Patch<'a, P = f64> {
     pub first_row: usize,
     pub first_column: usize,
     pub live: usize,
-    pub lines: &'a [Line],
+    pub lines: &'a [Line<P>],
 }
 
-pub type Sink<'a> = &'a mut dyn FnMut(Patch);
+pub type Sink<'a, P = f64> = &'a mut dyn FnMut(Patch<P>);
+
+/// Adds up the patches of a sweep, with a weight for each row, into a total for each column.
+pub struct WeightedSum<'a> {
+    weights: &'a [f64],
+    out: &'a mut [f64],
+    panel: Line,
+}
+
+impl<'a> WeightedSum<'a> {
+    pub fn new(weights: &'a [f64], out: &'a mut [f64]) -> Self {
+        Self { weights, out, panel: [0.0; WIDTH] }
+    }
+
+    pub fn add<P: Real>(&mut self, patch: Patch<P>) {
+        let rows = patch.first_row..patch.first_row + patch.lines.len();
+        let terms = self.weights[rows.clone()].iter().copied().enumerate();
+        vectorized!(simd => products::add_lines(simd, &terms, patch.lines, patch.live, &mut self.panel));
+        if rows.end == self.weights.len() {
+            let out = &mut self.out[patch.first_column..][..patch.live];
+            out.iter_mut().zip(&self.panel).for_each(|(out, sum)| *out += sum);
+            self.panel = [0.0; WIDTH];
+        }
+    }
+}
 
 /// Room for one patch.
 #[repr(align(64))]
-pub struct PatchBuffer(pub [Line; PATCH_ROWS]);
+pub struct PatchBuffer<P = f64>(pub [Line<P>; PATCH_ROWS]);
 
-impl PatchBuffer {
+impl<P: Real> PatchBuffer<P> {
     pub fn new() -> Self {
-        Self([[0.0; WIDTH]; PATCH_ROWS])
+        Self([[P::zeroed(); WIDTH]; PATCH_ROWS])
     }
 }
 
@@ -38,6 +62,7 @@ impl PatchBuffer {
 pub struct Panel<'a, W> {
     pub points: &'a Points<W>,
     pub ids: &'a [u32],
+    pub norms: &'a Line,
     pub lines: &'a [Line<W>],
     /// In the wide layout, the line of each position; line 0 stands for all unused ones.
     pub slots: &'a [u32],
@@ -45,19 +70,20 @@ pub struct Panel<'a, W> {
 
 impl<W: Encode> Panel<'_, W> {
     /// Hands `sink` the kernel values between `rows` and this panel.
-    pub fn sweep(
+    pub fn sweep<P: Real>(
         &self,
         kernel: &Kernel,
         rows: &[Row<W>],
         first_column: usize,
-        PatchBuffer(buffer): &mut PatchBuffer,
-        sink: Sink,
+        PatchBuffer(buffer): &mut PatchBuffer<P>,
+        sink: Sink<P>,
     ) {
         let kernel = kernel.in_units_of(self.points.unit);
         let live = self.ids.len();
-        let mut norms = [0.0; WIDTH];
-        norms.iter_mut().zip(self.ids).for_each(|(norm, &id)| *norm = self.points.norm(id));
-        let largest_norm = norms.iter().copied().fold(0.0, f64::max);
+        let blurred = |norm: f64| is_blurred(kernel.gamma, 2.0 * norm);
+        let sharpen = kernel.kind == KernelType::Rbf
+            && blurred(self.points.largest_norm)
+            && self.norms.iter().any(|&norm| blurred(norm));
         for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
             match self.points.layout {
                 Layout::Dense => products::dense(rows, self.lines, live, buffer),
@@ -67,10 +93,10 @@ impl<W: Encode> Panel<'_, W> {
                 }
             }
             let lines = &mut buffer[..rows.len()];
-            if kernel.kind == KernelType::Rbf && is_blurred(kernel.gamma, 2.0 * largest_norm) {
-                self.sharp_rbf(&kernel, rows, &norms, lines);
+            if sharpen {
+                self.sharp_rbf(&kernel, rows, lines);
             } else {
-                kernel.apply(rows.iter().map(|row| row.norm), &norms, live, lines);
+                kernel.apply(rows.iter().map(|row| row.norm), self.norms, live, lines);
             }
             sink(Patch { first_row: patch * PATCH_ROWS, first_column, live, lines });
         }
@@ -78,21 +104,21 @@ impl<W: Encode> Panel<'_, W> {
 
     /// The RBF kernel for points so far from the origin that `|u|² + |v|² - 2 u·v` loses the
     /// distance between neighbours. Those few distances are summed term by term instead.
-    fn sharp_rbf(&self, kernel: &Kernel, rows: &[Row<W>], norms: &Line, lines: &mut [Line]) {
+    fn sharp_rbf<P: Real>(&self, kernel: &Kernel, rows: &[Row<W>], lines: &mut [Line<P>]) {
         /// Beyond this exponent, a kernel value is too small for its error to matter.
         const NEGLIGIBLE: f64 = 40.0;
         /// Far above the relative error of a dot product of any length.
         const DOUBT: f64 = 1e-10;
         for (row, line) in rows.iter().zip(&mut *lines) {
-            for ((place, &norm), &id) in line.iter_mut().zip(norms).zip(self.ids) {
-                let mut distance = (row.norm + norm) - 2.0 * *place;
+            for ((place, &norm), &id) in line.iter_mut().zip(self.norms).zip(self.ids) {
+                let mut distance = (row.norm + norm) - 2.0 * (*place).into();
                 if is_blurred(kernel.gamma, 2.0 * row.norm.min(norm))
                     && kernel.gamma * (distance - DOUBT * (row.norm + norm)) < NEGLIGIBLE
                 {
                     distance = squared_distance(row, &self.points.row(id), self.points.layout);
                 }
                 // With norms of zero, this is the dot product that gives the distance.
-                *place = -0.5 * distance;
+                *place = P::round(-0.5 * distance);
             }
         }
         kernel.apply(std::iter::repeat(0.0), &[0.0; WIDTH], self.ids.len(), lines);
@@ -168,6 +194,7 @@ impl<W: Encode> Packers<W> {
         let taken = idle().pop();
         let mut packer = taken.unwrap_or(Packer { lines: Buffer::default(), slots: Vec::new() });
         let Packer { lines, slots } = &mut packer;
+        let norms = &points.norms(ids);
         if points.layout == Layout::Wide {
             let rows = || ids.iter().map(|&id| points.row(id));
             let most = 1 + rows().map(|row| row.words.len()).sum::<usize>().min(points.depth);
@@ -186,7 +213,7 @@ impl<W: Encode> Packers<W> {
                     lines[*slot as usize][lane] = word;
                 }
             }
-            task(&Panel { points, ids, lines, slots });
+            task(&Panel { points, ids, norms, lines, slots });
             for (lane, row) in rows().enumerate() {
                 row.positions
                     .iter()
@@ -198,7 +225,7 @@ impl<W: Encode> Packers<W> {
                 *lines = Buffer::zeroed(points.depth)?;
             }
             transpose(points, ids, lines);
-            task(&Panel { points, ids, lines, slots });
+            task(&Panel { points, ids, norms, lines, slots });
         }
         idle().push(packer);
         Ok(())

@@ -10,8 +10,8 @@ use crate::control::Job;
 use crate::data::{Matrix, reserve};
 use crate::error::ensure;
 use crate::simd::products::{Row, Word};
-use crate::simd::vectorized;
 use crate::simd::vectors::{dot, for_each_nonzero};
+use crate::simd::{Line, Real, vectorized};
 
 /// Rows encoded by one task and stored together.
 const CHUNK: usize = 512;
@@ -29,19 +29,19 @@ pub trait Encode: Word {
     fn squared_distance(self, other: Self) -> f64;
 }
 
-impl Encode for f64 {
+impl<T: Real> Encode for T {
     fn unit(_: &Space) -> f64 {
         1.0
     }
 
     #[inline(always)]
     fn encode(_: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
-        out.copy_from_slice(values);
+        out.iter_mut().zip(&*values).for_each(|(place, &value)| *place = T::round(value));
         Some(dot(values, values))
     }
 
     fn squared_distance(self, other: Self) -> f64 {
-        (self - other).powi(2)
+        (self.into() - other.into()).powi(2)
     }
 }
 
@@ -57,7 +57,7 @@ impl Encode for i32 {
 
     fn squared_distance(self, other: Self) -> f64 {
         let [a, b]: [[i16; 2]; 2] = bytemuck::cast([self, other]);
-        (0..2).map(|half| f64::from(a[half]).squared_distance(b[half].into())).sum()
+        (0..2).map(|half| (f64::from(a[half]) - f64::from(b[half])).powi(2)).sum()
     }
 }
 
@@ -115,6 +115,17 @@ impl<W: Encode> Points<W> {
     #[inline]
     pub fn norm(&self, id: u32) -> f64 {
         self.chunks[id as usize / CHUNK].norms[id as usize % CHUNK]
+    }
+
+    /// The relative error of a dot product with the point, in units of rounding.
+    pub fn dot_error(&self, id: u32) -> f64 {
+        // Integers add up exactly. Reals round once for each term, and once each on the way in.
+        if W::FEATURES > 1 { 1.0 } else { self.row(id).words.len() as f64 + 2.0 }
+    }
+
+    /// The squared lengths of up to [`WIDTH`] points.
+    pub fn norms(&self, ids: &[u32]) -> Line {
+        std::array::from_fn(|lane| ids.get(lane).map_or(0.0, |&id| self.norm(id)))
     }
 
     /// The time of one dot product, in multiply-adds of reals.

@@ -1,8 +1,8 @@
 //! Kernel values that the user supplies, in LIBSVM's form: column 0 of a training row holds its
 //! serial number, and column `s` of any row its kernel value with the row whose serial is `s`.
 
-use super::panel::{PATCH_ROWS, Patch, PatchBuffer, Sink};
-use super::source::Source;
+use super::panel::{PATCH_ROWS, Patch, PatchBuffer, Sink, WeightedSum};
+use super::source::{Patches, Source};
 use crate::Result;
 use crate::control::Job;
 use crate::data::Matrix;
@@ -37,6 +37,10 @@ impl<'a> Precomputed<'a> {
         })?;
         let bound = checked.iter().map(|row| row.1).fold(0.0, f64::max);
         Ok(Self { x, serials: checked.iter().map(|row| row.0).collect(), bound })
+    }
+
+    fn value(&self, i: usize, j: usize) -> f64 {
+        self.x.get(i, self.serials[j] as usize)
     }
 }
 
@@ -84,8 +88,31 @@ impl Source for Precomputed<'_> {
         self.bound
     }
 
-    fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: Sink) -> Result<()> {
-        sweep(rows, columns, |i, j| self.x.get(i, self.serials[j] as usize), sink);
+    fn diagonal(&self, ids: &[u32]) -> Vec<f64> {
+        ids.iter().map(|&i| self.value(i as usize, i as usize)).collect()
+    }
+
+    fn sweep(
+        &self,
+        rows: &[u32],
+        columns: &[u32],
+        _: &[u8],
+        sink: &mut dyn FnMut(Patches),
+    ) -> Result<()> {
+        sweep(rows, columns, |i, j| self.value(i, j), &mut |patch| sink(Patches::Double(patch)));
         Ok(())
+    }
+
+    fn exact_sums(
+        &self,
+        rows: &[u32],
+        weights: &[f64],
+        columns: &[u32],
+        _: &Job,
+    ) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; columns.len()];
+        let mut sum = WeightedSum::new(weights, &mut sums);
+        sweep(rows, columns, |i, j| self.value(i, j), &mut |patch| sum.add(patch));
+        Ok(sums)
     }
 }

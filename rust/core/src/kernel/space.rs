@@ -29,6 +29,8 @@ pub struct Space {
     /// The features whose origin is not zero.
     moved: Vec<u32>,
     pub lattice: Option<Lattice>,
+    /// The mean squared length of a row.
+    pub typical_norm: f64,
     /// The mean number of nonzero features in a row, and of nonzero neighbouring pairs.
     filled: [f64; 2],
 }
@@ -48,8 +50,14 @@ impl Space {
             _ => None,
         };
         let origin = vec![0.0; columns.as_ref().map_or(x.cols(), Vec::len)];
-        let mut space =
-            Self { columns, origin, moved: Vec::new(), lattice: None, filled: [0.0; 2] };
+        let mut space = Self {
+            columns,
+            origin,
+            moved: Vec::new(),
+            lattice: None,
+            typical_norm: 0.0,
+            filled: [0.0; 2],
+        };
 
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
@@ -64,6 +72,7 @@ impl Space {
             space.filled[1] +=
                 entries.chunk_by(|a, b| a.0 / 2 == b.0 / 2).count() as f64 / count as f64;
         }
+        space.typical_norm = values.iter().map(|value| value * value / count as f64).sum();
         space.lattice = Lattice::guess(&values);
         space
     }

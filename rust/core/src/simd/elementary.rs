@@ -1,55 +1,68 @@
 //! The elementary functions that kernels need, on vectors, to within a few units of rounding.
+//!
+//! Each works in place on several vectors in step, so that their long chains of dependent
+//! operations overlap.
 
 use fearless_simd::prelude::*;
 
+use super::{Real, splat};
+
 /// Adding this rounds a small number to an integer and leaves it in the low bits of the sum.
-pub const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+pub const fn rounder<T: Real>() -> f64 {
+    1.5 * (1_u64 << T::FRACTION_BITS) as f64
+}
 
 /// `2^x` for `x <= 0`. Larger arguments, which rounding can produce, give 1.
 #[inline(always)]
-pub fn exp2<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    const BIAS: f64 = 1023.0;
-    /// The Chebyshev fit of `(2^f - 1) / f` on `[-1/2, 1/2]`, highest power first.
-    const FIT: [f64; 10] = [
-        7.070_977_866_508_138e-9,
-        1.020_590_541_376_559_5e-7,
-        1.321_545_163_322_143_4e-6,
-        1.525_267_292_485_073_7e-5,
-        1.540_353_042_477_652_9e-4,
-        1.333_355_820_079_459_2e-3,
-        9.618_129_107_618_665e-3,
-        5.550_410_866_465_167e-2,
-        0.240_226_506_959_100_75,
-        0.693_147_180_559_946_2,
-    ];
-    // At the lower clamp the exponent field is zero, so underflow gives exactly 0.
-    let x = x.min(0.0).max(-BIAS);
-    let biased = x + (ROUNDER + BIAS);
-    let fraction = x - (biased - (ROUNDER + BIAS));
-    let mut sum = S::f64s::splat(simd, FIT[0]);
-    for &coefficient in &FIT[1..] {
-        sum = sum.mul_add(fraction, coefficient);
+pub fn exp2<S: Simd, T: Real, const N: usize>(simd: S, x: &mut [T::Native<S>; N]) {
+    let offset = splat::<S, T>(simd, rounder::<T>() + T::EXPONENT_BIAS);
+    let (mut fractions, mut scales) = (*x, *x);
+    for n in 0..N {
+        // At the lower clamp the exponent field is zero, so underflow gives exactly 0.
+        let clamped = x[n].min(T::round(0.0)).max(T::round(-T::EXPONENT_BIAS));
+        let biased = clamped + offset;
+        fractions[n] = clamped - (biased - offset);
+        scales[n] = T::Native::<S>::from_bits(biased.to_bits() << T::FRACTION_BITS);
+        x[n] = splat::<S, T>(simd, T::EXP2_FIT[0]);
     }
-    sum.mul_add(fraction, 1.0) * (biased.bitcast::<S::u64s>() << 52).bitcast::<S::f64s>()
-}
-
-#[inline(always)]
-pub fn tanh<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    let decay = exp2(simd, x.abs() * (-2.0 * std::f64::consts::LOG2_E));
-    ((-decay + 1.0) / (decay + 1.0)).copysign(x)
-}
-
-#[inline(always)]
-pub fn power<S: Simd>(simd: S, mut base: S::f64s, mut exponent: u32) -> S::f64s {
-    let mut product = S::f64s::splat(simd, 1.0);
-    while exponent > 0 {
-        if exponent & 1 == 1 {
-            product *= base;
+    for &coefficient in &T::EXP2_FIT[1..] {
+        for n in 0..N {
+            x[n] = x[n].mul_add(fractions[n], T::round(coefficient));
         }
-        base *= base;
+    }
+    for n in 0..N {
+        x[n] = x[n].mul_add(fractions[n], T::round(1.0)) * scales[n];
+    }
+}
+
+#[inline(always)]
+pub fn tanh<S: Simd, T: Real, const N: usize>(simd: S, x: &mut [T::Native<S>; N]) {
+    let (one, mut decays) = (splat::<S, T>(simd, 1.0), *x);
+    for decay in &mut decays {
+        *decay = decay.abs() * T::round(-2.0 * std::f64::consts::LOG2_E);
+    }
+    exp2::<S, T, N>(simd, &mut decays);
+    for (x, decay) in x.iter_mut().zip(decays) {
+        *x = ((one - decay) / (one + decay)).copysign(*x);
+    }
+}
+
+#[inline(always)]
+pub fn power<S: Simd, T: Real, const N: usize>(
+    simd: S,
+    x: &mut [T::Native<S>; N],
+    mut exponent: u32,
+) {
+    let mut bases = std::mem::replace(x, [splat::<S, T>(simd, 1.0); N]);
+    while exponent > 0 {
+        for (product, base) in x.iter_mut().zip(&mut bases) {
+            if exponent & 1 == 1 {
+                *product *= *base;
+            }
+            *base *= *base;
+        }
         exponent >>= 1;
     }
-    product
 }
 
 #[cfg(test)]
@@ -59,22 +72,29 @@ mod tests {
 
     #[test]
     fn every_instruction_set_matches_the_standard_library() {
+        check::<f64>(1e-15);
+        check::<f32>(3.0 * f32::ROUNDING);
+    }
+
+    fn check<T: Real>(tolerance: f64) {
         for (name, level) in levels() {
-            for x in (0..20_000).map(|i| f64::from(i) * -0.050_3) {
-                let [two, tangent, cube] = fearless_simd::dispatch!(level, simd => all(simd, x));
-                assert!((two / x.exp2() - 1.0).abs() < 1e-15, "{name}: exp2({x})");
-                assert!((tangent - x.tanh()).abs() < 1e-15, "{name}: tanh({x})");
-                assert_eq!(cube, x * (x * x), "{name}: {x} cubed");
+            let all = |x| fearless_simd::dispatch!(level, simd => all::<_, T>(simd, x));
+            for x in (0..20_000).map(|i| T::round(f64::from(i) * -0.006_03).into()) {
+                let [two, tangent, cube] = all(x);
+                assert!((two / x.exp2() - 1.0).abs() < tolerance, "{name}: exp2({x})");
+                assert!((tangent - x.tanh()).abs() < tolerance, "{name}: tanh({x})");
+                assert!((cube - x.powi(3)).abs() <= tolerance * cube.abs(), "{name}: {x} cubed");
             }
-            for (x, expected) in [(0.0, 1.0), (-1e9, 0.0), (f64::NEG_INFINITY, 0.0)] {
-                assert_eq!(fearless_simd::dispatch!(level, simd => all(simd, x))[0], expected);
-            }
+            assert_eq!([0.0, -1e9, f64::NEG_INFINITY].map(|x| all(x)[0]), [1.0, 0.0, 0.0]);
         }
     }
 
     #[inline(always)]
-    fn all<S: Simd>(simd: S, x: f64) -> [f64; 3] {
-        let x = S::f64s::splat(simd, x);
-        [exp2(simd, x)[0], tanh(simd, x)[0], power(simd, x, 3)[0]]
+    fn all<S: Simd, T: Real>(simd: S, x: f64) -> [f64; 3] {
+        let [mut two, mut tangent, mut cube] = [[splat::<S, T>(simd, x)]; 3];
+        exp2::<S, T, 1>(simd, &mut two);
+        tanh::<S, T, 1>(simd, &mut tangent);
+        power::<S, T, 1>(simd, &mut cube, 3);
+        [two, tangent, cube].map(|[vector]| vector[0].into())
     }
 }

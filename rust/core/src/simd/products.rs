@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use fearless_simd::SimdElement;
 use fearless_simd::prelude::*;
 
-use super::{Line, WIDTH, vectorized};
+use super::{Line, Real, WIDTH, vectorized};
 
 /// What one lane holds of a point: one real feature, or two 16-bit integer ones.
 pub trait Word: SimdElement + Pod + PartialEq + Send + Sync {
@@ -21,22 +21,23 @@ pub trait Word: SimdElement + Pod + PartialEq + Send + Sync {
         sum: Self::Vector<S>,
     ) -> Self::Vector<S>;
 
-    /// Writes the sums to the start of `out`.
-    fn store<S: Simd>(sum: Self::Vector<S>, out: &mut [f64]);
+    /// Writes the sums to `out`. Real words keep their type; integers may become either.
+    fn store<S: Simd, P: Real>(sums: Self::Vector<S>, out: &mut [P]);
 }
 
-impl Word for f64 {
+impl<T: Real> Word for T {
     const FEATURES: usize = 1;
-    type Vector<S: Simd> = S::f64s;
+    type Vector<S: Simd> = T::Native<S>;
 
     #[inline(always)]
-    fn multiply_add<S: Simd>(a: S::f64s, b: S::f64s, sum: S::f64s) -> S::f64s {
+    fn multiply_add<S: Simd>(a: T::Native<S>, b: T::Native<S>, sum: T::Native<S>) -> T::Native<S> {
         a.mul_add(b, sum)
     }
 
     #[inline(always)]
-    fn store<S: Simd>(sum: S::f64s, out: &mut [f64]) {
-        sum.store_slice(&mut out[..S::f64s::LEN]);
+    fn store<S: Simd, P: Real>(sums: T::Native<S>, out: &mut [P]) {
+        const { assert!(size_of::<P>() == size_of::<T>()) };
+        sums.store_slice(bytemuck::cast_slice_mut(out));
     }
 }
 
@@ -50,9 +51,12 @@ impl Word for i32 {
     }
 
     #[inline(always)]
-    fn store<S: Simd>(sum: S::i32s, out: &mut [f64]) {
-        for (place, &value) in out[..S::i32s::LEN].iter_mut().zip(sum.as_slice()) {
-            *place = f64::from(value);
+    fn store<S: Simd, P: Real>(sums: S::i32s, out: &mut [P]) {
+        if size_of::<P>() == size_of::<f32>() {
+            return sums.to_float::<S::f32s>().store_slice(bytemuck::cast_slice_mut(out));
+        }
+        for (half, out) in sums.as_slice().chunks(S::f64s::LEN).zip(out.chunks_mut(S::f64s::LEN)) {
+            super::load::<S, f64>(sums.token(), half).store_slice(bytemuck::cast_slice_mut(out));
         }
     }
 }
@@ -73,35 +77,40 @@ pub const ROWS_AT_ONCE: usize = 6;
 
 /// Sets the first `live` lanes of `out[r]` to the products of dense `rows[r]` with the panel.
 /// `out` must have room for a multiple of [`ROWS_AT_ONCE`] rows.
-pub fn dense<W: Word>(rows: &[Row<W>], panel: &[Line<W>], live: usize, out: &mut [Line]) {
+pub fn dense<W: Word, P: Real>(
+    rows: &[Row<W>],
+    panel: &[Line<W>],
+    live: usize,
+    out: &mut [Line<P>],
+) {
     vectorized!(simd => dense_with(simd, rows, panel, live, out));
 }
 
 #[inline(always)]
-fn dense_with<S: Simd, W: Word>(
+fn dense_with<S: Simd, W: Word, P: Real>(
     simd: S,
     rows: &[Row<W>],
     panel: &[Line<W>],
     live: usize,
-    out: &mut [Line],
+    out: &mut [Line<P>],
 ) {
     if live <= W::Vector::<S>::LEN {
-        dense_tiles::<S, W, 1>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, 1>(simd, rows, panel, live, out);
     } else if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") {
-        dense_tiles::<S, W, 4>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, 4>(simd, rows, panel, live, out);
     } else {
         // Below AVX-512, x86 has only 16 registers.
-        dense_tiles::<S, W, 2>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, 2>(simd, rows, panel, live, out);
     }
 }
 
 #[inline(always)]
-fn dense_tiles<S: Simd, W: Word, const V: usize>(
+fn dense_tiles<S: Simd, W: Word, P: Real, const V: usize>(
     simd: S,
     rows: &[Row<W>],
     panel: &[Line<W>],
     live: usize,
-    out: &mut [Line],
+    out: &mut [Line<P>],
 ) {
     let lanes = W::Vector::<S>::LEN;
     let zero = W::Vector::<S>::splat(simd, W::zeroed());
@@ -118,50 +127,50 @@ fn dense_tiles<S: Simd, W: Word, const V: usize>(
                 }
             }
             for (sums, out) in sums.iter().zip(out) {
-                store::<S, W, V>(sums, &mut out[first..]);
+                store::<S, W, P, V>(sums, &mut out[first..]);
             }
         }
     }
 }
 
 /// Like [`dense`] for sparse rows. `slot` tells which line of the panel holds a position.
-pub fn sparse<W: Word>(
+pub fn sparse<W: Word, P: Real>(
     rows: &[Row<W>],
     panel: &[Line<W>],
     slot: impl Fn(u32) -> u32 + Copy,
     live: usize,
-    out: &mut [Line],
+    out: &mut [Line<P>],
 ) {
     vectorized!(simd => sparse_with(simd, rows, panel, slot, live, out));
 }
 
 #[inline(always)]
-fn sparse_with<S: Simd, W: Word>(
+fn sparse_with<S: Simd, W: Word, P: Real>(
     simd: S,
     rows: &[Row<W>],
     panel: &[Line<W>],
     slot: impl Fn(u32) -> u32 + Copy,
     live: usize,
-    out: &mut [Line],
+    out: &mut [Line<P>],
 ) {
     let lanes = W::Vector::<S>::LEN;
     if live <= lanes {
-        sparse_rows::<S, W, 1>(simd, rows, panel, slot, live, out);
-    } else if 8 * lanes > WIDTH {
-        sparse_rows::<S, W, 4>(simd, rows, panel, slot, live, out);
+        sparse_rows::<S, W, P, 1>(simd, rows, panel, slot, live, out);
+    } else if live <= 4 * lanes {
+        sparse_rows::<S, W, P, 4>(simd, rows, panel, slot, live, out);
     } else {
-        sparse_rows::<S, W, 8>(simd, rows, panel, slot, live, out);
+        sparse_rows::<S, W, P, 8>(simd, rows, panel, slot, live, out);
     }
 }
 
 #[inline(always)]
-fn sparse_rows<S: Simd, W: Word, const V: usize>(
+fn sparse_rows<S: Simd, W: Word, P: Real, const V: usize>(
     simd: S,
     rows: &[Row<W>],
     panel: &[Line<W>],
     slot: impl Fn(u32) -> u32,
     live: usize,
-    out: &mut [Line],
+    out: &mut [Line<P>],
 ) {
     let lanes = W::Vector::<S>::LEN;
     for first in (0..live.min(WIDTH).div_ceil(V * lanes)).map(|step| step * V * lanes) {
@@ -171,32 +180,32 @@ fn sparse_rows<S: Simd, W: Word, const V: usize>(
                 let columns = load::<S, W, V>(simd, &panel[slot(position) as usize][first..]);
                 add_multiple::<S, W, V>(simd, word, &columns, &mut sums);
             }
-            store::<S, W, V>(&sums, &mut out[first..]);
+            store::<S, W, P, V>(&sums, &mut out[first..]);
         }
     }
 }
 
 /// Adds `weight * lines[r]` to `sum` for each `(r, weight)`, in order, in the first `live` lanes.
 #[inline(always)]
-pub fn add_lines<S: Simd>(
+pub fn add_lines<S: Simd, P: Real>(
     simd: S,
     terms: &(impl Iterator<Item = (usize, f64)> + Clone),
-    lines: &[Line],
+    lines: &[Line<P>],
     live: usize,
     sum: &mut Line,
 ) {
     if live <= S::f64s::LEN {
-        add_lines_by::<S, 1>(simd, terms, lines, live, sum);
+        add_lines_by::<S, P, 1>(simd, terms, lines, live, sum);
     } else {
-        add_lines_by::<S, 8>(simd, terms, lines, live, sum);
+        add_lines_by::<S, P, 8>(simd, terms, lines, live, sum);
     }
 }
 
 #[inline(always)]
-fn add_lines_by<S: Simd, const V: usize>(
+fn add_lines_by<S: Simd, P: Real, const V: usize>(
     simd: S,
     terms: &(impl Iterator<Item = (usize, f64)> + Clone),
-    lines: &[Line],
+    lines: &[Line<P>],
     live: usize,
     sum: &mut Line,
 ) {
@@ -204,10 +213,13 @@ fn add_lines_by<S: Simd, const V: usize>(
     for first in (0..live.min(WIDTH).div_ceil(span)).map(|step| step * span) {
         let mut sums = load::<S, f64, V>(simd, &sum[first..]);
         for (r, weight) in terms.clone() {
-            let columns = load::<S, f64, V>(simd, &lines[r][first..]);
+            let (line, mut columns) = (&lines[r][first..][..span], sums);
+            for (column, values) in columns.iter_mut().zip(line.chunks_exact(S::f64s::LEN)) {
+                *column = super::load::<S, f64>(simd, values);
+            }
             add_multiple::<S, f64, V>(simd, weight, &columns, &mut sums);
         }
-        store::<S, f64, V>(&sums, &mut sum[first..]);
+        store::<S, f64, f64, V>(&sums, &mut sum[first..]);
     }
 }
 
@@ -236,8 +248,9 @@ fn add_multiple<S: Simd, W: Word, const V: usize>(
 }
 
 #[inline(always)]
-fn store<S: Simd, W: Word, const V: usize>(sums: &[W::Vector<S>; V], out: &mut [f64]) {
-    for (v, &sum) in sums.iter().enumerate() {
-        W::store::<S>(sum, &mut out[v * W::Vector::<S>::LEN..]);
+fn store<S: Simd, W: Word, P: Real, const V: usize>(sums: &[W::Vector<S>; V], out: &mut [P]) {
+    let lanes = W::Vector::<S>::LEN;
+    for (sum, out) in sums.iter().zip(out[..V * lanes].chunks_exact_mut(lanes)) {
+        W::store::<S, P>(*sum, out);
     }
 }

@@ -3,22 +3,23 @@
 
 use fearless_simd::prelude::*;
 
-use super::Real;
-
-/// Slices here have a multiple of this length: the most lanes that any vector has.
-pub const PADDING: usize = 16;
+use super::{Real, load, splat};
 
 /// The curvature assumed along a direction where the kernel gives none.
 pub const LEAST_CURVATURE: f64 = 1e-12;
 
-/// Variables that may be exchanged with one another.
-pub struct Group<'a, T> {
-    pub gradient: &'a mut [T],
+/// Variables that may be exchanged with one another, tracked in `U`. The arrays start at variable
+/// `first` and cover whole vectors; any strangers that they take in are barred from moving.
+pub struct Group<'a, U> {
+    first: usize,
+    pub gradient: &'a mut [U],
+    pub diagonal: &'a mut [U],
     /// Added to the gradient: 0 where the variable can rise, else infinity.
-    pub rise_barrier: &'a mut [T],
+    rise_barrier: &'a mut [U],
     /// Added to the gradient: 0 where the variable can fall, else minus infinity.
-    pub fall_barrier: &'a mut [T],
-    pub diagonal: &'a [T],
+    fall_barrier: &'a mut [U],
+    /// Infinity where the variable's kernel row is at hand, else 0.
+    loaded: &'a mut [U],
 }
 
 /// The most violating pair of a group.
@@ -30,50 +31,116 @@ pub struct Violation {
     pub gap: f64,
 }
 
-impl<T: Real> Group<'_, T> {
+impl<'a, U: Real> Group<'a, U> {
+    pub const ARRAYS: usize = 5;
+
+    /// A group in which nothing can move yet. `memory` is cut into its arrays.
+    pub fn barred(first: usize, mut memory: &'a mut [U]) -> Self {
+        let len = memory.len() / Self::ARRAYS;
+        let [gradient, diagonal, rise_barrier, fall_barrier, loaded] =
+            [0.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|value| {
+                let array;
+                (array, memory) = std::mem::take(&mut memory).split_at_mut(len);
+                array.fill(U::round(value));
+                array
+            });
+        Self { first, gradient, diagonal, rise_barrier, fall_barrier, loaded }
+    }
+
+    #[inline(always)]
+    pub fn set_barriers(&mut self, v: usize, can_rise: bool, can_fall: bool) {
+        self.rise_barrier[v - self.first] = U::round(if can_rise { 0.0 } else { f64::INFINITY });
+        self.fall_barrier[v - self.first] =
+            U::round(if can_fall { 0.0 } else { f64::NEG_INFINITY });
+    }
+
+    pub fn set_loaded(&mut self, v: usize, loaded: bool) {
+        self.loaded[v - self.first] = U::round(if loaded { f64::INFINITY } else { 0.0 });
+    }
+
+    /// How steeply the objective falls as `i` rises and `j` falls, and how it curves.
+    #[inline(always)]
+    pub fn parabola(&self, i: usize, j: usize, between: f64) -> (f64, f64) {
+        let (i, j) = (i - self.first, j - self.first);
+        let curvature = self.diagonal[i].into() + self.diagonal[j].into() - 2.0 * between;
+        (self.gradient[j].into() - self.gradient[i].into(), curvature)
+    }
+
     /// Adds `step * (up - down)` to the gradient and finds the worst violation that remains.
     #[inline(always)]
-    pub fn update<S: Simd>(&mut self, simd: S, step: f64, up: &[T], down: &[T]) -> Violation {
-        let (lanes, len) = (T::Native::<S>::LEN, self.gradient.len());
-        let step = splat::<S, T>(simd, step);
-        let mut best = Best::<S, T>::new(simd);
-        let mut highest = splat::<S, T>(simd, f64::NEG_INFINITY);
-        let rows = up[..len].chunks_exact(lanes).zip(down[..len].chunks_exact(lanes));
+    pub fn update<S: Simd, T: Real>(
+        &mut self,
+        simd: S,
+        step: f64,
+        up: &[T],
+        down: &[T],
+    ) -> Violation {
+        let lanes = U::Native::<S>::LEN;
+        let step = splat::<S, U>(simd, step);
+        let mut best = Best::<S, U>::new(simd);
+        let mut highest = splat::<S, U>(simd, f64::NEG_INFINITY);
+        let rows = up[self.first..].chunks_exact(lanes).zip(down[self.first..].chunks_exact(lanes));
         let barriers =
             self.rise_barrier.chunks_exact(lanes).zip(self.fall_barrier.chunks_exact(lanes));
         for ((gradient, (up, down)), (rise, fall)) in
             self.gradient.chunks_exact_mut(lanes).zip(rows).zip(barriers)
         {
-            let change = load::<S, T>(simd, up) - load::<S, T>(simd, down);
-            let updated = change.mul_add(step, load::<S, T>(simd, gradient));
+            let change = load::<S, U>(simd, up) - load::<S, U>(simd, down);
+            let updated = change.mul_add(step, load::<S, U>(simd, gradient));
             updated.store_slice(gradient);
-            best.offer(updated + load::<S, T>(simd, rise));
-            highest = highest.max(updated + load::<S, T>(simd, fall));
+            best.offer(updated + load::<S, U>(simd, rise));
+            highest = highest.max(updated + load::<S, U>(simd, fall));
         }
         let (riser, lowest) = best.finish(simd);
-        Violation { riser, gap: highest.reduce_max().into() - lowest }
+        Violation { riser: self.first + riser, gap: highest.reduce_max().into() - lowest }
     }
 
     /// The variable whose fall, against the rise of `riser`, lowers the objective most by the
     /// second-order estimate, and twice that estimate. `row` is the riser's kernel row.
     #[inline(always)]
-    pub fn partner<S: Simd>(&self, simd: S, riser: usize, row: &[T]) -> (usize, f64) {
-        let lanes = T::Native::<S>::LEN;
-        let own_gradient = splat::<S, T>(simd, self.gradient[riser].into());
-        let own_diagonal = splat::<S, T>(simd, self.diagonal[riser].into());
-        let mut best = Best::<S, T>::new(simd);
+    pub fn partner<S: Simd, T: Real>(&self, simd: S, riser: usize, row: &[T]) -> (usize, f64) {
+        let lanes = U::Native::<S>::LEN;
+        let own_gradient = splat::<S, U>(simd, self.gradient[riser - self.first].into());
+        let own_diagonal = splat::<S, U>(simd, self.diagonal[riser - self.first].into());
+        let mut best = Best::<S, U>::new(simd);
         let slopes = self.gradient.chunks_exact(lanes).zip(self.fall_barrier.chunks_exact(lanes));
-        let curves = self.diagonal.chunks_exact(lanes).zip(row.chunks_exact(lanes));
+        let curves = self.diagonal.chunks_exact(lanes).zip(row[self.first..].chunks_exact(lanes));
         for ((gradient, fall), (diagonal, row)) in slopes.zip(curves) {
-            let slope = load::<S, T>(simd, gradient) + load::<S, T>(simd, fall) - own_gradient;
-            let slope = slope.max(splat::<S, T>(simd, 0.0));
+            let slope = load::<S, U>(simd, gradient) + load::<S, U>(simd, fall) - own_gradient;
+            let slope = slope.max(splat::<S, U>(simd, 0.0));
             // Negated, so that the best partner has the lowest score.
-            let bend = load::<S, T>(simd, row)
-                .mul_sub(splat::<S, T>(simd, 2.0), own_diagonal + load::<S, T>(simd, diagonal));
-            best.offer(slope * slope / bend.min(splat::<S, T>(simd, -LEAST_CURVATURE)));
+            let bend = load::<S, U>(simd, row)
+                .mul_sub(splat::<S, U>(simd, 2.0), own_diagonal + load::<S, U>(simd, diagonal));
+            best.offer(slope * slope / bend.min(splat::<S, U>(simd, -LEAST_CURVATURE)));
         }
         let (partner, score) = best.finish(simd);
-        (partner, -score)
+        (self.first + partner, -score)
+    }
+
+    /// Appends each lane's worst violator among the variables without a row, with how far it
+    /// lies towards its end of the gap: 1 at the end, 0 in the middle.
+    #[inline(always)]
+    pub fn absent_violators<S: Simd>(&self, simd: S, worst: &Violation, out: &mut Vec<(f64, u32)>) {
+        let lanes = U::Native::<S>::LEN;
+        let middle = self.gradient[worst.riser - self.first].into() + worst.gap / 2.0;
+        let middle = splat::<S, U>(simd, middle);
+        let mut best = Best::<S, U>::new(simd);
+        let states = self.gradient.chunks_exact(lanes).zip(self.loaded.chunks_exact(lanes));
+        let barriers =
+            self.rise_barrier.chunks_exact(lanes).zip(self.fall_barrier.chunks_exact(lanes));
+        for ((gradient, loaded), (rise, fall)) in states.zip(barriers) {
+            let offset = load::<S, U>(simd, gradient) - middle;
+            let key = (offset + load::<S, U>(simd, rise)).min(-offset - load::<S, U>(simd, fall));
+            best.offer(key + load::<S, U>(simd, loaded));
+        }
+        for (&key, &position) in best.lowest.as_slice().iter().zip(best.position.as_slice()) {
+            if worst.gap > 0.0 && key.into() < 0.0 {
+                out.push((
+                    -2.0 * key.into() / worst.gap,
+                    (self.first + position.into() as usize) as u32,
+                ));
+            }
+        }
     }
 }
 
@@ -104,14 +171,4 @@ impl<S: Simd, T: Real> Best<S, T> {
         let tied = self.lowest.simd_eq(lowest).select(self.position, splat::<S, T>(simd, 0.0));
         (tied.reduce_max().into() as u32 as usize, lowest.into())
     }
-}
-
-#[inline(always)]
-fn splat<S: Simd, T: Real>(simd: S, value: f64) -> T::Native<S> {
-    T::Native::<S>::splat(simd, T::round(value))
-}
-
-#[inline(always)]
-fn load<S: Simd, T: Real>(simd: S, values: &[T]) -> T::Native<S> {
-    T::Native::<S>::from_slice(simd, values)
 }

@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::Real;
 use super::products::Word;
+use super::{Real, load};
 
 /// Independent partial sums, enough to hide the latency of addition.
 const PARTIAL_SUMS: usize = 16;
@@ -31,24 +31,37 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Adds `weight * row[first..]` to `out` for each term, in order.
 #[inline(always)]
-pub fn add_rows<T: Real>(terms: &[(&[T], f64)], first: usize, out: &mut [f64]) {
-    // Four rows at a time quarter the traffic on `out`.
-    let (fours, rest) = terms.as_chunks::<4>();
-    for four in fours {
-        add_some(four, first, out);
+pub fn add_rows<S: Simd, T: Real>(simd: S, terms: &[(&[T], f64)], first: usize, out: &mut [f64]) {
+    // Several rows at a time cut the traffic on `out`, and keep more reads in flight.
+    let (groups, rest) = terms.as_chunks::<6>();
+    for group in groups {
+        add_some(simd, group, first, out);
     }
     for &term in rest {
-        add_some(&[term], first, out);
+        add_some(simd, &[term], first, out);
     }
 }
 
 #[inline(always)]
-fn add_some<T: Real, const N: usize>(terms: &[(&[T], f64); N], first: usize, out: &mut [f64]) {
-    let terms = terms.map(|(row, weight)| (&row[first..][..out.len()], weight));
-    for (j, sum) in out.iter_mut().enumerate() {
-        for (row, weight) in terms {
-            *sum += weight * row[j].into();
+fn add_some<S: Simd, T: Real, const N: usize>(
+    simd: S,
+    terms: &[(&[T], f64); N],
+    first: usize,
+    out: &mut [f64],
+) {
+    let (lanes, len) = (S::f64s::LEN, out.len());
+    let rows: [&[T]; N] = std::array::from_fn(|r| &terms[r].0[first..][..len]);
+    let mut done = 0;
+    while done + lanes <= len {
+        let mut sum = S::f64s::from_slice(simd, &out[done..done + lanes]);
+        for (row, term) in rows.iter().zip(terms) {
+            sum = load::<S, f64>(simd, &row[done..done + lanes]).mul_add(term.1, sum);
         }
+        sum.store_slice(&mut out[done..done + lanes]);
+        done += lanes;
+    }
+    for (j, sum) in out.iter_mut().enumerate().skip(done) {
+        rows.iter().zip(terms).for_each(|(row, term)| *sum += term.1 * row[j].into());
     }
 }
 

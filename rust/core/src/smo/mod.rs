@@ -7,12 +7,12 @@
 //! than one that can rise. The largest such difference is the *gap*.
 //!
 //! `solver` picks a part of the problem, solves it and updates the gradient, until the gap is
-//! closed. `selection` picks the parts, and `tile` solves those that fit in the processor's
-//! cache by sequential minimal optimisation.
+//! closed. `selection` picks the parts, and `pairwise` solves the small ones by sequential
+//! minimal optimisation.
 
+mod pairwise;
 mod selection;
 mod solver;
-mod tile;
 mod variables;
 
 pub use solver::{Solver, Stopping};

@@ -1,32 +1,28 @@
 //! The outer loop: pick a part, solve it, update the gradient.
 
-use super::tile::Tile;
-use super::variables::{Variables, gap};
+use super::pairwise;
+use super::selection::{violators, working_set};
+use super::variables::{Variables, Window, gap};
 use crate::Result;
 use crate::kernel::{Gram, Move};
 use crate::simd::Real;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
-
-/// Up to this many variables are one tile, solved straight to the tolerance with a double
-/// precision gradient. That takes the same steps as LIBSVM, and so gives the same digits.
-const ONE_TILE: usize = 320;
-/// A tile is solved until its gap is this fraction of the whole problem's.
-const TILE_PROGRESS: f64 = 0.1;
-/// The same for a shrunk problem.
-const SHRUNK_PROGRESS: f64 = 0.1;
+/// Up to this many variables are solved straight to the tolerance with a double precision
+/// gradient. That takes LIBSVM's own steps, except where rounding breaks a tie differently.
+const FAITHFUL: usize = 320;
+/// Up to this many variables, a step can afford to visit them all.
+const SMALL: usize = 2048;
+/// The variables that a larger problem solves together.
+const WORKING_SET: usize = 1024;
 /// A problem shrinks once no more than this fraction of its variables is in violation.
 const SHRINK_FRACTION: f64 = 1.0 / 3.0;
+/// A part is solved until its gap is this fraction of the whole problem's.
+const PROGRESS: f64 = 0.1;
+/// A small problem is all in view, so it pauses only to see whether it can shrink.
+const SMALL_PROGRESS: f64 = 0.02;
 /// Large problems aim a little below the tolerance, to leave room for rounding.
 const AIM: f64 = 0.95;
-/// Steps on one tile between checks for an interruption.
+/// Steps between checks for an interruption.
 const STEPS_PER_ROUND: u64 = 100_000;
 /// If this many exact gradients each reopen the gap, rounding exceeds the tolerance.
 const MOST_CORRECTIONS: usize = 10;
@@ -45,6 +41,8 @@ pub struct Solver<'g, 'a, T> {
     /// The linear term `p`. A shrunk problem needs only its gradient.
     linear: Vec<f64>,
     limit: u64,
+    /// How far each gradient may be off, as of the last audit.
+    doubt: Vec<f64>,
     /// For each row, the net change that entered the gradient through rounded kernel values.
     rounded: Vec<f64>,
     /// The total size of all changes, each of which added its own rounding to the gradient.
@@ -54,12 +52,10 @@ pub struct Solver<'g, 'a, T> {
 impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     /// `start` is a feasible point whose `gradient` holds just the linear term.
     pub fn new(gram: &'g mut Gram<'a, T>, start: Variables) -> Result<Self> {
-        if start.len() <= ONE_TILE || gram.prefers_whole() {
-            gram.keep_whole()?;
-        }
         let limit = (1000 * start.len() as u64).max(10_000_000);
         let (linear, value) = (start.gradient.clone(), start.value.clone());
-        let mut solver = Self { linear, ..Self::resume(gram, start, limit) };
+        let mut solver =
+            Self { linear, doubt: vec![0.0; value.len()], ..Self::resume(gram, start, limit) };
         solver.variables.value.fill(0.0);
         solver.assign(&(0..value.len() as u32).collect::<Vec<_>>(), &value)?;
         Ok(solver)
@@ -67,7 +63,16 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
 
     fn resume(gram: &'g mut Gram<'a, T>, variables: Variables, limit: u64) -> Self {
         let rounded = vec![0.0; gram.size()];
-        Self { gram, variables, iterations: 0, linear: Vec::new(), limit, rounded, travelled: 0.0 }
+        Self {
+            gram,
+            variables,
+            iterations: 0,
+            linear: Vec::new(),
+            doubt: Vec::new(),
+            limit,
+            rounded,
+            travelled: 0.0,
+        }
     }
 
     /// Closes the gap to the tolerance if it can, and returns the gap that remains.
@@ -75,104 +80,121 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     /// The tolerance holds for the true kernel: wherever the rounding of stored values could
     /// hide a violation, the gradient is computed afresh.
     pub fn solve(&mut self, stopping: Stopping) -> Result<f64> {
+        let faithful = self.variables.len() <= FAITHFUL;
         let mut aim = stopping;
-        if self.variables.len() > ONE_TILE {
-            aim.tolerance *= AIM;
-        }
         let mut remaining = f64::INFINITY;
-        for _ in 0..MOST_CORRECTIONS {
-            if self.variables.len() <= ONE_TILE {
-                self.descend::<f64>(aim, 0.0)?;
-            } else {
-                self.descend::<T>(aim, knob("TP", TILE_PROGRESS))?;
+        for attempt in 0..MOST_CORRECTIONS {
+            if attempt > 0 || !faithful {
+                aim.tolerance *= AIM;
             }
-            let windows = self.variables.windows();
-            let doubt = 2.0 * self.gradient_error();
-            if gap(&windows) + doubt < stopping.tolerance {
-                return Ok(gap(&windows));
-            }
-            self.correct(
-                &self.variables.suspects(&windows, doubt, usize::MAX).unwrap_or_default(),
-            )?;
-            remaining = gap(&self.variables.windows());
+            self.descend(aim, faithful)?;
+            remaining = self.certify(stopping.tolerance)?;
             if remaining < stopping.tolerance || self.iterations >= self.limit {
                 break;
             }
-            aim.tolerance *= AIM;
         }
         Ok(remaining)
     }
 
-    /// Runs rounds until the gap is closed. Each tile, held in `U`, is solved to `progress`
-    /// times the gap.
-    fn descend<U: Real>(&mut self, stopping: Stopping, progress: f64) -> Result<()> {
-        let size = self.tile_size();
-        let mut tile = Tile::<U>::new();
-        let mut working_set = Vec::new();
+    /// Computes afresh the gradients whose rounding could matter, until the gap is sure to be
+    /// on one side of `tolerance`. Returns the gap, or a bound on it that is below `tolerance`.
+    fn certify(&mut self, tolerance: f64) -> Result<f64> {
+        let travelled =
+            std::mem::take(&mut self.travelled) * f64::EPSILON * self.gram.engine.source.bound();
+        let error = travelled + self.gram.error(self.rounded.iter_mut().map(std::mem::take));
+        self.doubt.iter_mut().for_each(|doubt| *doubt += error);
+        loop {
+            let (bound, doubtful) = self.variables.audit(&self.doubt);
+            if bound < tolerance || doubtful.is_empty() {
+                return Ok(bound);
+            }
+            let products =
+                self.gram.exact_products(&self.rows_of(&doubtful), &self.coefficients())?;
+            for (v, product) in doubtful.into_iter().map(|v| v as usize).zip(products) {
+                (self.variables.gradient[v], self.doubt[v]) = (product + self.linear[v], 0.0);
+            }
+        }
+    }
+
+    /// Runs rounds until the gap is closed. If `faithful`, a round goes all the way.
+    fn descend(&mut self, stopping: Stopping, faithful: bool) -> Result<()> {
         loop {
             self.gram.engine.job.check()?;
             let windows = self.variables.windows();
             let gap = gap(&windows);
-            let steps_left = self.limit - self.iterations;
-            if gap < stopping.tolerance || steps_left == 0 {
+            if gap < stopping.tolerance || self.iterations >= self.limit {
                 return Ok(());
             }
-            let tolerance = |progress: f64| stopping.tolerance.max(progress * gap);
-
-            let count = self.variables.len();
-            let shrunk = (stopping.shrinking && count > size && !self.gram.prefers_whole())
-                .then(|| {
-                    self.variables.suspects(
-                        &windows,
-                        0.0,
-                        (knob("SF", SHRINK_FRACTION) * count as f64) as usize,
-                    )
-                })
-                .flatten();
-            let (members, part) = if let Some(members) =
-                shrunk.filter(|members| members.len() > size)
-            {
-                let mut gram = self.gram.subset(&self.rows_of(&members))?;
-                let mut inner =
-                    Solver::resume(&mut gram, self.variables.subset(&members), steps_left);
-                inner.descend::<U>(
-                    Stopping { tolerance: tolerance(knob("SP", SHRUNK_PROGRESS)), ..stopping },
-                    progress,
-                )?;
-                self.iterations += inner.iterations;
-                (members, inner.variables)
+            let small = self.variables.len() <= SMALL;
+            let progress = if faithful {
+                0.0
+            } else if small {
+                SMALL_PROGRESS
             } else {
-                working_set = if count <= size {
-                    (0..count as u32).collect()
-                } else {
-                    self.variables.working_set(&windows, &working_set, size)
-                };
-                let mut members = working_set.clone();
-                members.sort_unstable();
-                let (rows, mut part) = (self.rows_of(&members), self.variables.subset(&members));
-                let steps = steps_left.min(STEPS_PER_ROUND);
-                self.iterations +=
-                    tile.solve(self.gram, &rows, &mut part, tolerance(progress), steps)?;
-                (members, part)
+                PROGRESS
             };
-            if !self.assign(&members, &part.value)? {
+            let aim = Stopping { tolerance: stopping.tolerance.max(progress * gap), ..stopping };
+            let (members, values) = if let Some(members) = self.shrunk(&windows, stopping) {
+                let values = self.solve_by_descent(&members, aim)?;
+                (members, values)
+            } else {
+                let members = self.working_set(&windows)?;
+                let values = self.solve_by_pairs(&members, aim.tolerance, faithful)?;
+                (members, values)
+            };
+            if !self.assign(&members, &values)? {
                 // The steps have become too small for the variables to register.
                 return Ok(());
             }
         }
     }
 
-    /// The number of variables in a working set.
-    fn tile_size(&self) -> usize {
+    /// The variables that can still move, if they are few enough to be worth a problem of their own.
+    fn shrunk(&self, windows: &[Window], stopping: Stopping) -> Option<Vec<u32>> {
         let count = self.variables.len();
-        if count <= ONE_TILE {
-            return count;
+        let most = (SHRINK_FRACTION * count as f64) as usize;
+        (stopping.shrinking && count > FAITHFUL)
+            .then(|| violators(&self.variables, windows, most))?
+    }
+
+    fn working_set(&mut self, windows: &[Window]) -> Result<Vec<u32>> {
+        let (count, gram) = (self.variables.len(), &mut *self.gram);
+        if count <= SMALL {
+            return Ok((0..count as u32).collect());
         }
-        let q = knob("Q", 0.0);
-        if q > 0.0 {
-            return q as usize;
-        }
-        ((count as f64).sqrt() * knob("QS", 3.0)).clamp(64.0, knob("QM", 1024.0)) as usize / 32 * 32
+        working_set(&self.variables, windows, WORKING_SET, |v| {
+            gram.distances(v % gram.size() as u32)
+        })
+    }
+
+    /// The values of `members` at the optimum of their own problem.
+    fn solve_by_descent(&mut self, members: &[u32], stopping: Stopping) -> Result<Vec<f64>> {
+        let mut gram = self.gram.subset(self.rows_of(members));
+        let mut part =
+            Solver::resume(&mut gram, self.variables.subset(members), self.limit - self.iterations);
+        part.descend(stopping, false)?;
+        self.iterations += part.iterations;
+        Ok(part.variables.value)
+    }
+
+    /// The same for members that are few enough to be solved directly.
+    fn solve_by_pairs(
+        &mut self,
+        members: &[u32],
+        tolerance: f64,
+        faithful: bool,
+    ) -> Result<Vec<f64>> {
+        let solve = if faithful { pairwise::solve::<T, f64> } else { pairwise::solve::<T, T> };
+        let limit = STEPS_PER_ROUND.min(self.limit - self.iterations);
+        let (values, steps) =
+            if members.len() == self.variables.len() && members.len() == self.gram.size() {
+                solve(self.gram, &self.variables, tolerance, limit)?
+            } else {
+                let mut gram = self.gram.subset(self.rows_of(members));
+                solve(&mut gram, &self.variables.subset(members), tolerance, limit)?
+            };
+        self.iterations += steps;
+        Ok(values)
     }
 
     /// Gives `members` new values and brings the gradient up to date. Returns whether any moved.
@@ -196,21 +218,6 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             gradient.iter_mut().zip(&change).for_each(|(gradient, change)| *gradient += change);
         }
         Ok(moved)
-    }
-
-    /// A bound on how far rounding has led any gradient astray.
-    fn gradient_error(&self) -> f64 {
-        let rounded: f64 = self.rounded.iter().map(|delta| delta.abs()).sum();
-        self.gram.engine.source.bound() * (T::ROUNDING * rounded + f64::EPSILON * self.travelled)
-    }
-
-    /// Computes the gradients of `members` afresh.
-    fn correct(&mut self, members: &[u32]) -> Result<()> {
-        let products = self.gram.exact_products(&self.rows_of(members), &self.coefficients())?;
-        for (v, product) in members.iter().map(|&v| v as usize).zip(products) {
-            self.variables.gradient[v] = product + self.linear[v];
-        }
-        Ok(())
     }
 
     /// The sum of each row's variables.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+
 use crate::simd::vectorized;
 
 /// Variable `v` belongs to row `v % n` of an `n` by `n` kernel matrix, so that the two
@@ -18,11 +20,11 @@ pub struct Variables {
 
 /// The range of gradients within which a group's violations lie.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Window<T = f64> {
     /// The lowest gradient of a variable that can rise.
-    pub low: f64,
+    pub low: T,
     /// The highest gradient of a variable that can fall.
-    pub high: f64,
+    pub high: T,
 }
 
 impl Window {
@@ -63,16 +65,35 @@ impl Variables {
         }
     }
 
-    /// For each variable in `range`: its gradient if it can rise, else infinity, and its
-    /// gradient if it can fall, else minus infinity.
+    /// Calls `visit` for each vector of variables in `range`, with the first one's number.
     #[inline(always)]
-    pub(super) fn slopes(&self, range: Range<usize>) -> impl Iterator<Item = Window> {
-        let boxes = self.lower[range.clone()].iter().zip(&self.upper[range.clone()]);
-        let states = self.value[range.clone()].iter().zip(&self.gradient[range]);
-        states.zip(boxes).map(|((value, &gradient), (lower, upper))| Window {
-            low: if value < upper { gradient } else { f64::INFINITY },
-            high: if value > lower { gradient } else { f64::NEG_INFINITY },
-        })
+    pub(super) fn scan<S: Simd>(
+        &self,
+        simd: S,
+        range: Range<usize>,
+        mut visit: impl FnMut(usize, Window<S::f64s>),
+    ) {
+        let lanes = S::f64s::LEN;
+        let arrays =
+            [&self.value, &self.lower, &self.upper, &self.gradient].map(|all| &all[range.clone()]);
+        let len = arrays[0].len();
+        for first in (0..len.div_ceil(lanes)).map(|step| step * lanes) {
+            let mut loaded = [S::f64s::splat(simd, 0.0); 4];
+            for (vector, array) in loaded.iter_mut().zip(arrays) {
+                *vector = match array.get(first..first + lanes) {
+                    Some(whole) => S::f64s::from_slice(simd, whole),
+                    // Zeros make variables that cannot move.
+                    None => S::f64s::from_fn(simd, |lane| {
+                        array.get(first + lane).copied().unwrap_or(0.0)
+                    }),
+                };
+            }
+            let [value, lower, upper, gradient] = loaded;
+            let low = value.simd_lt(upper).select(gradient, S::f64s::splat(simd, f64::INFINITY));
+            let high =
+                value.simd_gt(lower).select(gradient, S::f64s::splat(simd, f64::NEG_INFINITY));
+            visit(range.start + first, Window { low, high });
+        }
     }
 
     pub(super) fn windows(&self) -> Vec<Window> {
@@ -80,13 +101,46 @@ impl Variables {
     }
 
     pub(super) fn window(&self, group: Range<usize>) -> Window {
-        // Integers, unlike reals, may be reduced in any order, which lets the loop vectorise.
-        let (mut low, mut high) = (ordered(f64::INFINITY), ordered(f64::NEG_INFINITY));
-        vectorized!(_ => for slope in self.slopes(group) {
-            low = low.min(ordered(slope.low));
-            high = high.max(ordered(slope.high));
-        });
-        Window { low: unordered(low), high: unordered(high) }
+        vectorized!(simd => self.window_with(simd, group))
+    }
+
+    #[inline(always)]
+    fn window_with<S: Simd>(&self, simd: S, group: Range<usize>) -> Window {
+        let mut low = S::f64s::splat(simd, f64::INFINITY);
+        let mut high = -low;
+        self.scan(
+            simd,
+            group,
+            #[inline(always)]
+            |_, own| (low, high) = (low.min(own.low), high.max(own.high)),
+        );
+        Window { low: low.reduce_min(), high: high.reduce_max() }
+    }
+
+    /// Given how far each gradient may be off: a bound on the gap, and the variables whose
+    /// doubt leaves open whether they violate.
+    pub(super) fn audit(&self, doubt: &[f64]) -> (f64, Vec<u32>) {
+        /// Corrections move the window a little; this saves a second pass for those it then reaches.
+        const MARGIN: f64 = 1.1;
+        let (mut bound, mut doubtful) = (0.0_f64, Vec::new());
+        for (group, window) in self.groups().zip(self.windows()) {
+            let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+            let (floor, ceiling) =
+                (window.low.min(window.middle()), window.high.max(window.middle()));
+            for v in group {
+                let (gradient, doubt) = (self.gradient[v], doubt[v]);
+                let (rises, falls) = (self.value[v] < self.upper[v], self.value[v] > self.lower[v]);
+                low = if rises { low.min(gradient - doubt) } else { low };
+                high = if falls { high.max(gradient + doubt) } else { high };
+                let unsure = (rises && gradient - MARGIN * doubt < ceiling)
+                    || (falls && gradient + MARGIN * doubt > floor);
+                if unsure && doubt > 0.0 {
+                    doubtful.push(v as u32);
+                }
+            }
+            bound = bound.max(high - low);
+        }
+        (bound, doubtful)
     }
 
     /// For each group, the gradient that its free variables have at the optimum: the
@@ -103,19 +157,4 @@ impl Variables {
 
 pub(super) fn gap(windows: &[Window]) -> f64 {
     windows.iter().map(|window| window.high - window.low).fold(0.0, f64::max)
-}
-
-/// An integer that orders as `value` does.
-#[inline(always)]
-fn ordered(value: f64) -> i64 {
-    flip_negatives(value.to_bits() as i64)
-}
-
-fn unordered(key: i64) -> f64 {
-    f64::from_bits(flip_negatives(key) as u64)
-}
-
-#[inline(always)]
-fn flip_negatives(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) & i64::MAX)
 }

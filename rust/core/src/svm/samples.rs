@@ -5,6 +5,7 @@ use super::params::{Params, SvmType};
 use crate::Result;
 use crate::data::{Matrix, check_vector};
 use crate::error::ensure;
+use crate::kernel::SINGLE_RANGE;
 
 pub struct Samples<'a> {
     pub x: &'a Matrix<'a>,
@@ -26,6 +27,8 @@ pub struct Task<'a> {
     pub weights: Vec<f64>,
     /// The rows whose weight is not zero. The others are as good as absent.
     pub rows: Vec<u32>,
+    /// The rows of the two largest classes, or all rows if there are no classes.
+    pub largest_problem: usize,
     pub warnings: Vec<String>,
     sample_weights: Option<&'a [f64]>,
 }
@@ -55,6 +58,7 @@ impl<'a> Task<'a> {
             params: params.clone(),
             weights: weights.map_or_else(|| vec![1.0; count], <[f64]>::to_vec),
             rows: (0..count as u32).collect(),
+            largest_problem: count,
             warnings: Vec::new(),
             sample_weights: weights,
         };
@@ -71,6 +75,23 @@ impl<'a> Task<'a> {
 
     pub fn sample_weight(&self, row: usize) -> f64 {
         self.sample_weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The error in kernel values that the solver can correct with little extra work, or 0 if
+    /// the gradient needs double precision anyway.
+    pub fn tolerable_error(&self) -> f64 {
+        /// The error in the gradient, as a multiple of the tolerance.
+        const CORRECTABLE: f64 = 100.0;
+        let Params { svm_type, c, tolerance, .. } = self.params;
+        let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
+        if !SINGLE_RANGE.contains(&tolerance)
+            || (svm_type.is_regression() && largest(self.y) > SINGLE_RANGE.end)
+        {
+            return 0.0;
+        }
+        let bound = largest(&self.weights) * if svm_type.has_c() { c } else { 1.0 };
+        // Errors add up like a random walk.
+        CORRECTABLE * tolerance / (bound * (self.largest_problem as f64).sqrt())
     }
 
     /// A rough count of the multiply-adds ahead.
@@ -94,6 +115,9 @@ impl<'a> Task<'a> {
     fn weigh_classes(&mut self) -> Result<()> {
         let Params { svm_type, nu, ref class_weights, .. } = self.params;
         let Classes { labels, members } = Classes::group(self.y, &self.rows)?;
+        let mut sizes: Vec<usize> = members.iter().map(Vec::len).collect();
+        sizes.sort_unstable();
+        self.largest_problem = sizes.iter().rev().take(2).sum();
         let total = |rows: &Vec<u32>| rows.iter().map(|&row| self.weights[row as usize]).sum();
         let totals: Vec<f64> = members.iter().map(total).collect();
         if svm_type == SvmType::NuSvc {

@@ -14,11 +14,15 @@ use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
-use crate::kernel::{Block, Budget, Engine, Gram, KernelType, source};
+use crate::kernel::{Block, Budget, Engine, Gram, KernelType, Liberties, SINGLE_RANGE, source};
 use crate::simd::Real;
 
 /// Kernel values, squared, must stay far from overflow.
 const LARGEST_KERNEL_VALUE: f64 = 1e150;
+
+/// In smaller problems, correcting the support vectors' gradients in the end costs as much as
+/// computing in single precision saved.
+const SINGLE_FROM: usize = 4096;
 
 /// A result, and what the user should know about how it came to be.
 pub struct Trained<T> {
@@ -69,8 +73,10 @@ impl<'a> Trainer<'a> {
         let Task { x, params, .. } = task;
         control.run(task.work(), |job| {
             // Only coefficients that sum to zero make a linear kernel blind to a shift.
-            let (source, origin) =
-                source(params.kernel, x, params.svm_type != SvmType::OneClass, job)?;
+            let centre = params.svm_type != SvmType::OneClass;
+            let error =
+                if task.largest_problem > SINGLE_FROM { task.tolerable_error() } else { 0.0 };
+            let (source, origin) = source(params.kernel, x, Liberties { centre, error }, job)?;
             ensure!(
                 source.bound() <= LARGEST_KERNEL_VALUE,
                 "kernel values reach {:.0e}, too large to train on; scale X, or lower gamma (-g) \
@@ -98,30 +104,15 @@ impl<'a> Trainer<'a> {
         } else {
             Classes { labels: Vec::new(), members: vec![rows.to_vec(), Vec::new()] }
         };
-        let functions = if self.single_precision_suffices(rows) {
+        let (source, bound) = (self.engine.source, self.engine.source.bound());
+        let rounds_well = SINGLE_RANGE.contains(&bound)
+            && f32::ROUNDING * bound < self.task.tolerable_error() / 10.0;
+        let functions = if source.is_single() || rounds_well {
             self.fit_functions::<f32>(&classes, shuffler)?
         } else {
             self.fit_functions::<f64>(&classes, shuffler)?
         };
         self.assemble(classes, functions)
-    }
-
-    /// Whether to store kernel values in single precision. The solver corrects the rounding in
-    /// the end, but that works only if it is small beside the tolerance.
-    fn single_precision_suffices(&self, rows: &[u32]) -> bool {
-        /// Gradients are squared, and the squares must fit the exponent too.
-        const RANGE: std::ops::Range<f64> = 1e-12..1e12;
-        let Task { y, weights, params, .. } = self.task;
-        let c = if params.svm_type.has_c() { params.c } else { 1.0 };
-        let largest =
-            |values: &[f64]| rows.iter().map(|&row| values[row as usize].abs()).fold(0.0, f64::max);
-        let bound = self.engine.source.bound();
-        // Rounding errors add up like a random walk, and few rows have large values at once.
-        let error = f32::ROUNDING * bound * c * largest(weights) * (rows.len() as f64).sqrt();
-        error < params.tolerance
-            && RANGE.contains(&bound)
-            && RANGE.contains(&params.tolerance)
-            && (!params.svm_type.is_regression() || largest(y) < RANGE.end)
     }
 
     fn fit_functions<T: Real>(
@@ -130,10 +121,14 @@ impl<'a> Trainer<'a> {
         mut shuffler: Option<&mut Shuffler>,
     ) -> Result<Vec<Function>> {
         let (engine, count) = (self.engine, classes.members.len());
-        let blocks = engine.job.map(&classes.members, |members| {
-            let block: Block<T> = engine.pack(members.clone())?;
-            Ok(Arc::new(if count > 2 { block.shared(engine) } else { block }))
-        })?;
+        let block = |rows: &Vec<u32>| {
+            if count > 2 {
+                Block::shared(rows.clone(), engine)
+            } else {
+                Block::<T>::new(rows.clone())
+            }
+        };
+        let blocks: Vec<_> = classes.members.iter().map(block).map(Arc::new).collect();
         // Shuffles are drawn in the order of the pairs, whichever thread then fits them.
         let plans = pairs(count).map(|(i, j)| {
             let size = classes.members[i].len() + classes.members[j].len();

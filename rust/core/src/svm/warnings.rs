@@ -38,8 +38,7 @@ fn is_nearly_identity(task: &Task, model: &Model, engine: Engine) -> Result<bool
     {
         return Ok(false);
     }
-    let sample = Engine::loose::<f64>((0..SAMPLE).map(|s| rows[s * rows.len() / SAMPLE]).collect());
-    let mut sums = [0.0; SAMPLE];
-    engine.accumulate(rows, &vec![1.0; rows.len()], &sample, &mut sums)?;
+    let sample: Vec<u32> = (0..SAMPLE).map(|s| rows[s * rows.len() / SAMPLE]).collect();
+    let sums = engine.source.exact_sums(rows, &vec![1.0; rows.len()], &sample, engine.job)?;
     Ok(sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count() >= SAMPLE * 9 / 10)
 }
