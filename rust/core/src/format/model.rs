@@ -40,7 +40,9 @@ pub fn parse_model(path: &Path, bytes: &[u8], control: &Control) -> Result<Model
     let end = text.bytes.len();
     let last_line = text.bytes.rsplit(|byte| b"\n\r".contains(byte)).next().unwrap_or_default();
     if end > header.end && Cursor(last_line).has_more() {
-        return Err(text.error(end, "the file is cut short: its last line has no end"));
+        let cause = "the file is cut short: its last line has no end; if you know that it is \
+                     whole, add a newline";
+        return Err(text.error(end, cause));
     }
     let precomputed = parts.kernel.kind == KernelType::Precomputed;
     let syntax = Syntax {
@@ -85,6 +87,10 @@ impl<'a> Header<'a> {
                 return Ok(Self { text, lines, end: text.line_end(offset) });
             }
             let Some(key) = KEYS.into_iter().find(|key| key.as_bytes() == word) else {
+                let rest = &text.bytes[offset..];
+                if KEYS.iter().chain(&["SV"]).any(|key| key.as_bytes().starts_with(rest)) {
+                    break;
+                }
                 return Err(
                     text.error(offset, format!("{} is not a key of a LIBSVM model", line.quote()))
                 );
