@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
-# Set on a matrix read from a file, so that a model can line up the columns of two files of
-# which only one happens to use index 0.
-_ZERO_BASED = "_margrave_zero_based"
 
 
 def libsvmread(
@@ -33,13 +30,15 @@ def libsvmread(
         n_features: The number of columns; by default, just enough for the highest index.
         zero_based: Whether column 0 is index 0 rather than 1; by default, if index 0 occurs.
     """
+    from margrave._rows import FileRows  # It imports SciPy, which is slow.
+
     y, (starts, columns, values, width), zero_based = _core.parse_data(
         path, _read(path), zero_based
     )
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
-    X = to_csr((starts, columns, values, width))
-    setattr(X, _ZERO_BASED, zero_based)
+    X = FileRows(to_csr((starts, columns, values, width)))
+    X._margrave_zero_based = zero_based
     return y, X
 
 
@@ -66,8 +65,8 @@ def load_model(path: StrPath) -> Model:
 
 
 def is_zero_based(X: object) -> bool | None:
-    """Whether column 0 of `X` was index 0 in a file; None if it is not straight from one."""
-    return getattr(X, _ZERO_BASED, None)
+    """Whether column 0 of `X` was index 0 in a file; None unless `X` is whole rows of one."""
+    return getattr(X, "_margrave_zero_based", None)
 
 
 def _read(path: StrPath) -> bytes:
