@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_vector, to_csr
+from margrave._compression import read_bytes, require_plain
 from margrave._model import Model
 
 if TYPE_CHECKING:
@@ -16,8 +14,6 @@ if TYPE_CHECKING:
     from _typeshed import StrPath
     from numpy.typing import ArrayLike
     from scipy.sparse import csr_array
-
-_DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
 
 
 def libsvmread(
@@ -33,7 +29,7 @@ def libsvmread(
     from margrave._rows import FileRows  # It imports SciPy, which is slow.
 
     y, (starts, columns, values, width), zero_based = _core.parse_data(
-        path, _read(path), zero_based
+        path, read_bytes(path), zero_based
     )
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
@@ -53,30 +49,16 @@ def libsvmwrite(
         X: One sample a row. Zeros are left out.
         zero_based: Whether column 0 is index 0 rather than 1; by default, if `X` was read so.
     """
-    if Path(path).suffix.lower() in _DECOMPRESSORS:
-        raise ValueError(f"path {os.fspath(path)!r} names a compressed file, but text is written")
+    require_plain(path)
     zero_based = is_zero_based(X) if zero_based is None else zero_based
     _core.write_data(path, as_vector(y, "y"), as_matrix(X, "X"), bool(zero_based))
 
 
 def load_model(path: StrPath) -> Model:
     """Read a model that margrave or any version of LIBSVM wrote."""
-    return Model(_core.parse_model(path, _read(path)))
+    return Model(_core.parse_model(path, read_bytes(path)))
 
 
 def is_zero_based(X: object) -> bool | None:
     """Whether column 0 of `X` was index 0 in a file; None unless `X` is whole rows of one."""
     return getattr(X, "_margrave_zero_based", None)
-
-
-def _read(path: StrPath) -> bytes:
-    file = Path(path)
-    data = file.read_bytes()
-    if module := _DECOMPRESSORS.get(file.suffix.lower()):
-        try:
-            data = import_module(module).decompress(data)
-        except MemoryError:
-            raise
-        except Exception as error:  # Each of the three modules has exceptions of its own.
-            raise ValueError(f"{file}: not a whole {file.suffix} file ({error})") from None
-    return data

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import Floats, to_csr
+from margrave._compression import require_plain
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -123,6 +124,7 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Write the model in LIBSVM's format. If that fails, an earlier file stays whole."""
+        require_plain(path)
         self._core.save(path)
 
     @cached_property
