@@ -100,8 +100,11 @@ def _numbers(value: object, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(value)
         if array.dtype == object and value is not None:
+            # The missing value of pandas does not convert to NaN by itself.
+            if pandas := sys.modules.get("pandas"):
+                array = np.where(pandas.isna(array), np.nan, array)
             array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         found = "None" if value is None else f"values of type {array.dtype}"
