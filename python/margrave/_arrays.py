@@ -65,6 +65,16 @@ def as_vector(value: object, name: str) -> Floats:
     return _contiguous(array.reshape(-1), np.float64)
 
 
+def as_labels(value: object, name: str) -> Floats:
+    """Like `as_vector`, but refuses integers that float64 would round into another class."""
+    array = _numbers(value, name)
+    if array.dtype.kind in "iu":
+        for label in np.unique(array[(array > 2**53) | (array < -(2**53))]).tolist():
+            if float(label) != label:
+                raise ValueError(f"{name} holds {label}, which float64 cannot hold; relabel it")
+    return as_vector(array, name)
+
+
 def as_integer(value: SupportsIndex, name: str, least: int, most: int = sys.maxsize) -> int:
     try:
         number = operator.index(value)

@@ -10,7 +10,15 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from numpy.typing import ArrayLike
 
 from margrave import _core, _messages
-from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, as_vector
+from margrave._arrays import (
+    Floats,
+    MatrixLike,
+    as_integer,
+    as_labels,
+    as_matrix,
+    as_threads,
+    as_vector,
+)
 from margrave._files import is_zero_based
 from margrave._model import Model
 
@@ -54,7 +62,8 @@ def svmtrain(
     trainer = _core.Trainer(_text(options), given, balanced, as_integer(seed, "seed", 0, 2**32 - 1))
     _warn(trainer.warnings)
     weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
-    samples = as_vector(y, "y"), as_matrix(X, "X"), weights, is_zero_based(X)
+    targets = as_vector(y, "y") if trainer.is_regression else as_labels(y, "y")
+    samples = targets, as_matrix(X, "X"), weights, is_zero_based(X)
 
     if trainer.folds is not None:
         score, reports, notes = trainer.cross_validate(samples, trainer.folds, as_threads(threads))
