@@ -7,7 +7,7 @@ from typing import Any
 from scipy.sparse import csr_array
 
 
-class FileRows(csr_array):  # type: ignore[type-arg]
+class FileRows(csr_array):
     """A CSR array that knows whether column 0 was index 0 in its file, as its rows do too.
 
     That lets a model line up two files of which only one happens to use index 0.
