@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import margrave
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+pytest.register_assert_rewrite("reference")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    # The examples are mostly seeds, which shrinking cannot make simpler.
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of public data sets."""
+    if not os.environ.get("MARGRAVE_DATA"):
+        pytest.skip("MARGRAVE_DATA does not name the folder of public data sets")
+    return Path(os.environ["MARGRAVE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def run_python():
+    """Runs code in a new interpreter, which can import the modules of this folder."""
+
+    def run(code, *arguments, check=True, **environment):
+        folders = [Path(margrave.__file__).parents[1], Path(__file__).parent]
+        path = os.pathsep.join([*map(str, folders), *filter(None, [os.getenv("PYTHONPATH")])])
+        result = subprocess.run(
+            [sys.executable, "-c", code, *map(str, arguments)],
+            env={**os.environ, "PYTHONPATH": path, **environment},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert not check or result.returncode == 0, result.stderr
+        return result
+
+    return run
