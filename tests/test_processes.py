@@ -1,0 +1,124 @@
+"""Forks, threads, workers and interruptions."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import pytest
+from margrave import svmpredict, svmtrain
+from numpy.testing import assert_array_equal
+from problems import toy
+from reference import assert_same_model
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+@posix
+def test_fit_fork_and_fit_again(run_python):
+    run_python("""
+import os, signal
+from margrave import svmpredict, svmtrain
+from problems import toy
+
+y, X = toy(1500)
+def run():
+    return svmpredict(y, X, svmtrain(y, X, "-q", threads=2), "-q", threads=2)[2].tobytes()
+
+expected = run()
+if (child := os.fork()) == 0:
+    signal.alarm(30)
+    os._exit(run() != expected)
+assert os.waitpid(child, 0)[1] == 0
+assert run() == expected
+""")
+
+
+def test_many_python_threads_share_a_fresh_model():
+    y, X = toy(1200)
+    expected = svmtrain(y, X, "-q -b 1")
+    values = svmpredict(None, X, expected, "-q -b 1")[2]
+    with ThreadPoolExecutor(8) as pool:
+        models = list(pool.map(lambda _: svmtrain(y, X, "-q -b 1"), range(4)))
+        results = pool.map(lambda _: svmpredict(None, X, models[0], "-q -b 1")[2], range(24))
+        for result in results:
+            assert_array_equal(result, values)
+    for model in models:
+        assert_same_model(model, expected)
+
+
+def test_joblib_workers():
+    y, X = toy(1000)
+    calls = [joblib.delayed(svmtrain)(y, X, f"-q -c {C}") for C in [1, 4]]
+    # With max_nbytes=0 the workers get their arrays as read-only maps.
+    for C, model in zip([1, 4], joblib.Parallel(2, max_nbytes=0)(calls), strict=True):
+        assert_same_model(model, svmtrain(y, X, f"-q -c {C}"))
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads in /proc")
+def test_the_thread_limit_that_workers_are_given_is_obeyed(run_python):
+    code = """
+import os
+from margrave import svmtrain
+from problems import toy
+
+before = len(os.listdir("/proc/self/task"))
+svmtrain(*toy(1500), "-q")
+assert len(os.listdir("/proc/self/task")) == before
+for _ in range(3):
+    svmtrain(*toy(1500), "-q", threads=3)
+assert len(os.listdir("/proc/self/task")) == before + 3
+"""
+    run_python(code, OMP_NUM_THREADS="1")
+
+
+@posix
+@pytest.mark.parametrize(("threads", "options"), [(1, ""), (2, ""), (2, "-v 5 -b 1")])
+def test_ctrl_c_stops_a_long_fit(run_python, threads, options):
+    """The fit would take hours, and the signal comes from a thread that needs the GIL."""
+    code = """
+import os, signal, sys, threading
+import numpy as np
+from margrave import svmtrain
+from problems import toy
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.alarm(30)
+threads, options = int(sys.argv[1]), sys.argv[2]
+X = toy(200_000)[1]
+y = np.random.default_rng(1).integers(0, 2, len(X))
+threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    svmtrain(y, X, f"-q -c 1e6 -g 3 -m 50 {options}", threads=threads)
+except KeyboardInterrupt:
+    print(svmtrain(*toy(1000), "-q", threads=threads).converged)
+"""
+    assert run_python(code, threads, options).stdout == "True\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in /proc")
+def test_memory_does_not_grow_with_the_highest_index(run_python, tmp_path):
+    (tmp_path / "data").write_text("1 1:1 2000000000:2\n-1 2:1\n1 2000000000:1\n-1 1:-1\n")
+    code = """
+import pickle, re, sys
+from pathlib import Path
+from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
+
+def peak():
+    return int(re.search(r"VmPeak:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+
+import scipy.sparse
+path, before = sys.argv[1], peak()
+y, X = libsvmread(path)
+assert X.shape == (4, 2_000_000_000)
+libsvmwrite(path, y, X)
+for kind in range(4):
+    model = svmtrain(y, X, f"-q -t {kind} -g 0.5 -r 1 -c 10")
+    model.save(path + ".model")
+    for copy in [model, load_model(path + ".model"), pickle.loads(pickle.dumps(model))]:
+        assert copy.SVs.shape[1] == 2_000_000_000
+        assert svmpredict(*libsvmread(path), copy)[1].percent == 100
+assert peak() - before < 200_000
+"""
+    run_python(code, tmp_path / "data")
