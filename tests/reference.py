@@ -110,6 +110,14 @@ def kkt_gap(model, y, X, C=1.0, nu=0.5, epsilon=0.1, weights=None):
     return worst
 
 
+def density_marks(ascending, below):
+    """A one-class model's marks, if the first `below` decision values count as negative."""
+    above, fifths = len(ascending) - below, np.arange(5)
+    lower, upper = fifths * below // 5, below - 1 + (fifths + 1) * above // 5
+    edges = np.array([*ascending[lower], 0, *ascending[upper]])
+    return (edges[:-1] + edges[1:]) / 2
+
+
 def assert_same_model(found, expected, fields=FIELDS):
     for name in fields:
         a, b = dense(getattr(found, name)), dense(getattr(expected, name))

@@ -35,6 +35,9 @@ def cases(draw, svm_type, kind=None):
     if svm_type == NU_SVC:
         # nu-SVC divides by its margin. If a fold has none, LIBSVM's answer is rounding noise.
         X[:rows, :4] += 2 * (y[:, None] == [7, -1, 1, 0])
+    if svm_type == ONE_CLASS:
+        # Around the origin, a linear kernel's decision values would all be zero.
+        X[:, :3] += 1
     if kind == PRECOMPUTED:
         X = reference.with_serials(reference.kernel(X, X[:rows], RBF, gamma=0.1))
     if draw(st.booleans()):
@@ -86,8 +89,12 @@ def test_probabilities(svm_type, data, seed):
     )
     fields = peer.fields(theirs)
     if svm_type == ONE_CLASS:
-        # Rounding decides on which side the boundary rows count, and so moves the inner marks.
-        assert_allclose(ours.Prob_density_marks[[0, 9]], fields.Prob_density_marks[[0, 9]], 0.5)
+        # Rounding decides on which side the boundary rows count, so any split of them is right.
+        d = np.sort(peer.predict(theirs, case.X)[1][:, 0])
+        splits = range(np.sum(d < -1e-4), np.sum(d < 1e-4) + 1)
+        allowed = np.array([reference.density_marks(d, below) for below in splits])
+        for marks in [fields.Prob_density_marks, ours.Prob_density_marks]:
+            assert abs(allowed - marks).max(1).min() < 1e-4
     elif svm_type >= EPSILON_SVR:
         assert_allclose(ours.ProbA, fields.ProbA, **NEAR)
     else:
