@@ -3,9 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import margrave
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+
+import margrave
 
 pytest.register_assert_rewrite("reference")
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from libsvm import svmutil
 from libsvm.svm import gen_svm_nodearray, libsvm
+
 from reference import NU_SVC, dense
 
 needs_glibc = pytest.mark.skipif(

@@ -1,8 +1,9 @@
 """Seeded data sets."""
 
 import numpy as np
-from reference import NU_SVC, dense
 from scipy import sparse
+
+from reference import NU_SVC, dense
 
 
 def toy(rows=200, seed=0):

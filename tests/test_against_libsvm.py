@@ -5,16 +5,17 @@ import re
 from types import SimpleNamespace
 
 import numpy as np
-import peer
 import pytest
-import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from margrave import load_model, svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import peer
+import reference
+from margrave import load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, EPSILON_SVR, KERNELS, NU_SVC, ONE_CLASS, PRECOMPUTED, RBF, TYPES
-from scipy import sparse
 
 every_type = pytest.mark.parametrize("svm_type", TYPES)
 # LIBSVM rounds kernel values to float32, so its optimum is only this near the true one.

@@ -5,12 +5,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
 import reference
 from margrave import load_model, svmpredict, svmtrain
-from numpy.testing import assert_allclose, assert_array_equal
 from problems import targets, toy
 from reference import C_SVC, assert_same_model, with_serials
-from scipy import sparse
 
 rng = np.random.default_rng(0)
 X = rng.integers(1, 6, (70, 5)) * (rng.random((70, 5)) < 0.6).astype(float)

@@ -13,10 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from libsvm.svmutil import svm_read_problem
-from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import toy
 from scipy import sparse
+
+from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
+from problems import toy
 
 CLEAN = "1 1:0.5 3:-2\n-1\n2.5 2:1e-310 3:4\n"
 LABELS, ROWS = [1, -1, 2.5], [[0.5, 0, -2], [0, 0, 0], [0, 1e-310, 4]]

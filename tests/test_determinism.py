@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from margrave import _core, svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
+
+from margrave import _core, svmpredict, svmtrain
 from problems import ENCODINGS, encoded, targets, unit_gamma
 from reference import C_SVC, LINEAR, POLYNOMIAL, RBF, SIGMOID, TYPES, assert_same_model, kkt_gap
 

@@ -5,12 +5,13 @@ import warnings
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
 import reference
 from margrave import ConvergenceWarning, load_model, svmpredict, svmtrain
-from numpy.testing import assert_allclose, assert_array_equal
 from problems import encoded, targets, toy
 from reference import C_SVC, EPSILON_SVR, kkt_gap
-from scipy import sparse
 
 
 def values(X, model):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from margrave import libsvmread, svmpredict, svmtrain
 from reference import RBF, kernel, with_serials
 

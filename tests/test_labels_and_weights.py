@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from margrave import load_model, svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
+
+from margrave import load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, FIELDS, TYPES, assert_same_model
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from margrave import Model, load_model, svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from margrave import Model, load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, FIELDS, TYPES, assert_same_model
-from scipy import sparse
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X = toy(90)[1]

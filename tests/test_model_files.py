@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
+
 import reference
 from margrave import load_model, svmpredict, svmtrain
-from numpy.testing import assert_array_equal
 from problems import encoded, targets, toy
 from reference import KERNELS, PRECOMPUTED, TYPES, assert_same_model
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from margrave import svmpredict, svmtrain
 from numpy.testing import assert_allclose
+from scipy import sparse
+
+import reference
+from margrave import svmpredict, svmtrain
 from problems import ENCODINGS, encoded, spread_out, targets, toy, unit_gamma
 from reference import C_SVC, KERNELS, LINEAR, NU_SVC, POLYNOMIAL, PRECOMPUTED, RBF, SIGMOID, TYPES
-from scipy import sparse
 
 
 def assert_optimal(y, X, options, tolerance=1e-3, C=1.0, nu=0.6, weights=None):

@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from margrave import svmpredict, svmtrain
 from numpy.testing import assert_allclose, assert_array_equal
+
+from margrave import svmpredict, svmtrain
 from problems import targets, toy
 from reference import assert_same_model, with_serials
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import joblib
 import pytest
-from margrave import svmpredict, svmtrain
 from numpy.testing import assert_array_equal
+
+from margrave import svmpredict, svmtrain
 from problems import toy
 from reference import assert_same_model
 

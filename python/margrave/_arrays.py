@@ -95,7 +95,7 @@ def to_csr(parts: Sparse) -> csr_array[np.float64]:
     from scipy.sparse import csr_array
 
     starts, columns, values, width = parts
-    index = np.int32 if max(len(values), width) < 2**31 else np.int64
+    index: Any = np.int32 if max(len(values), width) < 2**31 else np.int64
     # Columns are below 2**31, so their bits read the same with a sign.
     indices = columns.view(np.int32).astype(index, copy=False)
     return csr_array((values, indices, starts.astype(index)), shape=(len(starts) - 1, width))
@@ -106,7 +106,7 @@ def _numbers(value: object, name: str) -> NDArray[Any]:
         if is_sparse(value):
             raise TypeError(f"{name} must be dense; convert it with .toarray()")
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(np.float64).filled(np.nan)
+            value = np.ma.filled(value.astype(np.float64), np.nan)
     try:
         array = np.asarray(value)
         if array.dtype == object and value is not None:

@@ -65,7 +65,15 @@ class Model:
 @final
 class Trainer:
     def __new__(
-        cls, options: str, class_weights: list[tuple[float, float]], balanced: bool, seed: int
+        cls,
+        options: str,
+        *,
+        class_weights: list[tuple[float, float]] = ...,
+        balanced: bool = False,
+        seed: int = 1,
+        automatic_gamma: float | None = None,
+        sorted_classes: bool = False,
+        max_iterations: int | None = None,
     ) -> Self: ...
     @property
     def folds(self) -> int | None: ...

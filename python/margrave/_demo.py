@@ -14,7 +14,9 @@ def demo() -> None:
     try:
         from sklearn.datasets import load_digits
     except ImportError:
-        raise SystemExit("The demo's digits come with scikit-learn: pip install scikit-learn") from None
+        raise SystemExit(
+            "The demo's digits come with scikit-learn: pip install scikit-learn"
+        ) from None
 
     images, digits = load_digits(return_X_y=True)
     train, test = slice(0, None, 2), slice(1, None, 2)
@@ -32,7 +34,9 @@ def demo() -> None:
     print(f"{model.totalSV} support vectors with {_OPTIONS}")
 
     with _timed("svmpredict"):
-        labels, accuracy, _ = svmpredict(digits[test], found.transform(images[test])[:, :count], model, "-q")
+        labels, accuracy, _ = svmpredict(
+            digits[test], found.transform(images[test])[:, :count], model, "-q"
+        )
     print(f"Accuracy = {accuracy.percent:g}% ({(labels == digits[test]).sum()}/{len(labels)})")
 
 

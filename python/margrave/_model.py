@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave import _core
 from margrave._arrays import Floats, to_csr
 from margrave._compression import require_plain
+from margrave._core import Model as CoreModel
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
     from scipy.sparse import csr_array
+
+    from margrave._core import _State
 
 _PICKLE_FORMAT = 1
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -29,9 +31,9 @@ class Model:
     """
 
     __module__ = "margrave"
-    _core: _core.Model
+    _core: CoreModel
 
-    def __init__(self, core: _core.Model) -> None:
+    def __init__(self, core: CoreModel) -> None:
         self.__dict__["_core"] = core
 
     @property
@@ -128,7 +130,7 @@ class Model:
         self._core.save(path)
 
     @cached_property
-    def _state(self) -> _core._State:
+    def _state(self) -> _State:
         state = self._core.state()
         for array in state["vectors"][:3]:
             array.flags.writeable = False
@@ -162,8 +164,10 @@ class Model:
 
     def __setstate__(self, state: Any) -> None:
         if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(f"this model was pickled in format {state['format']}; upgrade margrave")
-        self.__dict__["_core"] = _core.Model(state)
+            raise ValueError(
+                f"this model was pickled in format {state['format']}; upgrade margrave"
+            )
+        self.__dict__["_core"] = CoreModel(state)
 
 
 def _frozen(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

@@ -59,7 +59,8 @@ def svmtrain(
         The model. With `-v`, the accuracy in percent, or for regression the mean squared error.
     """
     given, balanced = _class_weights(class_weight)
-    trainer = _core.Trainer(_text(options), given, balanced, as_integer(seed, "seed", 0, 2**32 - 1))
+    seed = as_integer(seed, "seed", 0, 2**32 - 1)
+    trainer = _core.Trainer(_text(options), class_weights=given, balanced=balanced, seed=seed)
     _warn(trainer.warnings)
     weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
     targets = as_vector(y, "y") if trainer.is_regression else as_labels(y, "y")
@@ -107,7 +108,9 @@ def svmpredict(
     probability, quiet, notes = _core.predict_options(_text(options))
     _warn(notes)
     truth = None if y is None else as_vector(y, "y")
-    labels, values = core.predict(as_matrix(X, "X"), is_zero_based(X), probability, as_threads(threads))
+    labels, values = core.predict(
+        as_matrix(X, "X"), is_zero_based(X), probability, as_threads(threads)
+    )
     if not quiet:
         _messages.show(_messages.prediction_preface(core, probability))
     if truth is None:

@@ -15,6 +15,7 @@ pub fn detached<T: Send>(
 ) -> PyResult<T> {
     let signalled = OnceLock::new();
     let interrupt = || {
+        #[allow(clippy::redundant_closure_for_method_calls, reason = "it must take any lifetime")]
         let raised = Python::attach(|py| py.check_signals()).err();
         raised.is_some_and(|error| signalled.set(error).is_ok())
     };
@@ -26,7 +27,13 @@ pub fn raise(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Invalid(_) | Error::Format { .. } => PyValueError::new_err(message),
-        Error::Io { source, .. } => std::io::Error::new(source.kind(), message).into(),
+        // Given a number, OSError picks its subclass. Windows numbers its errors otherwise.
+        Error::Io { path, source } => match source.raw_os_error().filter(|_| cfg!(unix)) {
+            Some(number) => {
+                PyOSError::new_err((number, source.kind().to_string(), path.into_os_string()))
+            }
+            None => std::io::Error::new(source.kind(), message).into(),
+        },
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         Error::Threads(_) => PyOSError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),

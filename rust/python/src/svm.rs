@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use margrave_core::control::Control;
 use margrave_core::selection;
-use margrave_core::svm::{self, Samples, Trained};
+use margrave_core::svm::{self, Params, Samples, Trained};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
@@ -43,20 +43,30 @@ impl SamplesArg<'_> {
 
 /// Parsed training options.
 #[pyclass(frozen, module = "margrave._core")]
-pub struct Trainer(svm::TrainOptions);
+pub struct Trainer(pub svm::TrainOptions);
 
 #[pymethods]
 impl Trainer {
     #[new]
+    #[pyo3(signature = (
+        options, *, class_weights = Vec::new(), balanced = false, seed = 1,
+        automatic_gamma = None, sorted_classes = false, max_iterations = None
+    ))]
     fn new(
         options: &str,
         class_weights: Vec<(f64, f64)>,
         balanced: bool,
         seed: u32,
+        automatic_gamma: Option<f64>,
+        sorted_classes: bool,
+        max_iterations: Option<u64>,
     ) -> PyResult<Self> {
         let mut options = svm::TrainOptions::parse(options).map_err(raise)?;
         options.params.class_weights.given.extend(class_weights);
-        (options.params.class_weights.balanced, options.params.seed) = (balanced, seed);
+        options.params.class_weights.balanced = balanced;
+        options.params =
+            Params { automatic_gamma, seed, sorted_classes, max_iterations, ..options.params };
+        options.params.check().map_err(raise)?;
         Ok(Self(options))
     }
 

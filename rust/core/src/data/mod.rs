@@ -114,6 +114,7 @@ impl Matrix<'_> {
 }
 
 /// Splits the first `count` elements off `slice`.
+#[allow(clippy::mut_mut, reason = "the slice itself advances")]
 pub(crate) fn take<'a, T>(slice: &mut &'a mut [T], count: usize) -> &'a mut [T] {
     let (first, rest) = std::mem::take(slice).split_at_mut(count);
     *slice = rest;

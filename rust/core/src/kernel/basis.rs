@@ -13,7 +13,6 @@ use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Csr, Matrix};
-use crate::simd::WIDTH;
 use crate::simd::products::Row;
 
 pub struct Basis {
@@ -37,6 +36,19 @@ pub struct Sweeper<'a> {
     lattice_rows: Vec<Row<'a, i32>>,
     real_rows: Vec<Row<'a, f64>>,
     buffer: PatchBuffer,
+}
+
+/// New rows, encoded for one sweep.
+pub struct Batch {
+    /// Where each lane's row stands among the rows that were asked for.
+    pub places: Vec<usize>,
+    rows: Rows,
+}
+
+enum Rows {
+    Given(Vec<u32>),
+    Lattice(Points<i32>),
+    Real(Points<f64>),
 }
 
 impl Basis {
@@ -80,23 +92,63 @@ impl Basis {
 }
 
 impl Sweeper<'_> {
-    /// Hands `sink` the values between all vectors and up to [`WIDTH`] rows of `x`.
-    pub fn sweep(&mut self, x: &Matrix, rows: &[u32], job: &Job, sink: Sink) -> Result<()> {
-        let Self { basis, vectors, lattice_rows, real_rows, buffer } = self;
-        let (kernel, count) = (&basis.kernel, vectors.rows());
-        if kernel.kind == KernelType::Precomputed {
+    /// Encodes one panel's worth of rows of `x`: those on the lattice as one batch, the rest as another.
+    pub fn encode(&self, x: &Matrix, rows: &[u32], job: &Job) -> Result<Vec<Batch>> {
+        let (space, mut places): (_, Vec<usize>) = (&self.basis.space, (0..rows.len()).collect());
+        if self.basis.kernel.kind == KernelType::Precomputed {
             rows.iter().try_for_each(|&i| precomputed::largest_value(x, i as usize).map(drop))?;
-            let serials: Vec<u32> = vectors.values().iter().map(|&serial| serial as u32).collect();
-            precomputed::sweep(&serials, rows, |serial, i| x.get(i, serial), sink);
-            return Ok(());
+            return Ok(vec![Batch { places, rows: Rows::Given(rows.to_vec()) }]);
         }
-        if let Some(lattice) = &basis.lattice
-            && let Some(new) = Points::encode(&basis.space, x, rows, job)?
-        {
-            return lattice.sweep(kernel, count, lattice_rows, &new, rows.len(), buffer, sink);
+        let pick = |places: &[usize]| places.iter().map(|&place| rows[place]).collect::<Vec<_>>();
+        let mut batches = Vec::new();
+        if self.basis.lattice.is_some() {
+            let (mut on, mut off) = (places, Vec::new());
+            let mut points = Points::encode(space, x, rows, job)?;
+            if points.is_none() {
+                for place in std::mem::take(&mut on) {
+                    let fits =
+                        Points::<i32>::encode(space, x, &rows[place..=place], job)?.is_some();
+                    if fits { &mut on } else { &mut off }.push(place);
+                }
+                points = Points::encode(space, x, &pick(&on), job)?;
+            }
+            batches.extend(points.map(|points| Batch { places: on, rows: Rows::Lattice(points) }));
+            places = off;
         }
-        let new = Points::real(&basis.space, x, rows, job)?;
-        basis.real(vectors, job)?.sweep(kernel, count, real_rows, &new, rows.len(), buffer, sink)
+        if !places.is_empty() {
+            let rows = Rows::Real(Points::real(space, x, &pick(&places), job)?);
+            batches.push(Batch { places, rows });
+        }
+        batches.retain(|batch| !batch.places.is_empty());
+        Ok(batches)
+    }
+
+    /// Hands `sink` the values between all vectors and a batch of rows of `x`.
+    pub fn sweep(&mut self, x: &Matrix, batch: &Batch, job: &Job, sink: Sink) -> Result<()> {
+        let Self { basis, vectors, lattice_rows, real_rows, buffer } = self;
+        let lanes: Vec<u32> = (0..batch.places.len() as u32).collect();
+        match &batch.rows {
+            Rows::Given(rows) => {
+                let serials: Vec<u32> =
+                    vectors.values().iter().map(|&serial| serial as u32).collect();
+                precomputed::sweep(&serials, rows, |serial, i| x.get(i, serial), sink);
+                Ok(())
+            }
+            Rows::Lattice(new) => {
+                let own = basis.lattice.as_ref().expect("only a lattice makes such a batch");
+                let rows = own.rows(lattice_rows);
+                own.packers.with_panel(new, &lanes, |panel| {
+                    panel.sweep(&basis.kernel, rows, 0, buffer, sink);
+                })
+            }
+            Rows::Real(new) => {
+                let own = basis.real(vectors, job)?;
+                let rows = own.rows(real_rows);
+                own.packers.with_panel(new, &lanes, |panel| {
+                    panel.sweep(&basis.kernel, rows, 0, buffer, sink);
+                })
+            }
+        }
     }
 }
 
@@ -105,20 +157,11 @@ impl<W: Encode> Encoded<W> {
         Self { points, packers: Packers::new() }
     }
 
-    #[allow(clippy::too_many_arguments)]
-    fn sweep<'a>(
-        &'a self,
-        kernel: &Kernel,
-        count: usize,
-        rows: &mut Vec<Row<'a, W>>,
-        new: &Points<W>,
-        live: usize,
-        buffer: &mut PatchBuffer,
-        sink: Sink,
-    ) -> Result<()> {
-        rows.extend((rows.len()..count).map(|id| self.points.row(id as u32)));
-        let lanes: [u32; WIDTH] = std::array::from_fn(|lane| lane as u32);
-        self.packers
-            .with_panel(new, &lanes[..live], |panel| panel.sweep(kernel, rows, 0, buffer, sink))
+    /// All the points as left operands, listed in `memo` on first use.
+    fn rows<'a, 'm>(&'a self, memo: &'m mut Vec<Row<'a, W>>) -> &'m [Row<'a, W>] {
+        if memo.is_empty() {
+            *memo = self.points.rows();
+        }
+        memo
     }
 }

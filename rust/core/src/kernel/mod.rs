@@ -8,6 +8,8 @@
 mod basis;
 mod budget;
 mod cache;
+mod choice;
+mod computed;
 mod engine;
 mod function;
 mod gram;
@@ -22,7 +24,7 @@ pub use function::{Kernel, KernelType};
 
 pub(crate) use basis::Basis;
 pub(crate) use budget::Budget;
+pub(crate) use choice::{Liberties, Origin, SINGLE_RANGE, source};
 pub(crate) use engine::{Block, Engine};
 pub(crate) use gram::{Gram, Move};
 pub(crate) use panel::{PATCH_ROWS, Patch};
-pub(crate) use source::{Liberties, SINGLE_RANGE, source};

@@ -99,17 +99,17 @@ impl<W: Encode> Points<W> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, id: u32) -> Row<'_, W> {
-        let (chunk, i) = (&self.chunks[id as usize / CHUNK], id as usize % CHUNK);
-        let span = chunk.starts[i]..chunk.starts[i + 1];
-        let positions = chunk.positions.get(span.clone()).unwrap_or_default();
-        Row {
-            positions,
-            words: &chunk.words[span],
-            norm: chunk.norms[i],
-            outside: chunk.outside[i],
-        }
+        self.chunks[id as usize / CHUNK].row(id as usize % CHUNK)
+    }
+
+    pub fn rows(&self) -> Vec<Row<'_, W>> {
+        let mut rows = Vec::with_capacity(self.chunks.len() * CHUNK);
+        self.chunks
+            .iter()
+            .for_each(|chunk| rows.extend((0..chunk.norms.len()).map(|i| chunk.row(i))));
+        rows
     }
 
     #[inline]
@@ -171,6 +171,13 @@ impl Points<f64> {
 }
 
 impl<W: Encode> Chunk<W> {
+    #[inline(always)]
+    fn row(&self, i: usize) -> Row<'_, W> {
+        let span = self.starts[i]..self.starts[i + 1];
+        let positions = self.positions.get(span.clone()).unwrap_or_default();
+        Row { positions, words: &self.words[span], norm: self.norms[i], outside: self.outside[i] }
+    }
+
     #[inline(always)]
     fn encode<S: Simd>(
         simd: S,

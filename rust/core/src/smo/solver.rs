@@ -51,8 +51,9 @@ pub struct Solver<'g, 'a, T> {
 
 impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     /// `start` is a feasible point whose `gradient` holds just the linear term.
-    pub fn new(gram: &'g mut Gram<'a, T>, start: Variables) -> Result<Self> {
-        let limit = (1000 * start.len() as u64).max(10_000_000);
+    pub fn new(gram: &'g mut Gram<'a, T>, start: Variables, limit: Option<u64>) -> Result<Self> {
+        // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
+        let limit = limit.unwrap_or((1000 * start.len() as u64).max(10_000_000));
         let (linear, value) = (start.gradient.clone(), start.value.clone());
         let mut solver =
             Self { linear, doubt: vec![0.0; value.len()], ..Self::resume(gram, start, limit) };

@@ -44,6 +44,13 @@ impl Classes {
         }
         Ok(classes)
     }
+
+    pub fn sorted(self) -> Self {
+        let mut classes: Vec<_> = self.labels.into_iter().zip(self.members).collect();
+        classes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (labels, members) = classes.into_iter().unzip();
+        Self { labels, members }
+    }
 }
 
 /// The pairs of `count` classes, in the order of a model's decision values.

@@ -38,7 +38,7 @@ impl Problem<'_> {
             // point would meet a fixed tolerance.
             tolerance *= (nu * self.total_weight()).min(1.0);
         }
-        let mut solver = Solver::new(gram, self.start())?;
+        let mut solver = Solver::new(gram, self.start(), self.params.max_iterations)?;
         let mut gap = solver.solve(Stopping { tolerance, shrinking })?;
         let converged = gap < tolerance;
 
@@ -127,7 +127,8 @@ impl Problem<'_> {
         let at_bound = |(b, bound): (&f64, &f64)| *b != 0.0 && b.abs() >= *bound;
         let equivalent = match svm_type {
             SvmType::CSvc | SvmType::EpsilonSvr => {
-                Some(unscaled.iter().map(|b| b.abs()).sum::<f64>() / bounds.iter().sum::<f64>())
+                let nu = unscaled.iter().map(|b| b.abs()).sum::<f64>() / bounds.iter().sum::<f64>();
+                bounds.iter().all(|&bound| bound == bounds[0]).then_some(nu)
             }
             SvmType::NuSvc => Some(margin.recip()),
             SvmType::NuSvr => Some(-margin),

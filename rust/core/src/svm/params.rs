@@ -52,8 +52,9 @@ pub struct ClassWeights {
 #[derive(Clone, Debug)]
 pub struct Params {
     pub svm_type: SvmType,
-    /// A gamma of 0 stands for one over the number of features.
     pub kernel: Kernel,
+    /// What a gamma of 0 stands for; by default, one over the number of columns.
+    pub automatic_gamma: Option<f64>,
     pub c: f64,
     pub nu: f64,
     /// The half-width of the tube in epsilon-SVR.
@@ -66,6 +67,10 @@ pub struct Params {
     pub class_weights: ClassWeights,
     /// Seeds the shuffles of cross-validation and probability fits.
     pub seed: u32,
+    /// Whether classes are ordered by label, as in scikit-learn, or as they appear, as in LIBSVM.
+    pub sorted_classes: bool,
+    /// Replaces the solver's own limit on the steps of each fit.
+    pub max_iterations: Option<u64>,
 }
 
 impl Default for Params {
@@ -82,6 +87,9 @@ impl Default for Params {
             probability: false,
             class_weights: ClassWeights::default(),
             seed: 1,
+            automatic_gamma: None,
+            sorted_classes: false,
+            max_iterations: None,
         }
     }
 }

@@ -142,20 +142,19 @@ impl Model {
                 Judge { model: self, output, decisions: vec![], votes: vec![], scratch: vec![] };
             for (panel, rows) in rows.chunks(WIDTH).enumerate() {
                 job.check()?;
-                let sums = &mut *sums;
-                sums.fill([0.0; WIDTH]);
-                sweeper.sweep(x, rows, job, &mut |patch| predictor.add(patch, sums))?;
-                for (lane, row) in rows.iter().enumerate() {
-                    judge.decisions.clear();
-                    judge
-                        .decisions
-                        .extend(sums.iter().zip(&self.rho).map(|(sum, rho)| sum[lane] - rho));
-                    ensure!(
-                        sums.iter().all(|sum| sum[lane].is_finite()),
-                        "the kernel overflows on row {row} of X; scale it as the training data was"
-                    );
-                    let at = panel * WIDTH + lane;
-                    labels[at] = judge.label(&mut values[at * columns..][..columns]);
+                for batch in sweeper.encode(x, rows, job)? {
+                    let sums = &mut *sums;
+                    sums.fill([0.0; WIDTH]);
+                    sweeper.sweep(x, &batch, job, &mut |patch| predictor.add(patch, sums))?;
+                    for (lane, &place) in batch.places.iter().enumerate() {
+                        ensure!(
+                            judge.read(sums, lane),
+                            "the kernel overflows on row {} of X; scale it as the training data was",
+                            rows[place]
+                        );
+                        let at = panel * WIDTH + place;
+                        labels[at] = judge.label(&mut values[at * columns..][..columns]);
+                    }
                 }
             }
             Ok(())
@@ -227,6 +226,15 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// Takes one lane of the kernel sums, and tells whether they are finite.
+    fn read(&mut self, sums: &[Line], lane: usize) -> bool {
+        self.decisions.clear();
+        self.decisions.extend(sums.iter().map(|sum| sum[lane]));
+        let finite = self.decisions.iter().fold(true, |finite, sum| finite & sum.is_finite());
+        self.decisions.iter_mut().zip(&self.model.rho).for_each(|(sum, rho)| *sum -= rho);
+        finite
+    }
+
     fn label(&mut self, out: &mut [f64]) -> f64 {
         let Self { model, output, decisions, votes, scratch } = self;
         let probabilities = *output == Output::Probabilities;

@@ -158,17 +158,26 @@ pub fn laplace_scale(residuals: &[f64], weights: &[f64]) -> f64 {
 
 /// Marks that cut a one-class model's training decisions into five equal shares on each side of
 /// zero, or `None` if a side has too few.
-pub fn density_marks(mut decisions: Vec<f64>) -> Option<Vec<f64>> {
+pub fn density_marks(decisions: &[f64], weights: &[f64]) -> Option<Vec<f64>> {
     const SHARES: usize = DENSITY_MARKS / 2;
-    decisions.sort_by(f64::total_cmp);
-    let below = decisions.partition_point(|&decision| decision < 0.0);
-    let above = decisions.len() - below;
-    (below >= SHARES && above >= SHARES).then(|| {
-        let lower = (0..SHARES).map(|i| decisions[i * below / SHARES]);
-        let upper = (1..=SHARES).map(|i| decisions[below - 1 + i * above / SHARES]);
-        let edges: Vec<f64> = lower.chain([0.0]).chain(upper).collect();
-        edges.windows(2).map(|edges| edges[0].midpoint(edges[1])).collect()
-    })
+    let mut rows: Vec<(f64, f64)> =
+        decisions.iter().copied().zip(weights.iter().copied()).collect();
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (below, above) = rows.split_at(rows.partition_point(|row| row.0 < 0.0));
+    if below.len().min(above.len()) < SHARES {
+        return None;
+    }
+    // The number of rows that fit into so many shares of their side's weight.
+    let filled = |side: &[(f64, f64)], share: usize| {
+        let limit = side.iter().map(|row| row.1).sum::<f64>() * share as f64 / SHARES as f64;
+        let totals =
+            side.iter().scan(0.0, |total, row| Some(*total + row.1).inspect(|new| *total = *new));
+        totals.take_while(|&total| total <= limit).count()
+    };
+    let lower = (0..SHARES).map(|share| below[filled(below, share).min(below.len() - 1)].0);
+    let upper = (1..=SHARES).map(|share| above[filled(above, share).max(1) - 1].0);
+    let edges: Vec<f64> = lower.chain([0.0]).chain(upper).collect();
+    Some(edges.windows(2).map(|edges| edges[0].midpoint(edges[1])).collect())
 }
 
 /// The probability that a row with this decision value is normal.

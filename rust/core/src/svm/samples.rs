@@ -1,7 +1,7 @@
 //! Training data, and the checks that it passes before any work is done.
 
 use super::classes::{Classes, pairs};
-use super::params::{Params, SvmType};
+use super::params::{ClassWeights, Params, SvmType};
 use crate::Result;
 use crate::data::{Matrix, check_vector};
 use crate::error::ensure;
@@ -63,7 +63,15 @@ impl<'a> Task<'a> {
             sample_weights: weights,
         };
         if params.kernel.gamma == 0.0 {
-            task.params.kernel.gamma = 1.0 / x.cols().max(1) as f64;
+            task.params.kernel.gamma =
+                params.automatic_gamma.unwrap_or(1.0 / x.cols().max(1) as f64);
+        }
+        let ClassWeights { given, balanced } = &params.class_weights;
+        if params.svm_type != SvmType::CSvc && (*balanced || !given.is_empty()) {
+            let name =
+                ["C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"][params.svm_type as usize];
+            task.warnings
+                .push(format!("class weights have no effect on {name}, only on C-SVC (-s 0)"));
         }
         task.drop_weightless_rows()?;
         if params.svm_type.is_classifier() {
@@ -130,9 +138,6 @@ impl<'a> Task<'a> {
                     labels[j],
                     2.0 * least / sum
                 );
-            }
-            if class_weights.balanced || !class_weights.given.is_empty() {
-                self.warnings.push("class weights have no effect on nu-SVC".into());
             }
             return Ok(());
         }

@@ -14,7 +14,9 @@ use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
-use crate::kernel::{Block, Budget, Engine, Gram, KernelType, Liberties, SINGLE_RANGE, source};
+use crate::kernel::{
+    Block, Budget, Engine, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
+};
 use crate::simd::Real;
 
 /// Kernel values, squared, must stay far from overflow.
@@ -44,8 +46,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
 pub struct Trainer<'a> {
     task: &'a Task<'a>,
     engine: Engine<'a>,
-    /// The point from which a linear kernel is measured, as columns and values.
-    origin: Vec<(usize, f64)>,
+    origin: Origin,
 }
 
 /// One fitted decision function.
@@ -64,7 +65,7 @@ enum Calibration {
     Marks(Vec<f64>),
 }
 
-impl<'a> Trainer<'a> {
+impl Trainer<'_> {
     pub fn run<R: Send>(
         task: &Task,
         control: &Control,
@@ -100,7 +101,8 @@ impl<'a> Trainer<'a> {
     pub fn fit(&self, rows: &[u32], shuffler: Option<&mut Shuffler>) -> Result<Model> {
         let Task { y, params, .. } = self.task;
         let classes = if params.svm_type.is_classifier() {
-            Classes::group(y, rows)?
+            let classes = Classes::group(y, rows)?;
+            if params.sorted_classes { classes.sorted() } else { classes }
         } else {
             Classes { labels: Vec::new(), members: vec![rows.to_vec(), Vec::new()] }
         };
@@ -169,7 +171,8 @@ impl<'a> Trainer<'a> {
         let calibration = match shuffler {
             None => Calibration::None,
             Some(_) if params.svm_type == SvmType::OneClass => {
-                density_marks(solution.decisions).map_or(Calibration::None, Calibration::Marks)
+                density_marks(&solution.decisions, &counts())
+                    .map_or(Calibration::None, Calibration::Marks)
             }
             Some(shuffler) => {
                 let decisions = held_out_decisions(&problem, gram, shuffler)?;

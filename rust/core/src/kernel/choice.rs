@@ -1,0 +1,74 @@
+//! The choice of the fastest [`Source`] that is accurate enough.
+
+use super::computed::Computed;
+use super::points::{Encode, Points};
+use super::precomputed::Precomputed;
+use super::source::Source;
+use super::space::Space;
+use super::{Kernel, KernelType};
+use crate::Result;
+use crate::control::Job;
+use crate::data::Matrix;
+use crate::simd::Real;
+
+/// The point from which a linear kernel is measured, as columns and values.
+pub type Origin = Vec<(usize, f64)>;
+
+/// What a [`Source`] may do for speed.
+#[derive(Clone, Copy)]
+pub struct Liberties {
+    /// Whether the points may be moved together, which changes a linear kernel's values.
+    pub centre: bool,
+    /// The typical error of a value that can be tolerated until it is corrected.
+    pub error: f64,
+}
+
+/// The fastest source for `x`, and the point from which it measures a linear kernel.
+pub fn source<'a>(
+    kernel: Kernel,
+    x: &'a Matrix,
+    liberties: Liberties,
+    job: &Job,
+) -> Result<(Box<dyn Source + 'a>, Origin)> {
+    if kernel.kind == KernelType::Precomputed {
+        return Ok((Box::new(Precomputed::new(x, job)?), Vec::new()));
+    }
+    let linear = kernel.kind == KernelType::Linear;
+    let space = Space::survey(x, kernel.kind == KernelType::Rbf || (linear && liberties.centre));
+    let all: Vec<u32> = (0..x.rows() as u32).collect();
+    if linear {
+        // A weighted sum of points, which the linear kernel lives on, needs double precision.
+        let (points, origin) = (Points::real(&space, x, &all, job)?, space.origin_entries());
+        return Ok((Computed::<_, f64>::boxed(kernel, x, space, points), origin));
+    }
+
+    let single =
+        f32::ROUNDING * kernel.error(space.typical_norm, space.typical_norm, 0.0) < liberties.error;
+    let source = match Points::<i32>::encode(&space, x, &all, job)? {
+        Some(points) if single && suits_single(kernel, &points) => {
+            Computed::<_, f32>::boxed(kernel, x, space, points)
+        }
+        Some(points) => Computed::<_, f64>::boxed(kernel, x, space, points),
+        None => {
+            let points = if single { Points::<f32>::encode(&space, x, &all, job)? } else { None };
+            if let Some(points) = points.filter(|points| suits_single(kernel, points)) {
+                Computed::<_, f32>::boxed(kernel, x, space, points)
+            } else {
+                let points = Points::real(&space, x, &all, job)?;
+                Computed::<_, f64>::boxed(kernel, x, space, points)
+            }
+        }
+    };
+    Ok((source, Vec::new()))
+}
+
+/// Whether single precision has the range for these points, and the digits for the farthest.
+fn suits_single<W: Encode>(kernel: Kernel, points: &Points<W>) -> bool {
+    const WORST_ERROR: f64 = 1e-2;
+    let (kernel, norm) = (kernel.in_units_of(points.unit), points.largest_norm);
+    [norm, kernel.gamma, kernel.bound(norm)].iter().all(|value| SINGLE_RANGE.contains(value))
+        && f32::ROUNDING * kernel.error(norm, norm, 0.0) < WORST_ERROR * kernel.bound(norm)
+}
+
+/// Sizes that single precision can hold even when they are squared.
+pub const SINGLE_RANGE: std::ops::Range<f64> = 1e-12..1e12;
