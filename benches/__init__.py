@@ -1,0 +1,1 @@
+"""margrave timed beside its peers. Run `python -m benches --help`."""
