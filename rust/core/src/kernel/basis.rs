@@ -1,18 +1,19 @@
 //! Kernel values between a model's vectors and new rows.
 //!
-//! The new rows form the panel and the vectors stream past it. Each row then has a lane to
-//! itself, so its result does not depend on the rows that it is predicted with.
+//! New rows form a panel and the vectors stream past it. A lone row would leave all lanes but
+//! one idle, so it streams past panels of the vectors instead. The values are the same.
 
 use std::sync::OnceLock;
 
-use super::panel::{Packers, PatchBuffer, Sink};
+use super::panel::{Packers, Panel, PatchBuffer, Sink};
 use super::points::{Encode, Points};
 use super::precomputed::{self, LOOKUP_COST};
 use super::space::Space;
 use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Csr, Matrix};
+use crate::data::{Buffer, Csr, Matrix};
+use crate::simd::WIDTH;
 use crate::simd::products::Row;
 
 pub struct Basis {
@@ -27,6 +28,8 @@ pub struct Basis {
 struct Encoded<W> {
     points: Points<W>,
     packers: Packers<W>,
+    /// The points' own panels, made for the first lone row.
+    panels: OnceLock<Buffer<u8>>,
 }
 
 /// A [`Basis`] at work on one thread.
@@ -123,6 +126,21 @@ impl Sweeper<'_> {
         Ok(batches)
     }
 
+    /// The values between all vectors and a batch of one row, if that has a faster way.
+    pub fn lone_row(&mut self, batch: &Batch, job: &Job) -> Result<Option<Vec<f64>>> {
+        let Self { basis, vectors, buffer, .. } = self;
+        match (&batch.rows, &basis.lattice) {
+            _ if batch.places.len() > 1 => Ok(None),
+            (Rows::Lattice(new), Some(own)) => {
+                own.values(&basis.kernel, new.row(0), vectors.rows(), buffer)
+            }
+            (Rows::Real(new), _) => {
+                basis.real(vectors, job)?.values(&basis.kernel, new.row(0), vectors.rows(), buffer)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Hands `sink` the values between all vectors and a batch of rows of `x`.
     pub fn sweep(&mut self, x: &Matrix, batch: &Batch, job: &Job, sink: Sink) -> Result<()> {
         let Self { basis, vectors, lattice_rows, real_rows, buffer } = self;
@@ -154,7 +172,37 @@ impl Sweeper<'_> {
 
 impl<W: Encode> Encoded<W> {
     fn new(points: Points<W>) -> Self {
-        Self { points, packers: Packers::new() }
+        Self { points, packers: Packers::new(), panels: OnceLock::new() }
+    }
+
+    fn values(
+        &self,
+        kernel: &Kernel,
+        row: Row<W>,
+        count: usize,
+        buffer: &mut PatchBuffer,
+    ) -> Result<Option<Vec<f64>>> {
+        /// The panels of sparse vectors are dense, so they need a limit.
+        const MOST_BYTES: usize = 256 << 20;
+        let size = Panel::stored_bytes(&self.points);
+        let bytes = size * count.div_ceil(WIDTH);
+        if bytes == 0 || bytes > MOST_BYTES {
+            return Ok(None);
+        }
+        let ids: Vec<u32> = (0..count as u32).collect();
+        if self.panels.get().is_none() {
+            let mut panels = Buffer::zeroed(bytes)?;
+            ids.chunks(WIDTH)
+                .zip(panels.chunks_mut(size))
+                .for_each(|(ids, out)| Panel::store(&self.points, ids, out));
+            let _ = self.panels.set(panels);
+        }
+        let mut values = Vec::with_capacity(count);
+        for (ids, stored) in ids.chunks(WIDTH).zip(self.panels.wait().chunks(size)) {
+            let sink: Sink = &mut |patch| values.extend_from_slice(&patch.lines[0][..patch.live]);
+            Panel::stored(&self.points, ids, stored).sweep(kernel, &[row], 0, buffer, sink);
+        }
+        Ok(Some(values))
     }
 
     /// All the points as left operands, listed in `memo` on first use.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::panel::{Packers, Panel, Patch, PatchBuffer, WeightedSum, transpose};
+use super::panel::{Packers, Panel, Patch, PatchBuffer, WeightedSum};
 use super::points::{Encode, Points};
 use super::source::{Patches, Source};
 use super::space::{Layout, Space};
@@ -10,7 +10,7 @@ use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
 use crate::data::Matrix;
-use crate::simd::{Line, Real, WIDTH};
+use crate::simd::{Real, WIDTH};
 
 /// A kernel function on points held as `W`, computed in `P`.
 pub struct Computed<'a, W, P> {
@@ -132,17 +132,11 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
     }
 
     fn panel_bytes(&self) -> usize {
-        if self.is_wide() {
-            0
-        } else {
-            size_of::<Line>() + self.points.depth * size_of::<Line<W>>()
-        }
+        Panel::stored_bytes(&self.points)
     }
 
     fn pack(&self, ids: &[u32], panel: &mut [u8]) {
-        let (norms, lines) = panel.split_at_mut(size_of::<Line>());
-        *bytemuck::from_bytes_mut(norms) = self.points.norms(ids);
-        transpose(&self.points, ids, bytemuck::cast_slice_mut(lines));
+        Panel::store(&self.points, ids, panel);
     }
 
     fn sweep(
@@ -164,10 +158,7 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
             if panels.is_empty() {
                 packers.with_panel(points, ids, sweep)?;
             } else {
-                let stored = &panels[number * self.panel_bytes()..][..self.panel_bytes()];
-                let (norms, lines) = stored.split_at(size_of::<Line>());
-                let (norms, lines) = (bytemuck::from_bytes(norms), bytemuck::cast_slice(lines));
-                sweep(&Panel { points, ids, norms, lines, slots: &[] });
+                sweep(&Panel::stored(points, ids, &panels[number * self.panel_bytes()..]));
             }
         }
         Ok(())

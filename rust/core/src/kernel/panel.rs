@@ -60,15 +60,34 @@ impl<P: Real> PatchBuffer<P> {
 
 /// Up to [`WIDTH`] points, transposed.
 pub struct Panel<'a, W> {
-    pub points: &'a Points<W>,
-    pub ids: &'a [u32],
-    pub norms: &'a Line,
-    pub lines: &'a [Line<W>],
+    points: &'a Points<W>,
+    ids: &'a [u32],
+    norms: &'a Line,
+    lines: &'a [Line<W>],
     /// In the wide layout, the line of each position; line 0 stands for all unused ones.
-    pub slots: &'a [u32],
+    slots: &'a [u32],
 }
 
-impl<W: Encode> Panel<'_, W> {
+impl<'a, W: Encode> Panel<'a, W> {
+    /// The size of a stored panel, or 0 in the wide layout, whose panels are never stored.
+    pub fn stored_bytes(points: &Points<W>) -> usize {
+        let bytes = size_of::<Line>() + points.depth * size_of::<Line<W>>();
+        if points.layout == Layout::Wide { 0 } else { bytes }
+    }
+
+    pub fn store(points: &Points<W>, ids: &[u32], out: &mut [u8]) {
+        let (norms, lines) = out.split_at_mut(size_of::<Line>());
+        *bytemuck::from_bytes_mut(norms) = points.norms(ids);
+        transpose(points, ids, bytemuck::cast_slice_mut(lines));
+    }
+
+    /// The panel that [`Panel::store`] wrote at the start of `bytes`.
+    pub fn stored(points: &'a Points<W>, ids: &'a [u32], bytes: &'a [u8]) -> Self {
+        let (norms, lines) = bytes[..Self::stored_bytes(points)].split_at(size_of::<Line>());
+        let (norms, lines) = (bytemuck::from_bytes(norms), bytemuck::cast_slice(lines));
+        Self { points, ids, norms, lines, slots: &[] }
+    }
+
     /// Hands `sink` the kernel values between `rows` and this panel.
     pub fn sweep<P: Real>(
         &self,
@@ -146,7 +165,7 @@ fn squared_distance<W: Encode>(a: &Row<W>, b: &Row<W>, layout: Layout) -> f64 {
 }
 
 /// Transposes up to [`WIDTH`] points into `lines`, which has a line for every word.
-pub fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut [Line<W>]) {
+fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut [Line<W>]) {
     if points.layout == Layout::Dense {
         // Eight points at a time, so that each store fills a stretch of its line.
         for (group, ids) in ids.chunks(8).enumerate() {

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 use fearless_simd::SimdElement;
 use fearless_simd::prelude::*;
 
+use super::elementary::rounder;
 use super::{Line, Real, WIDTH, vectorized};
 
 /// What one lane holds of a point: one real feature, or two 16-bit integer ones.
@@ -55,8 +56,12 @@ impl Word for i32 {
         if size_of::<P>() == size_of::<f32>() {
             return sums.to_float::<S::f32s>().store_slice(bytemuck::cast_slice_mut(out));
         }
-        for (half, out) in sums.as_slice().chunks(S::f64s::LEN).zip(out.chunks_mut(S::f64s::LEN)) {
-            super::load::<S, f64>(sums.token(), half).store_slice(bytemuck::cast_slice_mut(out));
+        // A small integer added to the bits of the rounder is added to its value.
+        let rounder = S::f64s::splat(sums.token(), rounder::<f64>());
+        let (low, high) = sums.widen();
+        for (half, out) in [low, high].into_iter().zip(out.chunks_exact_mut(S::f64s::LEN)) {
+            let real = (half + rounder.bitcast::<S::i64s>()).bitcast::<S::f64s>() - rounder;
+            real.store_slice(bytemuck::cast_slice_mut(out));
         }
     }
 }
@@ -95,17 +100,19 @@ fn dense_with<S: Simd, W: Word, P: Real>(
     out: &mut [Line<P>],
 ) {
     if live <= W::Vector::<S>::LEN {
-        dense_tiles::<S, W, P, 1>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, ROWS_AT_ONCE, 1>(simd, rows, panel, live, out);
+    } else if rows.len() <= 2 {
+        dense_tiles::<S, W, P, 1, 8>(simd, rows, panel, live, out);
     } else if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") {
-        dense_tiles::<S, W, P, 4>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, ROWS_AT_ONCE, 4>(simd, rows, panel, live, out);
     } else {
         // Below AVX-512, x86 has only 16 registers.
-        dense_tiles::<S, W, P, 2>(simd, rows, panel, live, out);
+        dense_tiles::<S, W, P, ROWS_AT_ONCE, 2>(simd, rows, panel, live, out);
     }
 }
 
 #[inline(always)]
-fn dense_tiles<S: Simd, W: Word, P: Real, const V: usize>(
+fn dense_tiles<S: Simd, W: Word, P: Real, const R: usize, const V: usize>(
     simd: S,
     rows: &[Row<W>],
     panel: &[Line<W>],
@@ -115,11 +122,11 @@ fn dense_tiles<S: Simd, W: Word, P: Real, const V: usize>(
     let lanes = W::Vector::<S>::LEN;
     let zero = W::Vector::<S>::splat(simd, W::zeroed());
     for first in (0..live.min(WIDTH).div_ceil(V * lanes)).map(|step| step * V * lanes) {
-        for (group, out) in rows.chunks(ROWS_AT_ONCE).zip(out.chunks_exact_mut(ROWS_AT_ONCE)) {
+        for (group, out) in rows.chunks(R).zip(out.chunks_exact_mut(R)) {
             // A short group repeats its last row.
-            let words: [&[W]; ROWS_AT_ONCE] =
+            let words: [&[W]; R] =
                 std::array::from_fn(|r| &group[r.min(group.len() - 1)].words[..panel.len()]);
-            let mut sums = [[zero; V]; ROWS_AT_ONCE];
+            let mut sums = [[zero; V]; R];
             for (k, line) in panel.iter().enumerate() {
                 let columns = load::<S, W, V>(simd, &line[first..]);
                 for (sums, words) in sums.iter_mut().zip(words) {

@@ -27,10 +27,10 @@ pub fn solve<T: Real, U: Real>(
     limit: u64,
 ) -> Result<(Vec<f64>, u64)> {
     gram.keep_all()?;
-    // Free variables are almost sure to move.
-    let free: Vec<u32> =
-        (0..variables.len() as u32).filter(|&v| variables.is_free(v as usize)).collect();
-    gram.load(&free)?;
+    // Free variables are almost sure to move. If they are most, one sweep for all is cheapest.
+    let all = 0..variables.len() as u32;
+    let free: Vec<u32> = all.clone().filter(|&v| variables.is_free(v as usize)).collect();
+    gram.load(&if 2 * free.len() > all.len() { all.collect() } else { free })?;
     let mut scratch = Buffer::<U>::zeroed(Group::<U>::ARRAYS * (variables.len() + 3 * MOST_LANES))?;
     let mut state = State::new(gram, variables, &mut scratch);
     while let Some(mut wanted) = vectorized!(simd => state.run(simd, gram, tolerance, limit)) {

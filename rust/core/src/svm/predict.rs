@@ -1,5 +1,8 @@
 //! Prediction: kernel values a patch at a time, summed into decision values as they appear.
 
+use fearless_simd::f64x2;
+use fearless_simd::prelude::*;
+
 use super::classes::pairs;
 use super::model::Model;
 use super::params::SvmType;
@@ -84,6 +87,20 @@ impl Predictor {
             add_lines(simd, &lines, patch.lines, patch.live, &mut sums[terms.function]);
         });
     }
+
+    /// The same operations as [`Predictor::add`], for a row that has lane 0 to itself.
+    #[inline(always)]
+    fn add_lone<S: Simd>(&self, simd: S, values: &[f64], sums: &mut [Line]) {
+        for (patch, values) in self.patches.iter().zip(values.chunks(PATCH_ROWS)) {
+            for Terms { function, lines } in patch {
+                let mut sum = f64x2::splat(simd, sums[*function][0]);
+                for &(line, coefficient) in lines {
+                    sum = f64x2::splat(simd, values[line]).mul_add(coefficient, sum);
+                }
+                sums[*function][0] = sum[0];
+            }
+        }
+    }
 }
 
 impl Model {
@@ -144,8 +161,11 @@ impl Model {
                 job.check()?;
                 for batch in sweeper.encode(x, rows, job)? {
                     let sums = &mut *sums;
-                    sums.fill([0.0; WIDTH]);
-                    sweeper.sweep(x, &batch, job, &mut |patch| predictor.add(patch, sums))?;
+                    sums.iter_mut().for_each(|sum| sum[..batch.places.len()].fill(0.0));
+                    match sweeper.lone_row(&batch, job)? {
+ Some(values) => vectorized!(simd => predictor.add_lone(simd, &values, sums)),
+ None => sweeper.sweep(x, &batch, job, &mut |patch| predictor.add(patch, sums))?,
+}
                     for (lane, &place) in batch.places.iter().enumerate() {
                         ensure!(
                             judge.read(sums, lane),

@@ -243,15 +243,7 @@ impl Trainer<'_> {
             }
         }
         if !self.origin.is_empty() {
-            // The weights are the ones that prediction will use, so their rounding cancels.
-            let weights = model.weight_vectors()?;
-            for (function, rho) in model.rho.iter_mut().enumerate() {
-                *rho += self
-                    .origin
-                    .iter()
-                    .map(|&(j, value)| weights.get(function, j) * value)
-                    .sum::<f64>();
-            }
+            shift_rho(&mut model, &self.origin);
         }
         Model::new(model)
     }
@@ -269,4 +261,20 @@ fn support_vectors(
     let mut serials = Csr::empty(1);
     rows.iter().for_each(|&row| serials.push_row(&[(0, x.get(row as usize, 0))]));
     Ok(serials)
+}
+
+/// Refers a linear model that was trained about `origin` to the true origin.
+fn shift_rho(model: &mut ModelParts, origin: &Origin) {
+    let mut columns = Csr::empty(origin.len());
+    for i in 0..model.vectors.rows() {
+        let entries = (0..).zip(origin).map(|(k, &(column, _))| (k, model.vectors.get(i, column)));
+        columns.push_row(&entries.collect::<Vec<_>>());
+    }
+    // These weights are summed as prediction sums them, so their rounding cancels there.
+    let weights = columns.combinations(model.functions());
+    for (function, rho) in model.rho.iter_mut().enumerate() {
+        let terms =
+            origin.iter().enumerate().map(|(k, (_, value))| weights.get(function, k) * value);
+        *rho += terms.sum::<f64>();
+    }
 }
