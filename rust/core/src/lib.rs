@@ -17,5 +17,6 @@ pub mod svm;
 
 pub mod format;
 pub mod selection;
+pub mod pca;
 
 pub use error::{Error, Result};

@@ -7,6 +7,7 @@ mod call;
 mod files;
 mod model;
 mod svm;
+mod pca;
 
 use pyo3::prelude::*;
 
@@ -30,5 +31,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
+    pca::register(module)?;
     Ok(())
 }

@@ -1,0 +1,92 @@
+//! Orthonormal bases by block Gram–Schmidt.
+
+use faer::linalg::matmul::matmul;
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Accum, MatMut, MatRef, Par};
+
+use super::product::cut;
+use super::table::Table;
+use crate::Result;
+use crate::control::Job;
+
+/// Columns finished at a time, and columns a task: enough for a matrix product to run well.
+const BLOCK: usize = 64;
+const GROUP: usize = 32;
+/// A column that keeps this share of its length is orthogonal to rounding. Others go again.
+const KEPT: f64 = 0.5;
+/// A column that keeps less than this share is rounding error alone.
+const VANISHED: f64 = 1e-14;
+
+/// Makes each column of `q` from `first` on a unit vector orthogonal to those before it, which
+/// are orthonormal. Columns with no direction of their own, such as zeros, complete the basis.
+pub fn orthonormalize(job: &Job, mut q: MatMut<f64>, first: usize) -> Result<()> {
+    let mut noise = Noise(1);
+    for columns in cut(first..q.ncols(), BLOCK) {
+        let mut block = Table::zeros(q.nrows(), columns.len())?;
+        let mut block = block.view_mut();
+        block.copy_from(q.rb().get(.., columns.clone()));
+        let earlier = q.rb().get(.., ..columns.start);
+        for j in 0..block.ncols() {
+            normalize(block.rb_mut().subcols_mut(j, 1), 0.0, &mut noise);
+        }
+        loop {
+            job.each(groups(block.rb_mut(), GROUP), |group| remove(earlier, group))?;
+            let mut least = f64::INFINITY;
+            for j in 0..block.ncols() {
+                let (done, rest) = block.rb_mut().split_at_col_mut(j);
+                let mut column = rest.subcols_mut(0, 1);
+                remove(done.rb(), column.rb_mut())?;
+                least = least.min(normalize(column, VANISHED, &mut noise));
+            }
+            if least > KEPT {
+                break;
+            }
+        }
+        q.rb_mut().get_mut(.., columns).copy_from(block);
+    }
+    Ok(())
+}
+
+/// Cuts `matrix` into groups of `width` columns.
+pub fn groups(mut matrix: MatMut<'_, f64>, width: usize) -> Vec<MatMut<'_, f64>> {
+    let mut groups = Vec::new();
+    while matrix.ncols() > 0 {
+        let width = width.min(matrix.ncols());
+        let (group, rest) = matrix.split_at_col_mut(width);
+        groups.push(group);
+        matrix = rest;
+    }
+    groups
+}
+
+/// Takes from `columns` their parts along the orthonormal `basis`.
+fn remove(basis: MatRef<f64>, columns: MatMut<f64>) -> Result<()> {
+    let mut parts = Table::zeros(basis.ncols(), columns.ncols())?;
+    matmul(parts.view_mut(), Accum::Replace, basis.transpose(), columns.rb(), 1.0, Par::Seq);
+    matmul(columns, Accum::Add, basis, parts.view(), -1.0, Par::Seq);
+    Ok(())
+}
+
+/// Scales `column` to length one and returns the length it had. One no longer than `floor` is
+/// replaced.
+fn normalize(column: MatMut<f64>, floor: f64, noise: &mut Noise) -> f64 {
+    let mut column = column.col_mut(0);
+    let length = column.norm_l2();
+    if length.is_normal() && length > floor {
+        column *= length.recip();
+        return length;
+    }
+    column.rb_mut().iter_mut().for_each(|value| *value = noise.next());
+    column *= column.norm_l2().recip();
+    0.0
+}
+
+/// A fixed sequence in [−½, ½), from Knuth's linear congruential generator.
+struct Noise(u64);
+
+impl Noise {
+    fn next(&mut self) -> f64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.0 as f64 / u64::MAX as f64 - 0.5
+    }
+}

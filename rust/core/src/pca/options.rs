@@ -1,0 +1,75 @@
+//! What a caller may ask for, and the rules that it must keep.
+
+use crate::Result;
+use crate::data::Dense;
+use crate::error::ensure;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// How many components to return; all by default.
+    pub components: Option<usize>,
+    pub centered: bool,
+    /// Whether to leave out the components beyond the degrees of freedom.
+    pub economy: bool,
+    pub algorithm: Algorithm,
+    pub missing: Missing,
+    pub weights: Option<&'a [f64]>,
+    pub variable_weights: VariableWeights<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    /// [`Algorithm::Eig`], with the components that it cannot resolve refined on the data.
+    Auto,
+    Svd,
+    /// The eigenvectors of the covariance or, for wide data, of the Gram matrix.
+    Eig,
+}
+
+/// What to do about NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    DropRows,
+    /// Each covariance comes from the rows that have both of its columns.
+    Pairwise,
+    Forbidden,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum VariableWeights<'a> {
+    Equal,
+    InverseVariance,
+    Given(&'a [f64]),
+}
+
+impl Options<'_> {
+    pub(super) fn check(&self, x: Dense) -> Result<()> {
+        let (n, p) = (x.rows(), x.cols());
+        ensure!(n > 0 && p > 0, "X must have a row and a column, but its shape is ({n}, {p})");
+        ensure!(u32::try_from(p).is_ok(), "X must have fewer than 2^32 columns, not {p}");
+        if let Some(k) = self.components {
+            let rule = "must be between 1 and the number of columns of X";
+            ensure!((1..=p).contains(&k), "num_components {rule}, {p}, not {k}");
+        }
+        if let Some(weights) = self.weights {
+            check_weights("weights", weights, n, "row")?;
+        }
+        if let VariableWeights::Given(weights) = self.variable_weights {
+            check_weights("variable_weights", weights, p, "column")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_unweighted(&self) -> bool {
+        self.weights.is_none() && matches!(self.variable_weights, VariableWeights::Equal)
+    }
+}
+
+fn check_weights(name: &str, weights: &[f64], count: usize, each: &str) -> Result<()> {
+    let len = weights.len();
+    ensure!(len == count, "{name} must have a value for each {each} of X, {count}, not {len}");
+    for (i, &w) in weights.iter().enumerate() {
+        ensure!(w > 0.0 && w.is_finite(), "{name} must be positive and finite: entry {i} is {w}");
+    }
+    Ok(())
+}
