@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use margrave_core::pca::{
     self, Algorithm, Components, Distances, Fit, Missing, Options, VariableWeights,
 };
-use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadwriteArrayDyn};
+use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadwriteArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -90,7 +90,7 @@ impl ComponentsArg<'_> {
 
 /// NumPy allocates the large outputs: it asks for huge pages, and raises if memory runs out.
 fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<PyReadwriteArrayDyn<'py, f64>> {
-    Ok(py.import("numpy")?.call_method1("zeros", (shape,))?.extract()?)
+    py.import("numpy")?.call_method1("zeros", (shape,))?.extract()
 }
 
 fn finished(array: PyReadwriteArrayDyn<'_, f64>) -> Output<'_> {

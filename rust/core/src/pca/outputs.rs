@@ -196,14 +196,18 @@ fn orient(job: &Job, coeff: &mut [f64], roots: &[f64]) -> Result<Vec<f64>> {
         let mut largest = vec![0.0; k];
         vectorized!(_ => for (row, &root) in part.chunks_exact_mut(k).zip(&roots[rows]) {
             if root != 1.0 {
-                row.iter_mut().for_each(|entry| *entry /= root);
+                for entry in &mut *row {
+                    *entry /= root;
+                }
             }
             keep_largest(&mut largest, row);
         });
         Ok(largest)
     })?;
     let mut largest = vec![0.0; k];
-    candidates.iter().for_each(|row| keep_largest(&mut largest, row));
+    for row in &candidates {
+        keep_largest(&mut largest, row);
+    }
     let signs: Vec<f64> = largest.into_iter().map(f64::signum).collect();
     job.each(coeff.chunks_mut(ROWS * k), |part| {
         vectorized!(_ => for row in part.chunks_exact_mut(k) {

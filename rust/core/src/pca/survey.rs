@@ -223,7 +223,9 @@ fn inverse_deviations(
     })?;
     let inverse = |j: usize| {
         let mut all = Totals::default();
-        parts.iter().for_each(|part| all.add(part[j]));
+        for part in &parts {
+            all.add(part[j]);
+        }
         let inverse = (2.0 * all.pairs / all.mass / all.squares).sqrt() / reach[j];
         ensure!(
             inverse.is_normal(),

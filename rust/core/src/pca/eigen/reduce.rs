@@ -83,7 +83,9 @@ fn reflect(x: &mut [f64]) -> f64 {
     let length = squared.sqrt().copysign(*last);
     *last += length;
     let scale = (length * *last).sqrt().recip();
-    x.iter_mut().for_each(|x| *x *= scale);
+    for entry in x {
+        *entry *= scale;
+    }
     -length
 }
 
