@@ -215,3 +215,11 @@ def test_pickle_of_format_1_loads():
 def test_bad_arguments_are_named(name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         pca(**{"X": HALD, name: value})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nearly_parallel_components_are_made_orthogonal(seed):
+    rng = np.random.default_rng(seed)
+    X = noise(133, 137, seed) * 10 ** rng.uniform(-10, 10, 137)
+    coeff = pca(X, algorithm="eig", weights=10 ** rng.uniform(-10, 10, 133)).coeff
+    assert_allclose(coeff.T @ coeff, np.eye(132), atol=1e-9)

@@ -8,6 +8,7 @@ use super::product::cut;
 use super::table::Table;
 use crate::Result;
 use crate::control::Job;
+use crate::error::ensure;
 
 /// Columns finished at a time, and columns a task: enough for a matrix product to run well.
 const BLOCK: usize = 64;
@@ -16,6 +17,8 @@ const GROUP: usize = 32;
 const KEPT: f64 = 0.5;
 /// A column that keeps less than this share is rounding error alone.
 const VANISHED: f64 = 1e-14;
+/// A few passes settle a block, unless the columns before it are not orthonormal.
+const MOST_PASSES: usize = 2 * BLOCK;
 
 /// Makes each column of `q` from `first` on a unit vector orthogonal to those before it, which
 /// are orthonormal. Columns with no direction of their own, such as zeros, complete the basis.
@@ -29,14 +32,22 @@ pub fn orthonormalize(job: &Job, mut q: MatMut<f64>, first: usize) -> Result<()>
         for j in 0..block.ncols() {
             normalize(block.rb_mut().subcols_mut(j, 1), 0.0, &mut noise);
         }
-        loop {
+        for pass in 1.. {
+            ensure!(pass <= MOST_PASSES, "the components of X could not be made orthogonal");
             job.each(groups(block.rb_mut(), GROUP), |group| remove(earlier, group))?;
             let mut least = f64::INFINITY;
             for j in 0..block.ncols() {
                 let (done, rest) = block.rb_mut().split_at_col_mut(j);
                 let mut column = rest.subcols_mut(0, 1);
-                remove(done.rb(), column.rb_mut())?;
-                least = least.min(normalize(column, VANISHED, &mut noise));
+                // Projecting on columns that are not yet orthogonal would amplify errors.
+                for _ in 0..MOST_PASSES {
+                    remove(done.rb(), column.rb_mut())?;
+                    let kept = normalize(column.rb_mut(), VANISHED, &mut noise);
+                    least = least.min(kept);
+                    if kept > KEPT {
+                        break;
+                    }
+                }
             }
             if least > KEPT {
                 break;
