@@ -4,7 +4,7 @@ import lzma
 import os
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ class Split(NamedTuple):
 class Case:
     name: str
     prepare: Callable[[], Any]
+    # Contestants that would take many minutes.
+    skip: tuple[str, ...] = field(default=(), kw_only=True)
 
     def data(self) -> Any:
         """The prepared data, from a cache so that every contestant's process gets it quickly."""
@@ -38,8 +40,6 @@ class Case:
 @dataclass(frozen=True)
 class SvmCase(Case):
     options: str = ""
-    # Contestants that would take many minutes.
-    skip: tuple[str, ...] = ()
 
     def settings(self, features: int) -> dict[str, float]:
         """Every flag's value, by its letter."""
@@ -170,7 +170,7 @@ GROUPS: dict[str, list[Case]] = {
         PcaCase("pca-digits-all", lambda: _digits().X),
         PcaCase("pca-mnist", lambda: _mnist().X, 87),
         PcaCase("pca-lfw", lambda: _arrays("lfw_people")[0][:966], 150),
-        PcaCase("pca-orl", lambda: _arrays("orl_faces")[0], 399),
+        PcaCase("pca-orl", lambda: _arrays("orl_faces")[0], 399, skip=("oneDAL",)),
         PcaCase("pca-covtype", lambda: _arrays("covtype_binary")[0], 10),
     ],
     "six": [

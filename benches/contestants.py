@@ -209,7 +209,6 @@ SIX_OUTPUTS: dict[str, Callable[[Array], tuple[Array, ...]]] = {
 
 
 def entrants(case: Case) -> list[str]:
-    if isinstance(case, SvmCase):
-        return [name for name in SVM if name not in case.skip]
-    assert isinstance(case, PcaCase)
-    return list(SIX_OUTPUTS if case.six_outputs else PCA)
+    six = isinstance(case, PcaCase) and case.six_outputs
+    names = SVM if isinstance(case, SvmCase) else SIX_OUTPUTS if six else PCA
+    return [name for name in names if name not in case.skip]

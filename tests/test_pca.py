@@ -223,3 +223,14 @@ def test_nearly_parallel_components_are_made_orthogonal(seed):
     X = noise(133, 137, seed) * 10 ** rng.uniform(-10, 10, 137)
     coeff = pca(X, algorithm="eig", weights=10 ** rng.uniform(-10, 10, 133)).coeff
     assert_allclose(coeff.T @ coeff, np.eye(132), atol=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_wide_data_with_more_components_than_columns_that_vary(algorithm):
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        X = np.zeros((14, 26))
+        X[:, :6] = rng.standard_normal((14, 6)) * 10.0 ** rng.uniform(-3, 0, (14, 6))
+        X *= 10.0 ** rng.uniform(-3, 0, (14, 1))
+        coeff = pca(X, algorithm=algorithm).coeff
+        assert np.abs(coeff.T @ coeff - np.eye(13)).max() < 1e-8

@@ -15,8 +15,9 @@ const BLOCK: usize = 64;
 const GROUP: usize = 32;
 /// A column that keeps this share of its length is orthogonal to rounding. Others go again.
 const KEPT: f64 = 0.5;
-/// A column that keeps less than this share is rounding error alone.
-const VANISHED: f64 = 1e-14;
+/// A column that keeps less than this share has no direction of its own. The columns before it
+/// may be orthogonal to only ten digits, and then leave that much of one that lies in their span.
+const VANISHED: f64 = 1e-8;
 /// A few passes settle a block, unless the columns before it are not orthonormal.
 const MOST_PASSES: usize = 2 * BLOCK;
 
