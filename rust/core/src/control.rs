@@ -43,12 +43,13 @@ impl Control<'_> {
         let stopped = AtomicBool::new(false);
         if threads == 1 {
             let watch = self.interrupt.map(|interrupt| (interrupt, Mutex::new(Instant::now())));
-            return task(&Job { threads, stopped, watch });
+            return task(&Job { threads, pool: None, stopped, watch });
         }
 
-        let job = &Job { threads, stopped, watch: None };
+        let pool = pool(threads)?;
+        let job = &Job { threads, pool: Some(pool), stopped, watch: None };
         let (sender, receiver) = mpsc::channel();
-        pool(threads)?.in_place_scope(|scope| {
+        pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(task(job))));
             loop {
                 match receiver.recv_timeout(POLL_INTERVAL) {
@@ -65,6 +66,7 @@ impl Control<'_> {
 /// A running call's access to its threads.
 pub struct Job<'a> {
     threads: usize,
+    pool: Option<&'a ThreadPool>,
     stopped: AtomicBool,
     /// A job on the calling thread has to poll for itself; this holds the time it last did.
     watch: Option<(Interrupt<'a>, Mutex<Instant>)>,
@@ -73,6 +75,11 @@ pub struct Job<'a> {
 impl Job<'_> {
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// Whether other threads are likely to be waiting for work from this one.
+    pub fn has_idle_threads(&self) -> bool {
+        self.pool.and_then(ThreadPool::current_thread_has_pending_tasks) == Some(false)
     }
 
     /// How many pieces to cut `work` multiply-adds into. The answer depends on the thread

@@ -16,7 +16,7 @@ mod smo;
 pub mod svm;
 
 pub mod format;
-pub mod selection;
 pub mod pca;
+pub mod selection;
 
 pub use error::{Error, Result};

@@ -6,8 +6,8 @@ mod arrays;
 mod call;
 mod files;
 mod model;
-mod svm;
 mod pca;
+mod svm;
 
 use pyo3::prelude::*;
 

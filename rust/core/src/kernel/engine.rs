@@ -99,7 +99,7 @@ impl<'a> Engine<'a> {
             return Ok(());
         }
         let mut panels = self.budget.lend::<u8>(bytes)?;
-        let span = self.span(ids.len(), 2.0 * bytes as f64);
+        let span = self.span(ids.len(), 8.0 * bytes as f64);
         let pieces = ids.chunks(span).zip(panels.chunks_mut(span / WIDTH * panel_bytes));
         self.job.each(pieces, |(ids, panels)| {
             for (ids, panel) in ids.chunks(WIDTH).zip(panels.chunks_mut(panel_bytes)) {

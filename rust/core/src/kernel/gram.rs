@@ -85,13 +85,17 @@ impl<'a, T: Real> Gram<'a, T> {
         Ok(distances)
     }
 
-    /// Prepares for a solver that takes its rows one by one, and so stores all that it uses.
-    pub fn keep_all(&mut self) -> Result<()> {
+    /// Prepares for a solver that asks for its rows a few at a time, and surely for `likely`.
+    pub fn prefetch(&mut self, likely: Vec<u32>) -> Result<()> {
+        /// Multiply-adds that idle threads may spend on rows that are perhaps not needed.
+        const SPECULATION: f64 = 4e7;
         self.kept.fill(true);
-        if self.engine.source.is_wide() {
-            self.load(&(0..self.size() as u32).collect::<Vec<_>>())?;
-        }
-        Ok(())
+        let (Engine { source, job, .. }, size) = (self.engine, self.size());
+        // A few rows are too little work to share, and wide data packs its panels for each sweep.
+        let whole = 2 * likely.len() > size
+            || source.is_wide()
+            || (job.has_idle_threads() && source.cost() * ((size * size) as f64) < SPECULATION);
+        self.load(&if whole { (0..size as u32).collect() } else { likely }).map(drop)
     }
 
     /// Adds `delta` times its row to `out` for each move. Calls `rounded` for the moves whose

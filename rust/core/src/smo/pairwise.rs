@@ -26,11 +26,10 @@ pub fn solve<T: Real, U: Real>(
     tolerance: f64,
     limit: u64,
 ) -> Result<(Vec<f64>, u64)> {
-    gram.keep_all()?;
-    // Free variables are almost sure to move. If they are most, one sweep for all is cheapest.
-    let all = 0..variables.len() as u32;
-    let free: Vec<u32> = all.clone().filter(|&v| variables.is_free(v as usize)).collect();
-    gram.load(&if 2 * free.len() > all.len() { all.collect() } else { free })?;
+    // Free variables are almost sure to move.
+    gram.prefetch(
+        (0..variables.len() as u32).filter(|&v| variables.is_free(v as usize)).collect(),
+    )?;
     let mut scratch = Buffer::<U>::zeroed(Group::<U>::ARRAYS * (variables.len() + 3 * MOST_LANES))?;
     let mut state = State::new(gram, variables, &mut scratch);
     while let Some(mut wanted) = vectorized!(simd => state.run(simd, gram, tolerance, limit)) {
