@@ -26,6 +26,11 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
+def is_zero_based(X: object) -> bool | None:
+    """Whether column 0 of `X` was index 0 in a file; None unless `X` is whole rows of one."""
+    return getattr(X, "_margrave_zero_based", None)
+
+
 def as_dense(value: object, name: str) -> Dense:
     """A two-dimensional array in C order, copied only if the core cannot read it in place."""
     array = _numbers(value, name)
@@ -55,6 +60,10 @@ def as_matrix(value: Any, name: str) -> Dense | Sparse:
         _contiguous(_numbers(csr.data[: csr.nnz], name), np.float64),
         csr.shape[1],
     )
+
+
+def shape_of(matrix: Dense | Sparse) -> tuple[int, ...]:
+    return (len(matrix[0]) - 1, matrix[3]) if isinstance(matrix, tuple) else matrix.shape
 
 
 def as_vector(value: object, name: str) -> Floats:

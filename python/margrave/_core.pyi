@@ -1,6 +1,7 @@
 """The Rust core. Private: arguments must be as `margrave._arrays` prepares them."""
 
-from typing import Self, TypeAlias, TypedDict, final
+from collections.abc import Callable
+from typing import NotRequired, Self, TypeAlias, TypedDict, final
 
 import numpy as np
 from _typeshed import StrPath
@@ -20,6 +21,7 @@ _Samples: TypeAlias = tuple[Floats, Dense | Sparse, Floats | None, bool | None]
 
 class _State(TypedDict):
     parameters: tuple[int, int, int, float, float]
+    formula: NotRequired[str | None]
     labels: Floats
     class_sizes: NDArray[np.uintp]
     vectors: Sparse
@@ -41,6 +43,8 @@ class Model:
     def parameters(self) -> tuple[int, int, int, float, float]: ...
     @property
     def names(self) -> tuple[str, str]: ...
+    @property
+    def formula(self) -> str | None: ...
     @property
     def class_count(self) -> int: ...
     @property
@@ -64,6 +68,13 @@ class Model:
     def save(self, path: StrPath) -> None: ...
 
 @final
+class Kernel:
+    @staticmethod
+    def formula(text: str) -> Kernel: ...
+    @staticmethod
+    def function(block: Callable[[NDArray[np.uint32], NDArray[np.uint32]], Floats]) -> Kernel: ...
+
+@final
 class Trainer:
     def __new__(
         cls,
@@ -75,6 +86,7 @@ class Trainer:
         automatic_gamma: float | None = None,
         sorted_classes: bool = False,
         max_iterations: int | None = None,
+        kernel: Kernel | None = None,
     ) -> Self: ...
     @property
     def folds(self) -> int | None: ...
@@ -83,6 +95,8 @@ class Trainer:
     @property
     def is_regression(self) -> bool: ...
     @property
+    def values(self) -> dict[str, float]: ...
+    @property
     def warnings(self) -> list[str]: ...
     def train(self, samples: _Samples, threads: int | None) -> tuple[Model, list[str]]: ...
     def cross_validate(
@@ -90,6 +104,12 @@ class Trainer:
     ) -> tuple[_Score, list[_Report], list[str]]: ...
 
 def instruction_sets() -> tuple[str, list[str]]: ...
+def kernel_matrix(
+    formula: str, a: Dense | Sparse, b: Dense | Sparse, threads: int | None
+) -> Floats: ...
+def search(
+    trainers: list[Trainer], samples: _Samples, folds: int | Floats, threads: int | None
+) -> tuple[list[tuple[Floats, bool] | str], list[str]]: ...
 def predict_options(options: str) -> tuple[bool, bool, list[str]]: ...
 def score(truth: Floats, predicted: Floats) -> _Score: ...
 def parse_data(

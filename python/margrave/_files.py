@@ -5,7 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_vector, to_csr
+from margrave._arrays import (
+    Floats,
+    MatrixLike,
+    as_integer,
+    as_matrix,
+    as_vector,
+    is_zero_based,
+    to_csr,
+)
 from margrave._compression import read_bytes, require_plain
 from margrave._model import Model
 
@@ -57,8 +65,3 @@ def libsvmwrite(
 def load_model(path: StrPath) -> Model:
     """Read a model that margrave or any version of LIBSVM wrote."""
     return Model(_core.parse_model(path, read_bytes(path)))
-
-
-def is_zero_based(X: object) -> bool | None:
-    """Whether column 0 of `X` was index 0 in a file; None unless `X` is whole rows of one."""
-    return getattr(X, "_margrave_zero_based", None)

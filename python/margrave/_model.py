@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import Floats, to_csr
+from margrave._arrays import Floats, as_matrix, is_zero_based, to_csr
 from margrave._compression import require_plain
 from margrave._core import Model as CoreModel
 
@@ -136,6 +136,12 @@ class Model:
             array.flags.writeable = False
         return state
 
+    def _predict(
+        self, X: Any, probability: bool | None, threads: int | None
+    ) -> tuple[Floats, Floats]:
+        """Labels, and decision values or probabilities; with None for `probability`, neither."""
+        return self._core.predict(as_matrix(X, "X"), is_zero_based(X), probability, threads)
+
     def __repr__(self) -> str:
         svm_type, kernel = self._core.names
         _, _, degree, gamma, coef0 = self._core.parameters
@@ -143,6 +149,7 @@ class Model:
             "polynomial": f"(degree={degree}, gamma={gamma:g}, coef0={coef0:g})",
             "rbf": f"(gamma={gamma:g})",
             "sigmoid": f"(gamma={gamma:g}, coef0={coef0:g})",
+            "combined": f"({self._core.formula})",
         }
         facts = [svm_type, f"{kernel}{settings.get(kernel, '')} kernel"]
         if svm_type.endswith("svc"):

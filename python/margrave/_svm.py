@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from math import nan
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from margrave import _core, _messages
-from margrave._arrays import (
-    Floats,
-    MatrixLike,
-    as_integer,
-    as_labels,
-    as_matrix,
-    as_threads,
-    as_vector,
-)
-from margrave._files import is_zero_based
+from margrave._arrays import Floats, MatrixLike, as_threads, as_vector
 from margrave._model import Model
-
-ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
+from margrave._training import ClassWeight, KernelLike, Training, as_options, trainer_keywords
 
 
 class Accuracy(NamedTuple):
@@ -38,6 +28,7 @@ def svmtrain(
     X: MatrixLike,
     options: str = "",
     *,
+    kernel: KernelLike = None,
     sample_weight: ArrayLike | None = None,
     class_weight: ClassWeight = None,
     seed: int = 1,
@@ -50,6 +41,8 @@ def svmtrain(
         X: One sample a row, dense or sparse. For `-t 4`, a column of serial numbers from 1
             and then the kernel matrix.
         options: LIBSVM's flags, such as `"-s 0 -t 2 -c 8 -g 0.5"`.
+        kernel: In place of `-t`: one from `margrave.kernels`, or a function `k(A, B)` that
+            returns the matrix of values between two blocks of rows.
         sample_weight: A row of weight k counts as k copies of it.
         class_weight: Factors on C by label, or "balanced" to give all classes the same weight.
         seed: Seeds the folds of `-v` and `-b 1`. The default gives LIBSVM's folds on Linux.
@@ -58,13 +51,11 @@ def svmtrain(
     Returns:
         The model. With `-v`, the accuracy in percent, or for regression the mean squared error.
     """
-    given, balanced = _class_weights(class_weight)
-    seed = as_integer(seed, "seed", 0, 2**32 - 1)
-    trainer = _core.Trainer(_text(options), class_weights=given, balanced=balanced, seed=seed)
+    training = Training(
+        y, X, options, kernel, sample_weight, **trainer_keywords(class_weight, seed)
+    )
+    trainer, samples = training.trainer, training.samples
     _warn(trainer.warnings)
-    weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
-    targets = as_vector(y, "y") if trainer.is_regression else as_labels(y, "y")
-    samples = targets, as_matrix(X, "X"), weights, is_zero_based(X)
 
     if trainer.folds is not None:
         score, reports, notes = trainer.cross_validate(samples, trainer.folds, as_threads(threads))
@@ -76,7 +67,7 @@ def svmtrain(
     _warn([*notes, _messages.shortfall(model.reports)])
     if not trainer.quiet:
         _messages.show(_messages.training_log(model))
-    return Model(model)
+    return training.model(model)
 
 
 def svmpredict(
@@ -105,12 +96,10 @@ def svmpredict(
         hint = "; with -v, svmtrain returns a score" if isinstance(model, float) else ""
         raise TypeError(f"model must be a margrave.Model, not {type(model).__name__}{hint}")
     core = model._core
-    probability, quiet, notes = _core.predict_options(_text(options))
+    probability, quiet, notes = _core.predict_options(as_options(options))
     _warn(notes)
     truth = None if y is None else as_vector(y, "y")
-    labels, values = core.predict(
-        as_matrix(X, "X"), is_zero_based(X), probability, as_threads(threads)
-    )
+    labels, values = model._predict(X, probability, as_threads(threads))
     if not quiet:
         _messages.show(_messages.prediction_preface(core, probability))
     if truth is None:
@@ -120,29 +109,6 @@ def svmpredict(
     if not quiet:
         _messages.show(_messages.prediction_result(score, _messages.is_regression(core)))
     return labels, Accuracy(_messages.percent(score), score[2], score[3]), values
-
-
-def _text(options: object) -> str:
-    if not isinstance(options, str):
-        raise TypeError(f'options must be a string such as "-c 8 -q", not {type(options).__name__}')
-    return options
-
-
-def _class_weights(class_weight: object) -> tuple[list[tuple[float, float]], bool]:
-    """The labels with their factors, and whether to balance."""
-    if class_weight is None:
-        return [], False
-    rule = f'class_weight must be "balanced" or map labels to numbers, not {class_weight!r}'
-    if isinstance(class_weight, str):
-        if class_weight != "balanced":
-            raise ValueError(rule)
-        return [], True
-    if not isinstance(class_weight, Mapping):
-        raise TypeError(rule)
-    try:
-        return [(float(label), float(weight)) for label, weight in class_weight.items()], False
-    except (TypeError, ValueError):
-        raise TypeError(rule) from None
 
 
 def _warn(notes: Iterable[str | Warning | None]) -> None:

@@ -18,6 +18,9 @@ pub enum Error {
     OutOfMemory { bytes: usize },
     #[error("could not start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    /// An error from the caller's own kernel function, on its way back.
+    #[error("{0}")]
+    Foreign(Box<dyn std::error::Error + Send + Sync>),
     #[error("interrupted")]
     Interrupted,
 }

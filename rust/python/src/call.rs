@@ -36,6 +36,9 @@ pub fn raise(error: Error) -> PyErr {
         },
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         Error::Threads(_) => PyOSError::new_err(message),
+        Error::Foreign(error) => {
+            error.downcast().map_or_else(|_| PyValueError::new_err(message), |error| *error)
+        }
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
     }
 }

@@ -5,6 +5,7 @@
 mod arrays;
 mod call;
 mod files;
+mod kernels;
 mod model;
 mod pca;
 mod svm;
@@ -26,6 +27,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
     module.add_class::<model::Model>()?;
     module.add_class::<svm::Trainer>()?;
+    module.add_class::<kernels::Kernel>()?;
+    module.add_function(wrap_pyfunction!(kernels::kernel_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(svm::search, module)?)?;
     module.add_function(wrap_pyfunction!(svm::predict_options, module)?)?;
     module.add_function(wrap_pyfunction!(svm::score, module)?)?;
     module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;

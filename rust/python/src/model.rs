@@ -32,6 +32,8 @@ pub fn report_fields(reports: &[Report]) -> Vec<ReportFields> {
 #[pyo3(from_item_all)]
 struct State<'py> {
     parameters: (usize, usize, u32, f64, f64),
+    #[pyo3(default)]
+    formula: Option<String>,
     labels: PyReadonlyArray1<'py, f64>,
     class_sizes: PyReadonlyArray1<'py, usize>,
     vectors: SparseArg<'py>,
@@ -59,6 +61,7 @@ impl Model {
         let parts = ModelParts {
             svm_type,
             kernel: Kernel { kind, degree, gamma, coef0 },
+            formula: state.formula.map(|text| text.parse()).transpose().map_err(raise)?,
             labels: state.labels.as_array().to_vec(),
             class_sizes: state.class_sizes.as_array().to_vec(),
             vectors: state.vectors.view()?.into_owned(),
@@ -91,6 +94,7 @@ impl Model {
         }
         state.set_item("class_sizes", PyArray1::from_slice(py, &model.class_sizes))?;
         state.set_item("vectors", sparse_parts(py, model.vectors.borrowed()))?;
+        state.set_item("formula", self.formula())?;
         state.set_item("zero_based", model.zero_based)?;
         state.set_item("width", model.width)?;
         state.set_item("rows", PyArray1::from_slice(py, &model.rows))?;
@@ -109,6 +113,11 @@ impl Model {
     #[getter]
     fn names(&self) -> (&'static str, &'static str) {
         (self.0.svm_type.name(), self.0.kernel.kind.name())
+    }
+
+    #[getter]
+    fn formula(&self) -> Option<String> {
+        self.0.formula.as_ref().map(ToString::to_string)
     }
 
     #[getter]

@@ -1,15 +1,17 @@
 //! Options, training and scoring.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use margrave_core::control::Control;
-use margrave_core::selection;
+use margrave_core::selection::{self, Folds, Validation};
 use margrave_core::svm::{self, Params, Samples, Trained};
-use numpy::PyReadonlyArray1;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::MatrixArg;
+use crate::arrays::{MatrixArg, Vector};
 use crate::call::{detached, raise};
+use crate::kernels::Kernel;
 use crate::model::{Model, ReportFields, report_fields};
 
 /// Right answers, all answers, mean squared error and squared correlation.
@@ -21,7 +23,7 @@ fn score_fields(score: svm::Score) -> ScoreFields {
 
 /// `y`, `X`, the sample weights, and whether `X` came from a zero-based file.
 #[derive(FromPyObject)]
-struct SamplesArg<'py>(
+pub struct SamplesArg<'py>(
     PyReadonlyArray1<'py, f64>,
     MatrixArg<'py>,
     Option<PyReadonlyArray1<'py, f64>>,
@@ -48,9 +50,10 @@ pub struct Trainer(pub svm::TrainOptions);
 #[pymethods]
 impl Trainer {
     #[new]
+    #[allow(clippy::too_many_arguments, reason = "they are keywords")]
     #[pyo3(signature = (
         options, *, class_weights = Vec::new(), balanced = false, seed = 1,
-        automatic_gamma = None, sorted_classes = false, max_iterations = None
+        automatic_gamma = None, sorted_classes = false, max_iterations = None, kernel = None
     ))]
     fn new(
         options: &str,
@@ -60,12 +63,16 @@ impl Trainer {
         automatic_gamma: Option<f64>,
         sorted_classes: bool,
         max_iterations: Option<u64>,
+        kernel: Option<PyRef<Kernel>>,
     ) -> PyResult<Self> {
         let mut options = svm::TrainOptions::parse(options).map_err(raise)?;
         options.params.class_weights.given.extend(class_weights);
         options.params.class_weights.balanced = balanced;
         options.params =
             Params { automatic_gamma, seed, sorted_classes, max_iterations, ..options.params };
+        if let Some(kernel) = kernel {
+            options.params = options.params.with_kernel(kernel.0.clone());
+        }
         options.params.check().map_err(raise)?;
         Ok(Self(options))
     }
@@ -83,6 +90,17 @@ impl Trainer {
     #[getter]
     fn is_regression(&self) -> bool {
         self.0.params.svm_type.is_regression()
+    }
+
+    /// The values of the flags that a search can vary, by letter.
+    #[getter]
+    fn values(&self) -> HashMap<char, f64> {
+        let Params { svm_type, kernel, c, nu, epsilon, .. } = self.0.params;
+        let codes = [svm_type as u32, kernel.kind as u32, kernel.degree].map(f64::from);
+        "stdgrcnp"
+            .chars()
+            .zip(codes.into_iter().chain([kernel.gamma, kernel.coef0, c, nu, epsilon]))
+            .collect()
     }
 
     #[getter]
@@ -115,6 +133,45 @@ impl Trainer {
         })?;
         Ok((score_fields(result.score), report_fields(&result.reports), warnings))
     }
+}
+
+#[derive(FromPyObject)]
+pub enum FoldsArg<'py> {
+    Given(PyReadonlyArray1<'py, f64>),
+    Count(usize),
+}
+
+/// A setting's out-of-fold predictions and whether its fits converged, or why it failed.
+#[derive(IntoPyObject)]
+pub enum TrialFields<'py> {
+    Done((Vector<'py>, bool)),
+    Failed(String),
+}
+
+/// A trial for each trainer, and any warnings.
+#[pyfunction]
+#[pyo3(signature = (trainers, samples, folds, threads))]
+pub fn search<'py>(
+    py: Python<'py>,
+    trainers: Vec<PyRef<Trainer>>,
+    samples: SamplesArg,
+    folds: FoldsArg,
+    threads: Option<NonZeroUsize>,
+) -> PyResult<(Vec<TrialFields<'py>>, Vec<String>)> {
+    let settings: Vec<&Params> = trainers.iter().map(|trainer| &trainer.0.params).collect();
+    let folds = match &folds {
+        FoldsArg::Given(numbers) => Folds::Given(numbers.as_slice()?),
+        FoldsArg::Count(count) => Folds::Count(*count),
+    };
+    let Trained { result, warnings } = samples
+        .run(threads, |samples, control| selection::search(samples, &settings, folds, control))?;
+    let done = |Validation { predictions, reports, .. }| {
+        TrialFields::Done((predictions.into_pyarray(py), reports.is_empty()))
+    };
+    Ok((
+        result.into_iter().map(|trial| trial.map_or_else(TrialFields::Failed, done)).collect(),
+        warnings,
+    ))
 }
 
 /// Whether probabilities and quiet are asked for, and any warnings.

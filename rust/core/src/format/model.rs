@@ -13,7 +13,12 @@ use crate::error::{ensure, invalid};
 use crate::kernel::{Kernel, KernelType};
 use crate::svm::{MAX_CLASSES, Model, ModelParts, SvmType};
 
-const KEYS: [&str; 13] = [
+/// Starts a model with a combined kernel. LIBSVM refuses the key, as it should.
+const EXTENSION: (&str, usize) = ("margrave_format", 1);
+
+const KEYS: [&str; 15] = [
+    EXTENSION.0,
+    "formula",
     "svm_type",
     "kernel_type",
     "degree",
@@ -104,6 +109,10 @@ impl<'a> Header<'a> {
 
     /// The model without its support vectors.
     fn parts(&self) -> Result<ModelParts> {
+        let (extension, version) = EXTENSION;
+        if self.lines.contains_key(extension) && self.integer(extension, 1, usize::MAX)? > version {
+            return Err(self.error(extension, "this model is in a later format; upgrade margrave"));
+        }
         let svm_type = self.choice("svm_type", &SvmType::ALL, SvmType::name)?;
         let kind = self.choice("kernel_type", &KernelType::ALL, KernelType::name)?;
         let mut kernel = Kernel { kind, degree: 0, gamma: 0.0, coef0: 0.0 };
@@ -120,7 +129,12 @@ impl<'a> Header<'a> {
         if sizes.iter().any(|&size| size < 0.0 || size.fract() != 0.0) {
             return Err(self.error("nr_sv", "nr_sv must hold counts"));
         }
+        let formula =
+            self.lines.get("formula").map(|line| String::from_utf8_lossy(line.1.0).parse());
         Ok(ModelParts {
+            formula: formula
+                .transpose()
+                .map_err(|error: crate::Error| self.error("formula", error.to_string()))?,
             labels: self.list("label")?,
             class_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             rho: self.list("rho")?,
@@ -187,8 +201,13 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
     let Kernel { kind, degree, gamma, coef0 } = model.kernel;
     let classifier = model.svm_type.is_classifier();
     let sizes: Vec<f64> = model.class_sizes.iter().map(|&size| size as f64).collect();
-    let mut header =
-        format!("svm_type {}\nkernel_type {}\n", model.svm_type.name(), kind.name()).into_bytes();
+    let types = format!("svm_type {}\nkernel_type {}\n", model.svm_type.name(), kind.name());
+    let mut header = match &model.formula {
+        Some(formula) => {
+            format!("{} {}\n{types}formula {formula}\n", EXTENSION.0, EXTENSION.1).into_bytes()
+        }
+        None => types.into_bytes(),
+    };
     for (key, applies, values) in [
         ("degree", kind == KernelType::Polynomial, &[f64::from(degree)][..]),
         ("gamma", kind.has_gamma(), &[gamma]),

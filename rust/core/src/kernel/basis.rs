@@ -5,11 +5,14 @@
 
 use std::sync::OnceLock;
 
-use super::panel::{Packers, Panel, PatchBuffer, Sink};
+use super::KernelType;
+use super::formula::Formula;
+use super::lookup::{self, LOOKUP_COST};
+use super::panel::{Packers, Panel};
+use super::patch::{PatchBuffer, Sink};
 use super::points::{Encode, Points};
-use super::precomputed::{self, LOOKUP_COST};
+use super::precomputed;
 use super::space::Space;
-use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Buffer, Csr, Matrix};
@@ -17,7 +20,7 @@ use crate::simd::WIDTH;
 use crate::simd::products::Row;
 
 pub struct Basis {
-    kernel: Kernel,
+    kernel: Formula,
     space: Space,
     lattice: Option<Encoded<i32>>,
     /// Beside a lattice, made only once a row leaves it.
@@ -26,6 +29,8 @@ pub struct Basis {
 }
 
 struct Encoded<W> {
+    /// In the points' units.
+    kernel: Formula,
     points: Points<W>,
     packers: Packers<W>,
     /// The points' own panels, made for the first lone row.
@@ -56,18 +61,24 @@ enum Rows {
 
 impl Basis {
     /// For a precomputed kernel, `vectors` is the column of serial numbers.
-    pub fn new(kernel: Kernel, vectors: &Csr, job: &Job) -> Result<Self> {
+    pub fn new(kernel: &Formula, vectors: &Csr, job: &Job) -> Result<Self> {
         let x = Matrix::Sparse(vectors.borrowed());
-        let space = Space::survey(&x, kernel.kind == KernelType::Rbf);
-        let mut basis =
-            Self { kernel, space, lattice: None, real: OnceLock::new(), cost: LOOKUP_COST };
-        if kernel.kind.has_gamma() {
+        let space = Space::survey(&x, kernel.ignores_shifts());
+        let mut basis = Self {
+            kernel: kernel.clone(),
+            space,
+            lattice: None,
+            real: OnceLock::new(),
+            cost: LOOKUP_COST,
+        };
+        if !matches!(kernel.plain(), Some(KernelType::Linear | KernelType::Precomputed)) {
             let all: Vec<u32> = (0..x.rows() as u32).collect();
-            basis.lattice = Points::encode(&basis.space, &x, &all, job)?.map(Encoded::new);
+            basis.lattice = Points::encode(&basis.space, &x, &all, job)?
+                .map(|points| Encoded::new(kernel, points));
         }
         if let Some(lattice) = &basis.lattice {
             basis.cost = lattice.points.cost() + kernel.cost();
-        } else if kernel.kind != KernelType::Precomputed {
+        } else if kernel.plain() != Some(KernelType::Precomputed) {
             basis.cost = basis.real(vectors, job)?.points.cost() + kernel.cost();
         }
         Ok(basis)
@@ -90,7 +101,7 @@ impl Basis {
         }
         let all: Vec<u32> = (0..vectors.rows() as u32).collect();
         let points = Points::real(&self.space, &Matrix::Sparse(vectors.borrowed()), &all, job)?;
-        Ok(self.real.get_or_init(|| Encoded::new(points)))
+        Ok(self.real.get_or_init(|| Encoded::new(&self.kernel, points)))
     }
 }
 
@@ -98,7 +109,7 @@ impl Sweeper<'_> {
     /// Encodes one panel's worth of rows of `x`: those on the lattice as one batch, the rest as another.
     pub fn encode(&self, x: &Matrix, rows: &[u32], job: &Job) -> Result<Vec<Batch>> {
         let (space, mut places): (_, Vec<usize>) = (&self.basis.space, (0..rows.len()).collect());
-        if self.basis.kernel.kind == KernelType::Precomputed {
+        if self.basis.kernel.plain() == Some(KernelType::Precomputed) {
             rows.iter().try_for_each(|&i| precomputed::largest_value(x, i as usize).map(drop))?;
             return Ok(vec![Batch { places, rows: Rows::Given(rows.to_vec()) }]);
         }
@@ -131,11 +142,9 @@ impl Sweeper<'_> {
         let Self { basis, vectors, buffer, .. } = self;
         match (&batch.rows, &basis.lattice) {
             _ if batch.places.len() > 1 => Ok(None),
-            (Rows::Lattice(new), Some(own)) => {
-                own.values(&basis.kernel, new.row(0), vectors.rows(), buffer)
-            }
+            (Rows::Lattice(new), Some(own)) => own.values(new.row(0), vectors.rows(), buffer),
             (Rows::Real(new), _) => {
-                basis.real(vectors, job)?.values(&basis.kernel, new.row(0), vectors.rows(), buffer)
+                basis.real(vectors, job)?.values(new.row(0), vectors.rows(), buffer)
             }
             _ => Ok(None),
         }
@@ -149,21 +158,26 @@ impl Sweeper<'_> {
             Rows::Given(rows) => {
                 let serials: Vec<u32> =
                     vectors.values().iter().map(|&serial| serial as u32).collect();
-                precomputed::sweep(&serials, rows, |serial, i| x.get(i, serial), sink);
+                lookup::sweep(
+                    &serials,
+                    rows,
+                    |serial| move |i| x.get(i as usize, serial as usize),
+                    sink,
+                );
                 Ok(())
             }
             Rows::Lattice(new) => {
                 let own = basis.lattice.as_ref().expect("only a lattice makes such a batch");
                 let rows = own.rows(lattice_rows);
                 own.packers.with_panel(new, &lanes, |panel| {
-                    panel.sweep(&basis.kernel, rows, 0, buffer, sink);
+                    panel.sweep(&own.kernel, rows, 0, buffer, sink);
                 })
             }
             Rows::Real(new) => {
                 let own = basis.real(vectors, job)?;
                 let rows = own.rows(real_rows);
                 own.packers.with_panel(new, &lanes, |panel| {
-                    panel.sweep(&basis.kernel, rows, 0, buffer, sink);
+                    panel.sweep(&own.kernel, rows, 0, buffer, sink);
                 })
             }
         }
@@ -171,13 +185,17 @@ impl Sweeper<'_> {
 }
 
 impl<W: Encode> Encoded<W> {
-    fn new(points: Points<W>) -> Self {
-        Self { points, packers: Packers::new(), panels: OnceLock::new() }
+    fn new(kernel: &Formula, points: Points<W>) -> Self {
+        Self {
+            kernel: kernel.in_units_of(points.unit),
+            points,
+            packers: Packers::new(),
+            panels: OnceLock::new(),
+        }
     }
 
     fn values(
         &self,
-        kernel: &Kernel,
         row: Row<W>,
         count: usize,
         buffer: &mut PatchBuffer,
@@ -200,7 +218,7 @@ impl<W: Encode> Encoded<W> {
         let mut values = Vec::with_capacity(count);
         for (ids, stored) in ids.chunks(WIDTH).zip(self.panels.wait().chunks(size)) {
             let sink: Sink = &mut |patch| values.extend_from_slice(&patch.lines[0][..patch.live]);
-            Panel::stored(&self.points, ids, stored).sweep(kernel, &[row], 0, buffer, sink);
+            Panel::stored(&self.points, ids, stored).sweep(&self.kernel, &[row], 0, buffer, sink);
         }
         Ok(Some(values))
     }

@@ -1,11 +1,13 @@
 //! The choice of the fastest [`Source`] that is accurate enough.
 
+use super::KernelType;
 use super::computed::Computed;
+use super::external::{Callback, External};
+use super::formula::Formula;
 use super::points::{Encode, Points};
 use super::precomputed::Precomputed;
 use super::source::Source;
 use super::space::Space;
-use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
 use crate::data::Matrix;
@@ -13,6 +15,13 @@ use crate::simd::Real;
 
 /// The point from which a linear kernel is measured, as columns and values.
 pub type Origin = Vec<(usize, f64)>;
+
+/// Where kernel values come from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Definition {
+    Formula(Formula),
+    External(Callback),
+}
 
 /// What a [`Source`] may do for speed.
 #[derive(Clone, Copy)]
@@ -25,17 +34,23 @@ pub struct Liberties {
 
 /// The fastest source for `x`, and the point from which it measures a linear kernel.
 pub fn source<'a>(
-    kernel: Kernel,
+    definition: &Definition,
     x: &'a Matrix,
     liberties: Liberties,
     job: &Job,
 ) -> Result<(Box<dyn Source + 'a>, Origin)> {
-    if kernel.kind == KernelType::Precomputed {
+    let all: Vec<u32> = (0..x.rows() as u32).collect();
+    let kernel = match definition {
+        Definition::External(callback) => {
+            return Ok((Box::new(External::new(callback.clone(), &all, job)?), Vec::new()));
+        }
+        Definition::Formula(formula) => formula,
+    };
+    if kernel.plain() == Some(KernelType::Precomputed) {
         return Ok((Box::new(Precomputed::new(x, job)?), Vec::new()));
     }
-    let linear = kernel.kind == KernelType::Linear;
-    let space = Space::survey(x, kernel.kind == KernelType::Rbf || (linear && liberties.centre));
-    let all: Vec<u32> = (0..x.rows() as u32).collect();
+    let linear = kernel.plain() == Some(KernelType::Linear);
+    let space = Space::survey(x, kernel.ignores_shifts() || (linear && liberties.centre));
     if linear {
         // A weighted sum of points, which the linear kernel lives on, needs double precision.
         let (points, origin) = (Points::real(&space, x, &all, job)?, space.origin_entries());
@@ -63,10 +78,11 @@ pub fn source<'a>(
 }
 
 /// Whether single precision has the range for these points, and the digits for the farthest.
-fn suits_single<W: Encode>(kernel: Kernel, points: &Points<W>) -> bool {
+fn suits_single<W: Encode>(kernel: &Formula, points: &Points<W>) -> bool {
     const WORST_ERROR: f64 = 1e-2;
     let (kernel, norm) = (kernel.in_units_of(points.unit), points.largest_norm);
-    [norm, kernel.gamma, kernel.bound(norm)].iter().all(|value| SINGLE_RANGE.contains(value))
+    SINGLE_RANGE.contains(&norm)
+        && kernel.all_sizes(norm, &|size| SINGLE_RANGE.contains(&size))
         && f32::ROUNDING * kernel.error(norm, norm, 0.0) < WORST_ERROR * kernel.bound(norm)
 }
 

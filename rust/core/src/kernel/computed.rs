@@ -2,19 +2,22 @@
 
 use std::marker::PhantomData;
 
-use super::panel::{Packers, Panel, Patch, PatchBuffer, WeightedSum};
+use super::KernelType;
+use super::formula::Formula;
+use super::panel::{Packers, Panel};
+use super::patch::{Functions, PATCH_ROWS, Patch, PatchBuffer, Patches, Precision, Sums};
 use super::points::{Encode, Points};
-use super::source::{Patches, Source};
+use super::source::Source;
 use super::space::{Layout, Space};
-use super::{Kernel, KernelType};
 use crate::Result;
 use crate::control::Job;
 use crate::data::Matrix;
-use crate::simd::{Real, WIDTH};
+use crate::simd::WIDTH;
 
 /// A kernel function on points held as `W`, computed in `P`.
 pub struct Computed<'a, W, P> {
-    kernel: Kernel,
+    /// In the points' units.
+    kernel: Formula,
     x: &'a Matrix<'a>,
     space: Space,
     points: Points<W>,
@@ -22,29 +25,14 @@ pub struct Computed<'a, W, P> {
     precision: PhantomData<P>,
 }
 
-pub trait Precision: Real {
-    fn tag(patch: Patch<Self>) -> Patches;
-}
-
-impl Precision for f32 {
-    fn tag(patch: Patch<Self>) -> Patches {
-        Patches::Single(patch)
-    }
-}
-
-impl Precision for f64 {
-    fn tag(patch: Patch<Self>) -> Patches {
-        Patches::Double(patch)
-    }
-}
-
 impl<'a, W: Encode, P: Precision> Computed<'a, W, P> {
     pub fn boxed(
-        kernel: Kernel,
+        kernel: &Formula,
         x: &'a Matrix,
         space: Space,
         points: Points<W>,
     ) -> Box<dyn Source + 'a> {
+        let kernel = kernel.in_units_of(points.unit);
         Box::new(Self { kernel, x, space, points, packers: Packers::new(), precision: PhantomData })
     }
 
@@ -52,37 +40,60 @@ impl<'a, W: Encode, P: Precision> Computed<'a, W, P> {
     fn sums_with<V: Encode>(
         &self,
         rows: &[u32],
-        weights: &[f64],
+        functions: &Functions,
         columns: &[u32],
         job: &Job,
-    ) -> Result<Vec<f64>> {
-        /// Rows whose copy stays in the processor's cache.
-        const BATCH: usize = 1024;
-        let encode = |ids: &[u32]| {
-            Ok::<_, crate::Error>(
-                Points::<V>::encode(&self.space, self.x, ids, job)?
-                    .expect("all rows have been encoded before"),
-            )
+    ) -> Result<Sums> {
+        /// Rows whose copy stays in the processor's cache, and columns that repay making it.
+        const BLOCK: (usize, usize) = (40 * PATCH_ROWS, 128 * WIDTH);
+        let encode = |ids: &[u32]| -> Result<Points<V>> {
+            Ok(Points::encode(&self.space, self.x, ids, job)?
+                .expect("all rows were encoded before"))
         };
-        let (mut sums, packers) = (vec![0.0; columns.len()], Packers::new());
-        for (columns, sums) in columns.chunks(16 * BATCH).zip(sums.chunks_mut(16 * BATCH)) {
+        let (mut sums, packers) = (Sums::zeroed(functions, columns.len())?, Packers::new());
+        let mut panels: Vec<_> = sums.panels().collect();
+        for (columns, panels) in columns.chunks(BLOCK.1).zip(panels.chunks_mut(BLOCK.1 / WIDTH)) {
             let (right, places) = (encode(columns)?, (0..columns.len() as u32).collect::<Vec<_>>());
-            for (rows, weights) in rows.chunks(BATCH).zip(weights.chunks(BATCH)) {
+            for (block, rows) in rows.chunks(BLOCK.0).enumerate() {
                 let left = encode(rows)?;
                 let left = left.rows();
-                job.each(places.chunks(WIDTH).zip(sums.chunks_mut(WIDTH)), |(ids, sums)| {
-                    let (mut sum, mut buffer) =
-                        (WeightedSum::new(weights, sums), PatchBuffer::<f64>::new());
+                job.each(places.chunks(WIDTH).zip(&mut *panels), |(ids, sums)| {
+                    let mut add = |patch: Patch| {
+                        functions.add(
+                            Patch { first_row: block * BLOCK.0 + patch.first_row, ..patch },
+                            sums,
+                        );
+                    };
                     packers.with_panel(&right, ids, |panel| {
-                        panel.sweep(&self.kernel, &left, 0, &mut buffer, &mut |patch| {
-                            sum.add(patch);
-                        });
+                        panel.sweep(&self.kernel, &left, 0, &mut PatchBuffer::new(), &mut add)
                     })
                 })?;
             }
         }
+        drop(panels);
         Ok(sums)
     }
+}
+
+/// [`Source::exact_sums`] for a linear kernel, through each function's weight vector.
+fn linear_sums(
+    points: &Points<f64>,
+    rows: &[u32],
+    functions: &Functions,
+    columns: &[u32],
+    job: &Job,
+) -> Result<Sums> {
+    let mut sums = Sums::zeroed(functions, columns.len())?;
+    for (function, terms) in functions.lists().into_iter().enumerate() {
+        job.check()?;
+        let (ids, weights): (Vec<u32>, Vec<f64>) =
+            terms.into_iter().map(|(row, weight)| (rows[row], weight)).unzip();
+        let vector = points.combine(&ids, &weights);
+        for (columns, sums) in columns.chunks(WIDTH).zip(sums.panels()) {
+            points.project(columns, &vector, &mut sums[function]);
+        }
+    }
+    Ok(sums)
 }
 
 impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
@@ -92,29 +103,20 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
 
     fn error(&self, id: u32) -> f64 {
         let Self { kernel, points, .. } = self;
-        P::ROUNDING
-            * kernel.in_units_of(points.unit).error(
-                points.norm(id),
-                points.largest_norm,
-                points.dot_error(id),
-            )
+        P::ROUNDING * kernel.error(points.norm(id), points.largest_norm, points.dot_error(id))
     }
 
     fn exact_sums(
         &self,
         rows: &[u32],
-        weights: &[f64],
+        functions: &Functions,
         columns: &[u32],
         job: &Job,
-    ) -> Result<Vec<f64>> {
-        if let Some(points) = self.linear() {
-            let mut sums = vec![0.0; columns.len()];
-            points.project(columns, &points.combine(rows, weights), &mut sums);
-            Ok(sums)
-        } else if W::FEATURES > 1 {
-            self.sums_with::<i32>(rows, weights, columns, job)
-        } else {
-            self.sums_with::<f64>(rows, weights, columns, job)
+    ) -> Result<Sums> {
+        match self.linear() {
+            Some(points) => linear_sums(points, rows, functions, columns, job),
+            None if W::FEATURES > 1 => self.sums_with::<i32>(rows, functions, columns, job),
+            None => self.sums_with::<f64>(rows, functions, columns, job),
         }
     }
 
@@ -123,12 +125,11 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
     }
 
     fn bound(&self) -> f64 {
-        self.kernel.in_units_of(self.points.unit).bound(self.points.largest_norm)
+        self.kernel.bound(self.points.largest_norm)
     }
 
     fn diagonal(&self, ids: &[u32]) -> Vec<f64> {
-        let kernel = self.kernel.in_units_of(self.points.unit);
-        ids.iter().map(|&id| kernel.with_itself(self.points.norm(id))).collect()
+        ids.iter().map(|&id| self.kernel.with_itself(self.points.norm(id))).collect()
     }
 
     fn panel_bytes(&self) -> usize {
@@ -164,12 +165,12 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
         Ok(())
     }
 
-    fn is_wide(&self) -> bool {
+    fn prefers_large_sweeps(&self) -> bool {
         self.points.layout == Layout::Wide
     }
 
     fn linear(&self) -> Option<&Points<f64>> {
         let points: &dyn std::any::Any = &self.points;
-        points.downcast_ref().filter(|_| self.kernel.kind == KernelType::Linear)
+        points.downcast_ref().filter(|_| self.kernel.plain() == Some(KernelType::Linear))
     }
 }

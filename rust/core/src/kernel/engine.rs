@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::budget::{Budget, Lease};
 use super::cache::{RowCache, Rows};
-use super::panel::{Patch, WeightedSum};
-use super::source::{Patches, Source};
+use super::patch::{Patch, Patches, WeightedSum};
+use super::source::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::simd::{Real, WIDTH, vectorized};
@@ -44,7 +44,8 @@ impl<'a, T: Real> Block<'a, T> {
     pub fn shared(ids: Vec<u32>, engine: Engine<'a>) -> Self {
         /// Long rows come back from main memory, which beats only a costly kernel.
         const SHORT: usize = 2048;
-        let pays = ids.len() <= SHORT || engine.row_cost() >= ALWAYS_KEEP_COST;
+        let pays = !engine.source.is_stored()
+            && (ids.len() <= SHORT || engine.row_cost() >= ALWAYS_KEEP_COST);
         Self {
             own: pays.then(|| Mutex::new(RowCache::new(engine.budget, ids.len()))),
             ..Self::new(ids)
@@ -113,7 +114,12 @@ impl<'a> Engine<'a> {
     }
 
     /// Sets `out[r]` to the values of `rows[r]` with the block, rounded as `T` stores them.
-    fn fill<T: Real>(self, rows: &[u32], block: &Block<'a, T>, out: Vec<&mut [T]>) -> Result<()> {
+    pub(super) fn fill<T: Real>(
+        self,
+        rows: &[u32],
+        block: &Block<'a, T>,
+        out: Vec<&mut [T]>,
+    ) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }

@@ -15,15 +15,23 @@ pub enum KernelType {
     Rbf,
     Sigmoid,
     Precomputed,
+    /// Not one of LIBSVM's: a formula stands in for the parameters.
+    Combined,
 }
 
 impl KernelType {
-    pub const ALL: [Self; 5] =
-        [Self::Linear, Self::Polynomial, Self::Rbf, Self::Sigmoid, Self::Precomputed];
+    pub const ALL: [Self; 6] = [
+        Self::Linear,
+        Self::Polynomial,
+        Self::Rbf,
+        Self::Sigmoid,
+        Self::Precomputed,
+        Self::Combined,
+    ];
 
     /// The name in model files.
     pub fn name(self) -> &'static str {
-        ["linear", "polynomial", "rbf", "sigmoid", "precomputed"][self as usize]
+        ["linear", "polynomial", "rbf", "sigmoid", "precomputed", "combined"][self as usize]
     }
 
     pub fn has_gamma(self) -> bool {
@@ -45,15 +53,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// The same kernel for points that are measured in units of `step`.
-    pub(super) fn in_units_of(self, step: f64) -> Self {
-        Self { gamma: self.gamma * step * step, ..self }
-    }
-
     /// The time to apply the function, in multiply-adds.
     pub(super) fn cost(&self) -> f64 {
         match self.kind {
-            KernelType::Linear | KernelType::Precomputed => 3.0,
+            KernelType::Linear | KernelType::Precomputed | KernelType::Combined => 3.0,
             KernelType::Polynomial => 8.0,
             KernelType::Rbf => 18.0,
             KernelType::Sigmoid => 28.0,
@@ -63,7 +66,7 @@ impl Kernel {
     /// No value exceeds this in size, between points whose squared lengths are at most `norm`.
     pub(super) fn bound(&self, norm: f64) -> f64 {
         match self.kind {
-            KernelType::Linear | KernelType::Precomputed => norm,
+            KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => {
                 (self.gamma * norm + self.coef0.abs()).powf(self.degree.into())
             }
@@ -74,7 +77,7 @@ impl Kernel {
     /// The value between a point of squared length `norm` and itself.
     pub(super) fn with_itself(&self, norm: f64) -> f64 {
         match self.kind {
-            KernelType::Linear | KernelType::Precomputed => norm,
+            KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => (self.gamma * norm + self.coef0).powi(self.degree as i32),
             KernelType::Rbf => 1.0,
             KernelType::Sigmoid => (self.gamma * norm + self.coef0).tanh(),
@@ -89,7 +92,7 @@ impl Kernel {
         let argument_error =
             (dot_error + 3.0) * self.gamma * (norm * largest_norm).sqrt() + 2.0 * self.coef0.abs();
         match self.kind {
-            KernelType::Linear | KernelType::Precomputed => {
+            KernelType::Linear | KernelType::Precomputed | KernelType::Combined => {
                 dot_error * (norm * largest_norm).sqrt()
             }
             // A value K at distance r has a partner with |v|² <= 2|u|² + 2r², and K γr² <= 1/e.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::cache::{Admission, RowCache, Rows};
 use super::engine::{ALWAYS_KEEP_COST, Block, Engine};
+use super::patch::Functions;
 use crate::Result;
 use crate::data::take;
 use crate::simd::vectors::add_rows;
@@ -91,9 +92,9 @@ impl<'a, T: Real> Gram<'a, T> {
         const SPECULATION: f64 = 4e7;
         self.kept.fill(true);
         let (Engine { source, job, .. }, size) = (self.engine, self.size());
-        // A few rows are too little work to share, and wide data packs its panels for each sweep.
+        // A few rows are too little work to share among threads.
         let whole = 2 * likely.len() > size
-            || source.is_wide()
+            || source.prefers_large_sweeps()
             || (job.has_idle_threads() && source.cost() * ((size * size) as f64) < SPECULATION);
         self.load(&if whole { (0..size as u32).collect() } else { likely }).map(drop)
     }
@@ -143,7 +144,10 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn exact_products(&self, rows: &[u32], weights: &[f64]) -> Result<Vec<f64>> {
         let nonzero = self.ids.iter().zip(weights).filter(|term| *term.1 != 0.0);
         let (ids, weights): (Vec<u32>, Vec<f64>) = nonzero.unzip();
-        self.engine.source.exact_sums(&ids, &weights, &self.ids_of(rows), self.engine.job)
+        let Engine { source, job, .. } = self.engine;
+        Ok(source
+            .exact_sums(&ids, &Functions::single(&weights), &self.ids_of(rows), job)?
+            .first(rows.len()))
     }
 
     /// A bound on the error that adding these multiples of the rows leaves in any column.

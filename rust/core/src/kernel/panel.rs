@@ -2,61 +2,15 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::formula::Formula;
+use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
 use super::points::{Encode, Points};
 use super::space::Layout;
 use super::{Kernel, KernelType};
 use crate::Result;
 use crate::data::{Buffer, zeros};
-use crate::simd::products::{self, ROWS_AT_ONCE, Row};
-use crate::simd::{Line, Real, WIDTH, vectorized};
-
-/// Rows in a patch, which then fills half of a small L1 cache's worth of lines.
-pub const PATCH_ROWS: usize = 4 * ROWS_AT_ONCE;
-
-/// Kernel values of consecutive rows with the `live` points of one panel.
-#[derive(Clone, Copy)]
-pub struct Patch<'a, P = f64> {
-    pub first_row: usize,
-    pub first_column: usize,
-    pub live: usize,
-    pub lines: &'a [Line<P>],
-}
-
-pub type Sink<'a, P = f64> = &'a mut dyn FnMut(Patch<P>);
-
-/// Adds up the patches of a sweep, with a weight for each row, into a total for each column.
-pub struct WeightedSum<'a> {
-    weights: &'a [f64],
-    out: &'a mut [f64],
-    panel: Line,
-}
-
-impl<'a> WeightedSum<'a> {
-    pub fn new(weights: &'a [f64], out: &'a mut [f64]) -> Self {
-        Self { weights, out, panel: [0.0; WIDTH] }
-    }
-
-    pub fn add<P: Real>(&mut self, patch: Patch<P>) {
-        let rows = patch.first_row..patch.first_row + patch.lines.len();
-        let terms = self.weights[rows.clone()].iter().copied().enumerate();
-        vectorized!(simd => products::add_lines(simd, &terms, patch.lines, patch.live, &mut self.panel));
-        if rows.end == self.weights.len() {
-            let out = &mut self.out[patch.first_column..][..patch.live];
-            out.iter_mut().zip(&self.panel).for_each(|(out, sum)| *out += sum);
-            self.panel = [0.0; WIDTH];
-        }
-    }
-}
-
-/// Room for one patch.
-#[repr(align(64))]
-pub struct PatchBuffer<P = f64>(pub [Line<P>; PATCH_ROWS]);
-
-impl<P: Real> PatchBuffer<P> {
-    pub fn new() -> Self {
-        Self([[P::zeroed(); WIDTH]; PATCH_ROWS])
-    }
-}
+use crate::simd::products::{self, Row};
+use crate::simd::{Line, Real, WIDTH, vectors};
 
 /// Up to [`WIDTH`] points, transposed.
 pub struct Panel<'a, W> {
@@ -88,37 +42,78 @@ impl<'a, W: Encode> Panel<'a, W> {
         Self { points, ids, norms, lines, slots: &[] }
     }
 
-    /// Hands `sink` the kernel values between `rows` and this panel.
+    /// Hands `sink` the kernel values between `rows` and this panel. `formula` is in the
+    /// points' units.
     pub fn sweep<P: Real>(
         &self,
-        kernel: &Kernel,
+        formula: &Formula,
         rows: &[Row<W>],
         first_column: usize,
-        PatchBuffer(buffer): &mut PatchBuffer<P>,
+        buffer: &mut PatchBuffer<P>,
         sink: Sink<P>,
     ) {
-        let kernel = kernel.in_units_of(self.points.unit);
         let live = self.ids.len();
-        let blurred = |norm: f64| is_blurred(kernel.gamma, 2.0 * norm);
-        let sharpen = kernel.kind == KernelType::Rbf
-            && blurred(self.points.largest_norm)
-            && self.norms.iter().any(|&norm| blurred(norm));
         for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
+            let out = &mut buffer.lines;
             match self.points.layout {
-                Layout::Dense => products::dense(rows, self.lines, live, buffer),
-                Layout::Sparse => products::sparse(rows, self.lines, |k| k, live, buffer),
+                Layout::Dense => products::dense(rows, self.lines, live, out),
+                Layout::Sparse => products::sparse(rows, self.lines, |k| k, live, out),
                 Layout::Wide => {
-                    products::sparse(rows, self.lines, |k| self.slots[k as usize], live, buffer);
+                    products::sparse(rows, self.lines, |k| self.slots[k as usize], live, out)
                 }
             }
-            let lines = &mut buffer[..rows.len()];
-            if sharpen {
-                self.sharp_rbf(&kernel, rows, lines);
-            } else {
-                kernel.apply(rows.iter().map(|row| row.norm), self.norms, live, lines);
-            }
-            sink(Patch { first_row: patch * PATCH_ROWS, first_column, live, lines });
+            self.apply(formula, rows, buffer);
+            sink(Patch {
+                first_row: patch * PATCH_ROWS,
+                first_column,
+                live,
+                lines: &buffer.lines[..rows.len()],
+            });
         }
+    }
+
+    /// Turns the dot products in `buffer` into the values of `formula`.
+    fn apply<P: Real>(&self, formula: &Formula, rows: &[Row<W>], buffer: &mut PatchBuffer<P>) {
+        let (lines, norms) = (&mut buffer.lines[..rows.len()], rows.iter().map(|row| row.norm));
+        match formula {
+            Formula::Plain(kernel) if self.needs_sharpening(kernel) => {
+                self.sharp_rbf(kernel, rows, lines)
+            }
+            Formula::Plain(kernel) => kernel.apply(norms, self.norms, self.ids.len(), lines),
+            Formula::Cosine => {
+                let inverse =
+                    |norm: f64| P::round(if norm > 0.0 { norm.sqrt().recip() } else { 0.0 });
+                vectors::with_outer(lines, norms.map(inverse), &self.norms.map(inverse), true);
+            }
+            Formula::NormProduct => {
+                let length = |norm: f64| P::round(norm.sqrt());
+                vectors::with_outer(lines, norms.map(length), &self.norms.map(length), false);
+            }
+            Formula::Scaled(weight, inner) => {
+                self.apply(inner, rows, buffer);
+                let weights = rows.iter().map(|_| P::round(*weight));
+                vectors::with_outer(&mut buffer.lines, weights, &[P::round(1.0); WIDTH], true);
+            }
+            Formula::Sum(parts) | Formula::Product(parts) => {
+                let [(a, first), (b, second)] = parts.each_ref().map(Formula::unscaled);
+                let mut spare = buffer.next.take().unwrap_or_else(|| Box::new(PatchBuffer::new()));
+                spare.lines[..rows.len()].copy_from_slice(lines);
+                self.apply(second, rows, &mut spare);
+                buffer.next = spare.next.take();
+                self.apply(first, rows, buffer);
+                let multiply = matches!(formula, Formula::Product(_));
+                vectors::join(&mut buffer.lines[..rows.len()], a, &spare.lines, b, multiply);
+                spare.next = buffer.next.take();
+                buffer.next = Some(spare);
+            }
+        }
+    }
+
+    fn needs_sharpening(&self, kernel: &Kernel) -> bool {
+        let blurred = |norm: f64| is_blurred(kernel.gamma, 2.0 * norm);
+        kernel.kind == KernelType::Rbf
+            && blurred(self.points.largest_norm)
+            && self.norms.iter().any(|&norm| blurred(norm))
     }
 
     /// The RBF kernel for points so far from the origin that `|u|² + |v|² - 2 u·v` loses the

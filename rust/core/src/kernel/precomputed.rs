@@ -1,16 +1,13 @@
 //! Kernel values that the user supplies, in LIBSVM's form: column 0 of a training row holds its
 //! serial number, and column `s` of any row its kernel value with the row whose serial is `s`.
 
-use super::panel::{PATCH_ROWS, Patch, PatchBuffer, Sink, WeightedSum};
-use super::source::{Patches, Source};
+use super::lookup::{self, LOOKUP_COST};
+use super::patch::{Functions, Patches, Sums};
+use super::source::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::data::Matrix;
 use crate::error::ensure;
-use crate::simd::WIDTH;
-
-/// A scattered read from a large matrix, in multiply-adds.
-pub const LOOKUP_COST: f64 = 100.0;
 
 pub struct Precomputed<'a> {
     x: &'a Matrix<'a>,
@@ -39,8 +36,8 @@ impl<'a> Precomputed<'a> {
         Ok(Self { x, serials: checked.iter().map(|row| row.0).collect(), bound })
     }
 
-    fn value(&self, i: usize, j: usize) -> f64 {
-        self.x.get(i, self.serials[j] as usize)
+    fn row(&self, i: u32) -> impl Fn(u32) -> f64 {
+        move |j| self.x.get(i as usize, self.serials[j as usize] as usize)
     }
 }
 
@@ -58,27 +55,6 @@ pub fn largest_value(x: &Matrix, i: usize) -> Result<f64> {
     Ok(largest)
 }
 
-/// Hands `sink` the values `value(row, column)` in the order of any other sweep.
-pub fn sweep(rows: &[u32], columns: &[u32], value: impl Fn(usize, usize) -> f64, sink: Sink) {
-    let PatchBuffer(buffer) = &mut PatchBuffer::new();
-    for (panel, columns) in columns.chunks(WIDTH).enumerate() {
-        for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
-            for (line, &row) in buffer.iter_mut().zip(rows) {
-                for (place, &column) in line.iter_mut().zip(columns) {
-                    *place = value(row as usize, column as usize);
-                }
-            }
-            let (first_row, first_column) = (patch * PATCH_ROWS, panel * WIDTH);
-            sink(Patch {
-                first_row,
-                first_column,
-                live: columns.len(),
-                lines: &buffer[..rows.len()],
-            });
-        }
-    }
-}
-
 impl Source for Precomputed<'_> {
     fn cost(&self) -> f64 {
         LOOKUP_COST
@@ -89,7 +65,7 @@ impl Source for Precomputed<'_> {
     }
 
     fn diagonal(&self, ids: &[u32]) -> Vec<f64> {
-        ids.iter().map(|&i| self.value(i as usize, i as usize)).collect()
+        ids.iter().map(|&i| self.row(i)(i)).collect()
     }
 
     fn sweep(
@@ -99,20 +75,21 @@ impl Source for Precomputed<'_> {
         _: &[u8],
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
-        sweep(rows, columns, |i, j| self.value(i, j), &mut |patch| sink(Patches::Double(patch)));
+        lookup::sweep(rows, columns, |i| self.row(i), &mut |patch| sink(Patches::Double(patch)));
         Ok(())
     }
 
     fn exact_sums(
         &self,
         rows: &[u32],
-        weights: &[f64],
+        functions: &Functions,
         columns: &[u32],
-        _: &Job,
-    ) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; columns.len()];
-        let mut sum = WeightedSum::new(weights, &mut sums);
-        sweep(rows, columns, |i, j| self.value(i, j), &mut |patch| sum.add(patch));
-        Ok(sums)
+        job: &Job,
+    ) -> Result<Sums> {
+        lookup::sums(rows, functions, columns, |i| self.row(i), job)
+    }
+
+    fn is_stored(&self) -> bool {
+        true
     }
 }

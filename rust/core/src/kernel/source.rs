@@ -1,16 +1,9 @@
 //! Kernel values between the rows of one training matrix.
 
-use super::panel::Patch;
+use super::patch::{Functions, Patches, Sums};
 use super::points::Points;
 use crate::Result;
 use crate::control::Job;
-
-/// A patch in whichever precision it was computed.
-#[derive(Clone, Copy)]
-pub enum Patches<'a> {
-    Single(Patch<'a, f32>),
-    Double(Patch<'a, f64>),
-}
 
 /// Points are named by their row number in the matrix.
 pub trait Source: Send + Sync {
@@ -51,17 +44,22 @@ pub trait Source: Send + Sync {
         0.0
     }
 
-    /// For each of `columns`, the weighted sum of its values with `rows` in double precision.
+    /// The functions, whose terms refer to `rows`, at each of `columns`, in double precision.
     fn exact_sums(
         &self,
         rows: &[u32],
-        weights: &[f64],
+        functions: &Functions,
         columns: &[u32],
         job: &Job,
-    ) -> Result<Vec<f64>>;
+    ) -> Result<Sums>;
 
-    /// Whether each sweep has to rebuild its panels, so that few large sweeps are best.
-    fn is_wide(&self) -> bool {
+    /// Whether the values are in memory already.
+    fn is_stored(&self) -> bool {
+        false
+    }
+
+    /// Whether each sweep has a high fixed cost, such as rebuilding its panels.
+    fn prefers_large_sweeps(&self) -> bool {
         false
     }
 

@@ -1,5 +1,7 @@
 //! Judging parameters on rows that the model has not seen.
 
-mod cross_validation;
+mod folds;
+mod search;
 
-pub use cross_validation::{Validation, cross_validate};
+pub use folds::Folds;
+pub use search::{Trial, Validation, cross_validate, search};

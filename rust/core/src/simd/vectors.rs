@@ -1,9 +1,9 @@
-//! Loops over plain slices. They are inlined so as to take their caller's instruction set.
+//! Loops over plain slices. Those that are always inlined take their caller's instruction set.
 
 use fearless_simd::prelude::*;
 
 use super::products::Word;
-use super::{Real, load};
+use super::{Line, Real, load, vectorized};
 
 /// Independent partial sums, enough to hide the latency of addition.
 const PARTIAL_SUMS: usize = 16;
@@ -62,6 +62,58 @@ fn add_some<S: Simd, T: Real, const N: usize>(
     }
     for (j, sum) in out.iter_mut().enumerate().skip(done) {
         rows.iter().zip(terms).for_each(|(row, term)| *sum += term.1 * row[j].into());
+    }
+}
+
+/// Multiplies `lines` by the outer product of `rows` and `columns`, or without `multiply` sets
+/// them to it.
+pub fn with_outer<T: Real>(
+    lines: &mut [Line<T>],
+    rows: impl Iterator<Item = T>,
+    columns: &Line<T>,
+    multiply: bool,
+) {
+    vectorized!(simd => outer_with(simd, lines, rows, columns, multiply));
+}
+
+#[inline(always)]
+fn outer_with<S: Simd, T: Real>(
+    simd: S,
+    lines: &mut [Line<T>],
+    rows: impl Iterator<Item = T>,
+    columns: &Line<T>,
+    multiply: bool,
+) {
+    let lanes = T::Native::<S>::LEN;
+    for (line, row) in lines.iter_mut().zip(rows) {
+        for (place, columns) in line.chunks_exact_mut(lanes).zip(columns.chunks_exact(lanes)) {
+            let outer = T::Native::<S>::from_slice(simd, columns) * row;
+            if multiply { outer * T::Native::<S>::from_slice(simd, place) } else { outer }
+                .store_slice(place);
+        }
+    }
+}
+
+/// Sets `lines` to the sum, or with `multiply` the product, of `a * lines` and `b * others`.
+pub fn join<T: Real>(lines: &mut [Line<T>], a: f64, others: &[Line<T>], b: f64, multiply: bool) {
+    let (lines, others) = (lines.as_flattened_mut(), others.as_flattened());
+    vectorized!(simd => join_with(simd, lines, T::round(a), others, T::round(b), multiply));
+}
+
+#[inline(always)]
+fn join_with<S: Simd, T: Real>(
+    simd: S,
+    values: &mut [T],
+    a: T,
+    others: &[T],
+    b: T,
+    multiply: bool,
+) {
+    let lanes = T::Native::<S>::LEN;
+    for (place, other) in values.chunks_exact_mut(lanes).zip(others.chunks_exact(lanes)) {
+        let (own, other) =
+            (T::Native::<S>::from_slice(simd, place), T::Native::<S>::from_slice(simd, other) * b);
+        if multiply { own * a * other } else { own.mul_add(a, other) }.store_slice(place);
     }
 }
 

@@ -76,6 +76,33 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         }
     }
 
+    /// Moves on to the programme `wider`, whose box and sums are `ratio` times this one's,
+    /// starting from the best multiple of this solution. That costs no kernel value.
+    pub fn widen(&mut self, wider: Variables, ratio: f64) {
+        let Self { variables: old, linear, .. } = self;
+        let is_bounded = |v: usize| old.value[v] != 0.0 && !old.is_free(v);
+        let scale = if wider.value.iter().any(|&value| value != 0.0) {
+            ratio // The sums leave no choice.
+        } else if (0..old.len()).any(is_bounded) {
+            let terms = old.value.iter().zip(&old.gradient).zip(&*linear);
+            let (slope, curvature) =
+                terms.fold((0.0, 0.0), |(s, c), ((b, g), p)| (s - b * p, c + b * (g - p)));
+            if curvature > 0.0 { (slope / curvature).clamp(1.0, ratio) } else { ratio }
+        } else {
+            1.0
+        };
+        let mut new = wider;
+        for v in 0..new.len() {
+            // Rounding must not free a variable that keeps pace with its bound.
+            let value =
+                old.value[v] * if scale == ratio && is_bounded(v) { f64::INFINITY } else { scale };
+            new.value[v] = value.clamp(new.lower[v], new.upper[v]);
+            new.gradient[v] = (old.gradient[v] - linear[v]) * scale + linear[v];
+        }
+        self.doubt.iter_mut().for_each(|doubt| *doubt *= scale);
+        (self.variables, self.iterations) = (new, 0);
+    }
+
     /// Closes the gap to the tolerance if it can, and returns the gap that remains.
     ///
     /// The tolerance holds for the true kernel: wherever the rounding of stored values could

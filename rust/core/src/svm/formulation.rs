@@ -32,13 +32,40 @@ pub struct Solution {
 
 impl Problem<'_> {
     pub fn solve<T: Real>(&self, gram: &mut Gram<T>) -> Result<Solution> {
+        self.finish(&mut Solver::new(gram, self.start(), self.params.max_iterations)?)
+    }
+
+    /// Solves the problem with each of `settings` in place of its own parameters. One that
+    /// differs from the last only by a larger C starts from its solution.
+    pub fn solve_each<T: Real>(
+        &self,
+        settings: &[&Params],
+        gram: &mut Gram<T>,
+    ) -> Result<Vec<Solution>> {
+        let mut solutions = Vec::new();
+        let continues = |a: &&Params, b: &&Params| {
+            a.svm_type.has_c() && a.c < b.c && (a.nu, a.epsilon) == (b.nu, b.epsilon)
+        };
+        for path in settings.chunk_by(continues) {
+            let first = Problem { params: path[0], ..self.clone() };
+            let mut solver = Solver::new(gram, first.start(), first.params.max_iterations)?;
+            solutions.push(first.finish(&mut solver)?);
+            for step in path.windows(2) {
+                let next = Problem { params: step[1], ..self.clone() };
+                solver.widen(next.start(), step[1].c / step[0].c);
+                solutions.push(next.finish(&mut solver)?);
+            }
+        }
+        Ok(solutions)
+    }
+
+    fn finish<T: Real>(&self, solver: &mut Solver<T>) -> Result<Solution> {
         let Params { svm_type, shrinking, mut tolerance, nu, .. } = *self.params;
         if svm_type == SvmType::OneClass {
             // The gradient shrinks with the sum of the variables; with a tiny nu any starting
             // point would meet a fixed tolerance.
             tolerance *= (nu * self.total_weight()).min(1.0);
         }
-        let mut solver = Solver::new(gram, self.start(), self.params.max_iterations)?;
         let mut gap = solver.solve(Stopping { tolerance, shrinking })?;
         let converged = gap < tolerance;
 
@@ -55,7 +82,7 @@ impl Problem<'_> {
             }
             has_margin |= half_difference(&solver.variables.multipliers()) > tolerance.max(gap);
         }
-        Ok(self.read_off(&solver, gap, converged, has_margin))
+        Ok(self.read_off(solver, gap, converged, has_margin))
     }
 
     /// A feasible point, with the linear term in place of the gradient.

@@ -2,6 +2,7 @@
 
 mod classes;
 mod formulation;
+mod judge;
 mod model;
 mod options;
 mod params;
@@ -11,17 +12,20 @@ mod samples;
 mod score;
 mod shuffle;
 mod train;
+mod trainer;
 mod warnings;
 
+pub use judge::Output;
 pub use model::{Model, ModelParts, Report};
 pub use options::{PredictOptions, TrainOptions};
 pub use params::{ClassWeights, Params, SvmType};
-pub use predict::{Output, Prediction};
+pub use predict::Prediction;
 pub use samples::Samples;
 pub use score::Score;
 pub use train::{Trained, train};
 
 pub(crate) use classes::{Classes, MAX_CLASSES};
+pub(crate) use judge::Judge;
 pub(crate) use samples::Task;
 pub(crate) use shuffle::Shuffler;
-pub(crate) use train::Trainer;
+pub(crate) use trainer::{Trainer, support};

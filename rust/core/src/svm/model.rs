@@ -9,7 +9,7 @@ use super::probability::DENSITY_MARKS;
 use crate::Result;
 use crate::data::Csr;
 use crate::error::ensure;
-use crate::kernel::{Kernel, KernelType};
+use crate::kernel::{Formula, Kernel, KernelType};
 
 /// How the fit of one decision function ended.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,8 @@ pub struct Report {
 pub struct ModelParts {
     pub svm_type: SvmType,
     pub kernel: Kernel,
+    /// What a combined kernel computes.
+    pub formula: Option<Formula>,
     pub labels: Vec<f64>,
     /// The number of support vectors in each class.
     pub class_sizes: Vec<usize>,
@@ -81,6 +83,7 @@ impl ModelParts {
         Self {
             svm_type,
             kernel,
+            formula: None,
             labels: Vec::new(),
             class_sizes: Vec::new(),
             vectors: Csr::empty(0),
@@ -189,6 +192,10 @@ impl ModelParts {
         ensure!(
             kind != KernelType::Rbf || gamma >= 0.0,
             "gamma must not be negative, but is {gamma}"
+        );
+        ensure!(
+            (kind == KernelType::Combined) == self.formula.is_some(),
+            "a combined kernel, and no other, needs a formula"
         );
         if kind == KernelType::Precomputed {
             let (serials, end) =

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::error::ensure;
-use crate::kernel::{Kernel, KernelType};
+use crate::kernel::{Definition, Formula, Kernel, KernelType};
 
 /// In the order of LIBSVM's `-s` codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub struct ClassWeights {
 pub struct Params {
     pub svm_type: SvmType,
     pub kernel: Kernel,
+    /// Replaces `kernel`; see [`Params::with_kernel`].
+    pub custom_kernel: Option<Definition>,
     /// What a gamma of 0 stands for; by default, one over the number of columns.
     pub automatic_gamma: Option<f64>,
     pub c: f64,
@@ -88,6 +90,7 @@ impl Default for Params {
             class_weights: ClassWeights::default(),
             seed: 1,
             automatic_gamma: None,
+            custom_kernel: None,
             sorted_classes: false,
             max_iterations: None,
         }
@@ -95,6 +98,20 @@ impl Default for Params {
 }
 
 impl Params {
+    /// With a kernel that the flags cannot describe. For a callback, `X` is just a column of
+    /// serial numbers, which the model keeps as it would for a precomputed kernel.
+    pub fn with_kernel(self, definition: Definition) -> Self {
+        let kind = match definition {
+            Definition::Formula(_) => KernelType::Combined,
+            Definition::External(_) => KernelType::Precomputed,
+        };
+        Self { kernel: Kernel { kind, ..self.kernel }, custom_kernel: Some(definition), ..self }
+    }
+
+    pub(crate) fn definition(&self) -> Definition {
+        self.custom_kernel.clone().unwrap_or(Definition::Formula(Formula::Plain(self.kernel)))
+    }
+
     /// As in LIBSVM, a setting that the formulation or kernel does not use is not judged.
     pub fn check(&self) -> Result<()> {
         let Self { svm_type, kernel, c, nu, epsilon, tolerance, memory, .. } = *self;

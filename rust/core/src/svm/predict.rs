@@ -1,28 +1,16 @@
 //! Prediction: kernel values a patch at a time, summed into decision values as they appear.
 
-use fearless_simd::f64x2;
-use fearless_simd::prelude::*;
-
-use super::classes::pairs;
+use super::judge::{Judge, Output};
 use super::model::Model;
-use super::params::SvmType;
-use super::probability::{Sigmoid, couple, normality};
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Buffer, Csr, Matrix, zeros};
 use crate::error::ensure;
-use crate::kernel::{Basis, KernelType, PATCH_ROWS, Patch};
-use crate::simd::products::add_lines;
-use crate::simd::{Line, WIDTH, vectorized};
+use crate::kernel::{Basis, Formula, Functions, KernelType};
+use crate::simd::{Line, WIDTH};
 
-/// What to return beside the labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Output {
-    Nothing,
-    Decisions,
-    /// A classifier's labels then follow the probabilities instead of the votes.
-    Probabilities,
-}
+/// Reading and encoding one value of a matrix, in multiply-adds.
+const READ_COST: usize = 20;
 
 pub struct Prediction {
     pub labels: Vec<f64>,
@@ -36,16 +24,9 @@ pub(super) struct Predictor {
     /// The weight vectors of a linear model, if they are smaller than its support vectors.
     weights: Option<Csr<'static>>,
     basis: Basis,
-    /// For each patch of vectors, the functions that use it.
-    patches: Vec<Vec<Terms>>,
+    functions: Functions,
     /// The time of one row, in multiply-adds.
     cost: f64,
-}
-
-/// One function's nonzero coefficients within one patch.
-struct Terms {
-    function: usize,
-    lines: Vec<(usize, f64)>,
 }
 
 impl Predictor {
@@ -57,49 +38,15 @@ impl Predictor {
         let weights = collapses.then(|| model.weight_vectors()).transpose()?;
         let count = weights.as_ref().unwrap_or(vectors).rows();
 
-        let mut patches: Vec<Vec<Terms>> = Vec::new();
-        patches.resize_with(count.div_ceil(PATCH_ROWS), Vec::new);
-        let mut term_count = 0;
-        let mut add = |function: usize, (vector, coefficient): (usize, f64)| {
-            let (patch, term) =
-                (&mut patches[vector / PATCH_ROWS], (vector % PATCH_ROWS, coefficient));
-            match patch.last_mut() {
-                Some(terms) if terms.function == function => terms.lines.push(term),
-                _ => patch.push(Terms { function, lines: vec![term] }),
-            }
-            term_count += 1;
+        let functions = if collapses {
+            Functions::new(count, (0..count).map(|function| std::iter::once((function, 1.0))))
+        } else {
+            Functions::new(count, model.functions())
         };
-        for (function, terms) in model.functions().enumerate() {
-            if collapses {
-                add(function, (function, 1.0));
-            } else {
-                terms.for_each(|term| add(function, term));
-            }
-        }
-        let basis = Basis::new(model.kernel, weights.as_ref().unwrap_or(vectors), job)?;
-        let cost = basis.cost() * count as f64 + 2.0 * f64::from(term_count);
-        Ok(Self { weights, basis, patches, cost })
-    }
-
-    fn add(&self, patch: Patch, sums: &mut [Line]) {
-        vectorized!(simd => for terms in &self.patches[patch.first_row / PATCH_ROWS] {
-            let lines = terms.lines.iter().copied();
-            add_lines(simd, &lines, patch.lines, patch.live, &mut sums[terms.function]);
-        });
-    }
-
-    /// The same operations as [`Predictor::add`], for a row that has lane 0 to itself.
-    #[inline(always)]
-    fn add_lone<S: Simd>(&self, simd: S, values: &[f64], sums: &mut [Line]) {
-        for (patch, values) in self.patches.iter().zip(values.chunks(PATCH_ROWS)) {
-            for Terms { function, lines } in patch {
-                let mut sum = f64x2::splat(simd, sums[*function][0]);
-                for &(line, coefficient) in lines {
-                    sum = f64x2::splat(simd, values[line]).mul_add(coefficient, sum);
-                }
-                sums[*function][0] = sum[0];
-            }
-        }
+        let formula = model.formula.clone().unwrap_or(Formula::Plain(model.kernel));
+        let basis = Basis::new(&formula, weights.as_ref().unwrap_or(vectors), job)?;
+        let cost = basis.cost() * count as f64 + 2.0 * functions.term_count() as f64;
+        Ok(Self { weights, basis, functions, cost })
     }
 }
 
@@ -130,7 +77,7 @@ impl Model {
         })
     }
 
-    pub(crate) fn predict_rows(
+    fn predict_rows(
         &self,
         x: &Matrix,
         rows: &[u32],
@@ -141,7 +88,7 @@ impl Model {
             let _ = self.predictor.set(Predictor::new(self, job)?);
         }
         let predictor = self.predictor.wait();
-        let columns = self.output_columns(output);
+        let columns = Judge::new(self, output).columns();
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
 
@@ -155,16 +102,15 @@ impl Model {
             let mut sweeper =
                 predictor.basis.sweeper(predictor.weights.as_ref().unwrap_or(&self.vectors));
             let mut sums = Buffer::<Line>::zeroed(self.function_count())?;
-            let mut judge =
-                Judge { model: self, output, decisions: vec![], votes: vec![], scratch: vec![] };
+            let mut judge = Judge::new(self, output);
             for (panel, rows) in rows.chunks(WIDTH).enumerate() {
                 job.check()?;
                 for batch in sweeper.encode(x, rows, job)? {
                     let sums = &mut *sums;
                     sums.iter_mut().for_each(|sum| sum[..batch.places.len()].fill(0.0));
                     match sweeper.lone_row(&batch, job)? {
- Some(values) => vectorized!(simd => predictor.add_lone(simd, &values, sums)),
- None => sweeper.sweep(x, &batch, job, &mut |patch| predictor.add(patch, sums))?,
+ Some(values) => predictor.functions.add_lone(&values, sums),
+ None => sweeper.sweep(x, &batch, job, &mut |patch| predictor.functions.add(patch, sums))?,
 }
                     for (lane, &place) in batch.places.iter().enumerate() {
                         ensure!(
@@ -180,14 +126,6 @@ impl Model {
             Ok(())
         })?;
         Ok(Prediction { labels, values, columns })
-    }
-
-    fn output_columns(&self, output: Output) -> usize {
-        match output {
-            Output::Decisions => self.function_count().max(1),
-            Output::Probabilities if !self.svm_type.is_regression() => self.class_count(),
-            _ => 0,
-        }
     }
 
     /// Renumbers the columns of `x` if its file counted them from another index than the model's.
@@ -231,64 +169,4 @@ impl Model {
         }
         Ok(())
     }
-}
-
-/// Reading and encoding one value of a matrix, in multiply-adds.
-const READ_COST: usize = 20;
-
-/// Turns one row's decision values into its label and outputs.
-struct Judge<'a> {
-    model: &'a Model,
-    output: Output,
-    decisions: Vec<f64>,
-    votes: Vec<u32>,
-    scratch: Vec<f64>,
-}
-
-impl Judge<'_> {
-    /// Takes one lane of the kernel sums, and tells whether they are finite.
-    fn read(&mut self, sums: &[Line], lane: usize) -> bool {
-        self.decisions.clear();
-        self.decisions.extend(sums.iter().map(|sum| sum[lane]));
-        let finite = self.decisions.iter().fold(true, |finite, sum| finite & sum.is_finite());
-        self.decisions.iter_mut().zip(&self.model.rho).for_each(|(sum, rho)| *sum -= rho);
-        finite
-    }
-
-    fn label(&mut self, out: &mut [f64]) -> f64 {
-        let Self { model, output, decisions, votes, scratch } = self;
-        let probabilities = *output == Output::Probabilities;
-        if *output == Output::Decisions {
-            // A model of one class has no function, and LIBSVM reports 1.
-            out.copy_from_slice(if decisions.is_empty() { &[1.0] } else { decisions });
-        }
-        match model.svm_type {
-            SvmType::EpsilonSvr | SvmType::NuSvr => decisions[0],
-            SvmType::OneClass => {
-                if probabilities {
-                    let normal = normality(&model.density_marks, decisions[0]);
-                    out.copy_from_slice(&[normal, 1.0 - normal]);
-                }
-                if decisions[0] > 0.0 { 1.0 } else { -1.0 }
-            }
-            SvmType::CSvc | SvmType::NuSvc if probabilities => {
-                let sigmoids =
-                    model.prob_a.iter().zip(&model.prob_b).map(|(&a, &b)| Sigmoid { a, b });
-                couple(sigmoids.zip(&*decisions).map(|(sigmoid, &f)| sigmoid.at(f)), out, scratch);
-                model.labels[first_largest(out)]
-            }
-            SvmType::CSvc | SvmType::NuSvc => {
-                votes.clear();
-                votes.resize(model.class_count(), 0);
-                for ((i, j), &decision) in pairs(votes.len()).zip(&*decisions) {
-                    votes[if decision > 0.0 { i } else { j }] += 1;
-                }
-                model.labels[first_largest(votes)]
-            }
-        }
-    }
-}
-
-fn first_largest<T: PartialOrd>(values: &[T]) -> usize {
-    (0..values.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best })
 }

@@ -1,6 +1,6 @@
 //! Training data, and the checks that it passes before any work is done.
 
-use super::classes::{Classes, pairs};
+use super::classes::Classes;
 use super::params::{ClassWeights, Params, SvmType};
 use crate::Result;
 use crate::data::{Matrix, check_vector};
@@ -30,6 +30,8 @@ pub struct Task<'a> {
     /// The rows of the two largest classes, or all rows if there are no classes.
     pub largest_problem: usize,
     pub warnings: Vec<String>,
+    /// Each label, and the sum of its rows' sample weights.
+    class_totals: Vec<(f64, f64)>,
     sample_weights: Option<&'a [f64]>,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Task<'a> {
             largest_problem: count,
             warnings: Vec::new(),
             sample_weights: weights,
+            class_totals: Vec::new(),
         };
         if params.kernel.gamma == 0.0 {
             task.params.kernel.gamma =
@@ -79,6 +82,35 @@ impl<'a> Task<'a> {
             task.drop_weightless_rows()?;
         }
         Ok(task)
+    }
+
+    /// Fails if this is a nu-SVC whose classes are too unequal for `nu`.
+    pub fn check_nu(&self, nu: f64) -> Result<()> {
+        let by_total = |a: &&(f64, f64), b: &&(f64, f64)| a.1.total_cmp(&b.1);
+        let ends = self
+            .class_totals
+            .iter()
+            .min_by(by_total)
+            .zip(self.class_totals.iter().max_by(by_total));
+        if let (SvmType::NuSvc, Some((small, large))) = (self.params.svm_type, ends) {
+            ensure!(
+                nu * (small.1 + large.1) / 2.0 <= small.1,
+                "nu = {nu} (-n) is infeasible: the sizes of classes {} and {} allow at most {}",
+                small.0,
+                large.0,
+                2.0 * small.1 / (small.1 + large.1)
+            );
+        }
+        Ok(())
+    }
+
+    /// The given rows by class. Without classes, they are one group beside an empty one.
+    pub fn classes(&self, rows: &[u32]) -> Result<Classes> {
+        if !self.params.svm_type.is_classifier() {
+            return Ok(Classes { labels: Vec::new(), members: vec![rows.to_vec(), Vec::new()] });
+        }
+        let classes = Classes::group(self.y, rows)?;
+        Ok(if self.params.sorted_classes { classes.sorted() } else { classes })
     }
 
     pub fn sample_weight(&self, row: usize) -> f64 {
@@ -121,24 +153,15 @@ impl<'a> Task<'a> {
     }
 
     fn weigh_classes(&mut self) -> Result<()> {
-        let Params { svm_type, nu, ref class_weights, .. } = self.params;
+        let Params { svm_type, ref class_weights, .. } = self.params;
         let Classes { labels, members } = Classes::group(self.y, &self.rows)?;
         let mut sizes: Vec<usize> = members.iter().map(Vec::len).collect();
         sizes.sort_unstable();
         self.largest_problem = sizes.iter().rev().take(2).sum();
         let total = |rows: &Vec<u32>| rows.iter().map(|&row| self.weights[row as usize]).sum();
         let totals: Vec<f64> = members.iter().map(total).collect();
+        self.class_totals = labels.iter().copied().zip(totals.iter().copied()).collect();
         if svm_type == SvmType::NuSvc {
-            for (i, j) in pairs(labels.len()) {
-                let (sum, least) = (totals[i] + totals[j], totals[i].min(totals[j]));
-                ensure!(
-                    nu * sum / 2.0 <= least,
-                    "nu = {nu} (-n) is infeasible: the sizes of classes {} and {} allow at most {}",
-                    labels[i],
-                    labels[j],
-                    2.0 * least / sum
-                );
-            }
             return Ok(());
         }
 

@@ -4,7 +4,7 @@ use super::model::Model;
 use super::params::SvmType;
 use super::samples::Task;
 use crate::Result;
-use crate::kernel::{Engine, KernelType};
+use crate::kernel::{Engine, Functions, KernelType};
 
 pub fn about_model(task: &Task, model: &Model, engine: Engine) -> Result<Vec<String>> {
     let mut warnings = task.warnings.clone();
@@ -39,6 +39,9 @@ fn is_nearly_identity(task: &Task, model: &Model, engine: Engine) -> Result<bool
         return Ok(false);
     }
     let sample: Vec<u32> = (0..SAMPLE).map(|s| rows[s * rows.len() / SAMPLE]).collect();
-    let sums = engine.source.exact_sums(rows, &vec![1.0; rows.len()], &sample, engine.job)?;
+    let sums = engine
+        .source
+        .exact_sums(rows, &Functions::single(&vec![1.0; rows.len()]), &sample, engine.job)?
+        .first(SAMPLE);
     Ok(sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count() >= SAMPLE * 9 / 10)
 }

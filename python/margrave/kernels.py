@@ -1,0 +1,179 @@
+"""Kernels to combine, as in `0.7 * Polynomial(degree=2) + 0.3 * RBF(gamma=0.1)`.
+
+Pass one as `kernel=` to `svmtrain`, `grid_search` or an estimator, or call it for its matrix.
+A gamma of None stands for one over the number of columns.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from math import isfinite
+from numbers import Real
+from typing import ClassVar
+
+from margrave import _core
+from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, shape_of
+
+__all__ = ["RBF", "Cosine", "Kernel", "Linear", "NormProduct", "Polynomial", "Sigmoid"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel that the core computes from one dot product a pair.
+
+    Kernels can be added, multiplied together, and multiplied by a number that is not negative.
+    """
+
+    _word: ClassVar[str]
+    # LIBSVM's `-t` code, if it has this kernel.
+    _code: ClassVar[int | None] = None
+    # Keeps a NumPy scalar on the left from treating a kernel as an array.
+    __array_ufunc__ = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name == "degree":
+                as_integer(value, name, 0, 2**31 - 1)
+            elif name == "coef0" or (name == "gamma" and value is not None):
+                _check_number(name, value, signed=name == "coef0")
+
+    def __call__(
+        self, A: MatrixLike, B: MatrixLike | None = None, *, threads: int | None = None
+    ) -> Floats:
+        """The matrix of values between the rows of `A` and those of `B`, by default `A` again."""
+        a = as_matrix(A, "A")
+        b = a if B is None else as_matrix(B, "B")
+        return _core.kernel_matrix(self._formula(shape_of(a)[1]), a, b, as_threads(threads))
+
+    def __add__(self, other: Kernel) -> Kernel:
+        return _Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __radd__(self, other: object) -> Kernel:
+        # The built-in `sum` starts from 0.
+        return self if other == 0 else NotImplemented
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Kernel):
+            return _Product(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        _check_number("a kernel's weight", other, signed=False)
+        return _Scaled(float(other), self)
+
+    __rmul__ = __mul__
+
+    def _settings(self, width: int) -> dict[str, object]:
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            name: 1 / max(width, 1) if value is None else value for name, value in settings.items()
+        }
+
+    def _formula(self, width: int) -> str:
+        """The core's text for this kernel, on data with `width` columns."""
+        values = self._settings(width).values()
+        words = (v._formula(width) if isinstance(v, Kernel) else repr(float(v)) for v in values)  # type: ignore[arg-type]
+        return " ".join([self._word, *words])
+
+    def _flags(self, width: int) -> str | None:
+        """LIBSVM's flags for this kernel, if there are any. To them, a gamma of 0 is automatic."""
+        settings = self._settings(width)
+        if self._code is None or settings.get("gamma") == 0:
+            return None
+        letters = {"degree": "d", "gamma": "g", "coef0": "r"}
+        flags = (f"-{letters[name]} {float(value)!r}" for name, value in settings.items())  # type: ignore[arg-type]
+        return " ".join([f"-t {self._code}", *flags])
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """`u · v`"""
+
+    _word = "linear"
+    _code = 0
+
+
+@dataclass(frozen=True)
+class Polynomial(Kernel):
+    """`(gamma * u · v + coef0) ** degree`"""
+
+    degree: int = 3
+    gamma: float | None = None
+    coef0: float = 0.0
+    _word = "polynomial"
+    _code = 1
+
+
+@dataclass(frozen=True)
+class RBF(Kernel):
+    """`exp(-gamma * |u - v| ** 2)`"""
+
+    gamma: float | None = None
+    _word = "rbf"
+    _code = 2
+
+
+@dataclass(frozen=True)
+class Sigmoid(Kernel):
+    """`tanh(gamma * u · v + coef0)`"""
+
+    gamma: float | None = None
+    coef0: float = 0.0
+    _word = "sigmoid"
+    _code = 3
+
+
+@dataclass(frozen=True)
+class Cosine(Kernel):
+    """`u · v / (|u| * |v|)`, and 0 if either row is all zeros."""
+
+    _word = "cosine"
+
+
+@dataclass(frozen=True)
+class NormProduct(Kernel):
+    """`|u| * |v|`"""
+
+    _word = "norm_product"
+
+
+@dataclass(frozen=True)
+class _Scaled(Kernel):
+    weight: float
+    kernel: Kernel
+    _word = "scale"
+
+    def __repr__(self) -> str:
+        return f"{self.weight:g} * {_factor(self.kernel)}"
+
+
+@dataclass(frozen=True)
+class _Sum(Kernel):
+    left: Kernel
+    right: Kernel
+    _word = "sum"
+
+    def __repr__(self) -> str:
+        return f"{self.left} + {self.right}"
+
+
+@dataclass(frozen=True)
+class _Product(Kernel):
+    left: Kernel
+    right: Kernel
+    _word = "product"
+
+    def __repr__(self) -> str:
+        return f"{_factor(self.left)} * {_factor(self.right)}"
+
+
+def _factor(kernel: Kernel) -> str:
+    return f"({kernel})" if isinstance(kernel, _Sum) else repr(kernel)
+
+
+def _check_number(name: str, value: object, signed: bool) -> None:
+    if not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not isfinite(value) or (value < 0 and not signed):
+        raise ValueError(
+            f"{name} must be finite{'' if signed else ' and not negative'}, not {value}"
+        )

@@ -1,0 +1,49 @@
+//! Sweeps over kernel values that are already in memory somewhere.
+
+use super::patch::{Functions, PATCH_ROWS, Patch, PatchBuffer, Sink, Sums};
+use crate::Result;
+use crate::control::Job;
+use crate::simd::{Real, WIDTH};
+
+/// A scattered read from a large matrix, in multiply-adds.
+pub const LOOKUP_COST: f64 = 100.0;
+
+/// Hands `sink` the values `row(r)(c)` in the order of any other sweep.
+pub fn sweep<P: Real, R: Fn(u32) -> P>(
+    rows: &[u32],
+    columns: &[u32],
+    row: impl Fn(u32) -> R,
+    sink: Sink<P>,
+) {
+    let PatchBuffer { lines, .. } = &mut PatchBuffer::new();
+    for (panel, columns) in columns.chunks(WIDTH).enumerate() {
+        for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
+            for (line, value) in lines.iter_mut().zip(rows.iter().map(|&r| row(r))) {
+                line.iter_mut().zip(columns).for_each(|(place, &column)| *place = value(column));
+            }
+            let (first_row, first_column) = (patch * PATCH_ROWS, panel * WIDTH);
+            sink(Patch {
+                first_row,
+                first_column,
+                live: columns.len(),
+                lines: &lines[..rows.len()],
+            });
+        }
+    }
+}
+
+/// The functions of `rows` at each of `columns`, from the values `row(r)(c)`.
+pub fn sums<R: Fn(u32) -> f64>(
+    rows: &[u32],
+    functions: &Functions,
+    columns: &[u32],
+    row: impl Fn(u32) -> R + Sync,
+    job: &Job,
+) -> Result<Sums> {
+    let mut sums = Sums::zeroed(functions, columns.len())?;
+    job.each(columns.chunks(WIDTH).zip(sums.panels()), |(columns, sums)| {
+        sweep(rows, columns, &row, &mut |patch| functions.add(patch, sums));
+        Ok(())
+    })?;
+    Ok(sums)
+}

@@ -1,0 +1,41 @@
+//! A whole kernel matrix, for users who want to see one.
+
+use super::basis::Basis;
+use super::formula::Formula;
+use crate::Result;
+use crate::control::Control;
+use crate::data::{Matrix, zeros};
+use crate::error::ensure;
+use crate::simd::WIDTH;
+
+/// The values between the rows of `a` and those of `b`, row by row.
+pub fn kernel_matrix(
+    formula: &Formula,
+    a: &Matrix,
+    b: &Matrix,
+    control: &Control,
+) -> Result<Vec<f64>> {
+    ensure!(a.cols() == b.cols(), "A has {} columns, but B has {}", a.cols(), b.cols());
+    let all = |x: &Matrix| (0..x.rows() as u32).collect::<Vec<_>>();
+    let (rows, width) = (all(a), b.rows());
+    let mut out = zeros(a.rows().saturating_mul(width))?;
+    control.run((a.rows() * (b.stored() + 20 * width)) as f64, |job| {
+        let vectors = b.select(&all(b), job)?;
+        let basis = Basis::new(formula, &vectors, job)?;
+        job.each(rows.chunks(WIDTH).zip(out.chunks_mut(WIDTH * width.max(1))), |(rows, out)| {
+            let mut sweeper = basis.sweeper(&vectors);
+            for batch in sweeper.encode(a, rows, job)? {
+                sweeper.sweep(a, &batch, job, &mut |patch| {
+                    for (lane, place) in batch.places.iter().enumerate() {
+                        let out = &mut out[place * width + patch.first_row..];
+                        out.iter_mut()
+                            .zip(patch.lines)
+                            .for_each(|(value, line)| *value = line[lane]);
+                    }
+                })?;
+            }
+            Ok(())
+        })
+    })?;
+    Ok(out)
+}

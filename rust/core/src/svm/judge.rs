@@ -1,0 +1,89 @@
+//! From decision values to labels and probabilities.
+
+use super::classes::pairs;
+use super::model::ModelParts;
+use super::params::SvmType;
+use super::probability::{Sigmoid, couple, normality};
+use crate::simd::Line;
+
+/// What to return beside the labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Nothing,
+    Decisions,
+    /// A classifier's labels then follow the probabilities instead of the votes.
+    Probabilities,
+}
+
+/// Turns one row's decision values into its label and outputs.
+pub struct Judge<'a> {
+    model: &'a ModelParts,
+    output: Output,
+    decisions: Vec<f64>,
+    votes: Vec<u32>,
+    scratch: Vec<f64>,
+}
+
+impl<'a> Judge<'a> {
+    /// The model needs no support vectors.
+    pub fn new(model: &'a ModelParts, output: Output) -> Self {
+        Self { model, output, decisions: Vec::new(), votes: Vec::new(), scratch: Vec::new() }
+    }
+
+    /// The number of outputs beside each label.
+    pub fn columns(&self) -> usize {
+        match self.output {
+            Output::Decisions => self.model.function_count().max(1),
+            Output::Probabilities if !self.model.svm_type.is_regression() => {
+                self.model.class_count()
+            }
+            _ => 0,
+        }
+    }
+
+    /// Takes one lane of the kernel sums, and tells whether they are finite.
+    pub fn read(&mut self, sums: &[Line], lane: usize) -> bool {
+        self.decisions.clear();
+        self.decisions.extend(sums.iter().map(|sum| sum[lane]));
+        let finite = self.decisions.iter().fold(true, |finite, sum| finite & sum.is_finite());
+        self.decisions.iter_mut().zip(&self.model.rho).for_each(|(sum, rho)| *sum -= rho);
+        finite
+    }
+
+    pub fn label(&mut self, out: &mut [f64]) -> f64 {
+        let Self { model, output, decisions, votes, scratch } = self;
+        let probabilities = *output == Output::Probabilities;
+        if *output == Output::Decisions {
+            // A model of one class has no function, and LIBSVM reports 1.
+            out.copy_from_slice(if decisions.is_empty() { &[1.0] } else { decisions });
+        }
+        match model.svm_type {
+            SvmType::EpsilonSvr | SvmType::NuSvr => decisions[0],
+            SvmType::OneClass => {
+                if probabilities {
+                    let normal = normality(&model.density_marks, decisions[0]);
+                    out.copy_from_slice(&[normal, 1.0 - normal]);
+                }
+                if decisions[0] > 0.0 { 1.0 } else { -1.0 }
+            }
+            SvmType::CSvc | SvmType::NuSvc if probabilities => {
+                let sigmoids =
+                    model.prob_a.iter().zip(&model.prob_b).map(|(&a, &b)| Sigmoid { a, b });
+                couple(sigmoids.zip(&*decisions).map(|(sigmoid, &f)| sigmoid.at(f)), out, scratch);
+                model.labels[first_largest(out)]
+            }
+            SvmType::CSvc | SvmType::NuSvc => {
+                votes.clear();
+                votes.resize(model.class_count(), 0);
+                for ((i, j), &decision) in pairs(votes.len()).zip(&*decisions) {
+                    votes[if decision > 0.0 { i } else { j }] += 1;
+                }
+                model.labels[first_largest(votes)]
+            }
+        }
+    }
+}
+
+fn first_largest<T: PartialOrd>(values: &[T]) -> usize {
+    (0..values.len()).fold(0, |best, i| if values[i] > values[best] { i } else { best })
+}

@@ -1,0 +1,248 @@
+//! Fitting decision functions: one for each pair of classes and each setting asked for.
+
+use std::sync::Arc;
+
+use super::classes::{Classes, pairs};
+use super::formulation::{Problem, Solution};
+use super::model::{ModelParts, Report};
+use super::params::{Params, SvmType};
+use super::probability::{Sigmoid, density_marks, held_out_decisions, laplace_scale};
+use super::samples::Task;
+use super::shuffle::Shuffler;
+use crate::Result;
+use crate::control::Job;
+use crate::error::ensure;
+use crate::kernel::{
+    Block, Budget, Definition, Engine, Gram, Liberties, Origin, SINGLE_RANGE, source,
+};
+use crate::simd::Real;
+
+/// Kernel values, squared, must stay far from overflow.
+const LARGEST_KERNEL_VALUE: f64 = 1e150;
+
+/// In smaller problems, correcting the support vectors' gradients in the end costs as much as
+/// computing in single precision saved.
+const SINGLE_FROM: usize = 4096;
+
+/// Fits functions to subsets of one task's rows, which it encodes only once.
+#[derive(Clone, Copy)]
+pub struct Trainer<'a> {
+    pub task: &'a Task<'a>,
+    pub engine: Engine<'a>,
+    pub origin: &'a Origin,
+}
+
+/// One fitted decision function.
+pub struct Function {
+    /// The training rows with a nonzero coefficient.
+    pub terms: Vec<(u32, f64)>,
+    rho: f64,
+    report: Report,
+    has_margin: bool,
+    calibration: Calibration,
+}
+
+enum Calibration {
+    None,
+    Sigmoid(Sigmoid),
+    Laplace(f64),
+    Marks(Vec<f64>),
+}
+
+impl Trainer<'_> {
+    /// Lends `body` a trainer for `task`.
+    pub fn with<R>(
+        task: &Task,
+        budget: &Budget,
+        job: &Job,
+        body: impl FnOnce(Trainer) -> Result<R>,
+    ) -> Result<R> {
+        let Task { x, params, .. } = task;
+        // Only coefficients that sum to zero make a linear kernel blind to a shift.
+        let centre = params.svm_type != SvmType::OneClass;
+        let error = if task.largest_problem > SINGLE_FROM { task.tolerable_error() } else { 0.0 };
+        let (source, origin) = source(&params.definition(), x, Liberties { centre, error }, job)?;
+        ensure!(
+            source.bound() <= LARGEST_KERNEL_VALUE,
+            "kernel values reach {:.0e}, too large to train on; scale X, or lower gamma (-g) or \
+             the degree (-d)",
+            source.bound()
+        );
+        body(Trainer { task, engine: Engine { source: &*source, budget, job }, origin: &origin })
+    }
+
+    /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
+    /// function of each pair of classes. With a shuffler they get probabilities too.
+    pub fn fit(
+        &self,
+        classes: &Classes,
+        settings: &[&Params],
+        shuffler: Option<Shuffler>,
+    ) -> Result<Vec<Vec<Function>>> {
+        /// Storing in single precision saves less than computing in it, so less is risked for it.
+        const CAUTION: f64 = 10.0;
+        let (source, bound) = (self.engine.source, self.engine.source.bound());
+        let rounds_well = SINGLE_RANGE.contains(&bound)
+            && CAUTION * f32::ROUNDING * bound < self.task.tolerable_error();
+        let by_pair = if source.is_single() || rounds_well {
+            self.fit_pairs::<f32>(classes, settings, shuffler)?
+        } else {
+            self.fit_pairs::<f64>(classes, settings, shuffler)?
+        };
+        let mut by_setting: Vec<Vec<Function>> = settings.iter().map(|_| Vec::new()).collect();
+        for functions in by_pair {
+            by_setting.iter_mut().zip(functions).for_each(|(all, function)| all.push(function));
+        }
+        Ok(by_setting)
+    }
+
+    fn fit_pairs<T: Real>(
+        &self,
+        classes: &Classes,
+        settings: &[&Params],
+        mut shuffler: Option<Shuffler>,
+    ) -> Result<Vec<Vec<Function>>> {
+        let (engine, count) = (self.engine, classes.members.len());
+        let block = |rows: Vec<u32>| {
+            if count > 2 { Block::shared(rows, engine) } else { Block::<T>::new(rows) }
+        };
+        let blocks: Vec<_> = classes.members.iter().cloned().map(block).map(Arc::new).collect();
+        // Shuffles are drawn in the order of the pairs, whichever thread then fits them.
+        let plans = pairs(count).map(|(i, j)| {
+            let size = classes.members[i].len() + classes.members[j].len();
+            (i, j, shuffler.as_mut().map(|shuffler| Box::new(shuffler.split_off(size))))
+        });
+        engine.job.map(plans, |(i, j, shuffler)| {
+            let mut gram = Gram::new(engine, vec![blocks[i].clone(), blocks[j].clone()]);
+            self.fit_pair(
+                &classes.members[i],
+                &classes.members[j],
+                settings,
+                &mut gram,
+                shuffler.as_deref(),
+            )
+        })
+    }
+
+    fn fit_pair<T: Real>(
+        &self,
+        plus: &[u32],
+        minus: &[u32],
+        settings: &[&Params],
+        gram: &mut Gram<T>,
+        shuffler: Option<&Shuffler>,
+    ) -> Result<Vec<Function>> {
+        let Task { y, params, weights, .. } = self.task;
+        let rows = [plus, minus].concat();
+        let target =
+            |(k, &row): (usize, &u32)| match (params.svm_type.is_classifier(), k < plus.len()) {
+                (true, true) => 1.0,
+                (true, false) => -1.0,
+                (false, _) => y[row as usize],
+            };
+        let targets: Vec<f64> = rows.iter().enumerate().map(target).collect();
+        let problem = Problem {
+            params,
+            targets: &targets,
+            weights: rows.iter().map(|&row| weights[row as usize]).collect(),
+        };
+
+        let mut functions = Vec::new();
+        for (solution, params) in problem.solve_each(settings, gram)?.into_iter().zip(settings) {
+            let calibration = match shuffler.filter(|_| solution.has_margin) {
+                Some(shuffler) => self.calibrate(
+                    &Problem { params, ..problem.clone() },
+                    &solution,
+                    &rows,
+                    gram,
+                    shuffler.clone(),
+                )?,
+                None => Calibration::None,
+            };
+            let Solution { coefficients, rho, report, has_margin, .. } = solution;
+            let terms =
+                rows.iter().copied().zip(coefficients).filter(|term| term.1 != 0.0).collect();
+            functions.push(Function { terms, rho, report, has_margin, calibration });
+        }
+        Ok(functions)
+    }
+
+    fn calibrate<T: Real>(
+        &self,
+        problem: &Problem,
+        solution: &Solution,
+        rows: &[u32],
+        gram: &mut Gram<T>,
+        shuffler: Shuffler,
+    ) -> Result<Calibration> {
+        let counts: Vec<f64> =
+            rows.iter().map(|&row| self.task.sample_weight(row as usize)).collect();
+        let svm_type = problem.params.svm_type;
+        if svm_type == SvmType::OneClass {
+            return Ok(density_marks(&solution.decisions, &counts)
+                .map_or(Calibration::None, Calibration::Marks));
+        }
+        let decisions = held_out_decisions(problem, gram, shuffler)?;
+        if svm_type.is_classifier() {
+            return Ok(Calibration::Sigmoid(Sigmoid::fit(&decisions, problem.targets, &counts)));
+        }
+        let residuals: Vec<f64> =
+            problem.targets.iter().zip(decisions).map(|(y, f)| y - f).collect();
+        Ok(Calibration::Laplace(laplace_scale(&residuals, &counts)))
+    }
+
+    /// The model that `functions` make, still without its support vectors.
+    pub fn outline(
+        &self,
+        classes: &Classes,
+        params: &Params,
+        functions: &[Function],
+    ) -> Result<ModelParts> {
+        let mut model = ModelParts::new(params.svm_type, self.task.params.kernel);
+        if let Some(Definition::Formula(formula)) = &params.custom_kernel {
+            model.formula = Some(formula.clone());
+        }
+        model.labels.clone_from(&classes.labels);
+        for ((i, j), function) in pairs(classes.members.len()).zip(functions) {
+            ensure!(
+                function.has_margin,
+                "nu-SVC finds no margin between classes {} and {}: they overlap more than nu = {} \
+                 allows; raise nu (-n) or use C-SVC (-s 0)",
+                classes.labels[i],
+                classes.labels[j],
+                params.nu
+            );
+            model.rho.push(function.rho);
+            model.reports.push(function.report);
+            match &function.calibration {
+                Calibration::None => {}
+                Calibration::Sigmoid(Sigmoid { a, b }) => {
+                    model.prob_a.push(*a);
+                    model.prob_b.push(*b);
+                }
+                Calibration::Laplace(scale) => model.prob_a.push(*scale),
+                Calibration::Marks(marks) => model.density_marks.clone_from(marks),
+            }
+        }
+        Ok(model)
+    }
+}
+
+/// The rows that any of `functions` uses, class by class, and each training row's place among them.
+pub fn support<'f>(
+    classes: &Classes,
+    functions: impl Iterator<Item = &'f Function>,
+    rows: usize,
+) -> (Vec<u32>, Vec<u32>) {
+    let mut places = vec![0; rows];
+    functions.flat_map(|function| &function.terms).for_each(|term| places[term.0 as usize] = 1);
+    let used: Vec<u32> = classes
+        .members
+        .iter()
+        .flatten()
+        .copied()
+        .filter(|&row| places[row as usize] == 1)
+        .collect();
+    (0..).zip(&used).for_each(|(place, &row)| places[row as usize] = place);
+    (used, places)
+}

@@ -1,0 +1,50 @@
+//! Kernels beyond LIBSVM's flags: formulas, and Python functions.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use margrave_core::Error;
+use margrave_core::kernel::{self, Callback, Definition};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::arrays::{MatrixArg, Table, table};
+use crate::call::{detached, raise};
+
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Kernel(pub Definition);
+
+#[pymethods]
+impl Kernel {
+    #[staticmethod]
+    fn formula(text: &str) -> PyResult<Self> {
+        Ok(Self(Definition::Formula(text.parse().map_err(raise)?)))
+    }
+
+    /// `block(rows, columns)` gives the kernel matrix of two arrays of row numbers, flattened.
+    #[staticmethod]
+    fn function(block: Py<PyAny>) -> Self {
+        let call = move |rows: &[u32], columns: &[u32]| {
+            let values = Python::attach(|py| -> PyResult<Vec<f64>> {
+                let numbers = (PyArray1::from_slice(py, rows), PyArray1::from_slice(py, columns));
+                Ok(block.bind(py).call1(numbers)?.extract::<PyReadonlyArray1<f64>>()?.to_vec()?)
+            });
+            values.map_err(|error| Error::Foreign(error.into()))
+        };
+        Self(Definition::External(Callback(Arc::new(call))))
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (formula, a, b, threads))]
+pub fn kernel_matrix<'py>(
+    py: Python<'py>,
+    formula: &str,
+    a: MatrixArg,
+    b: MatrixArg,
+    threads: Option<NonZeroUsize>,
+) -> PyResult<Table<'py>> {
+    let (formula, a, b) = (formula.parse().map_err(raise)?, a.view()?, b.view()?);
+    let values = detached(py, threads, |control| kernel::kernel_matrix(&formula, &a, &b, control))?;
+    table(py, values, a.rows(), b.rows())
+}
