@@ -10,7 +10,8 @@ from typing import Any
 
 from benches import report
 from benches.cases import CACHE, CASES, GROUPS, Case
-from benches.contestants import OURS, entrants
+from benches.contestants import OURS
+from benches.measure import entrants
 
 _RESULTS = CACHE / "results.json"
 _TIME_LIMIT = 900

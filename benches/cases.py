@@ -57,6 +57,13 @@ class PcaCase(Case):
     six_outputs: bool = False
 
 
+@dataclass(frozen=True)
+class GridCase(Case):
+    C: tuple[float, ...] = ()
+    gamma: tuple[float, ...] = ()
+    balanced: bool = False
+
+
 def _path(name: str) -> Path:
     if "MARGRAVE_DATA" not in os.environ:
         raise SystemExit("Set MARGRAVE_DATA to the folder of data sets; see docs/performance.md.")
@@ -129,6 +136,24 @@ def _news() -> Split:
     return _split(normalize(X.log1p()), y, 6000, 2000)
 
 
+def _faces() -> Split:
+    from sklearn.decomposition import PCA
+    from sklearn.model_selection import train_test_split
+
+    X, X_test, y, y_test = train_test_split(*_arrays("lfw_people"), test_size=0.25, random_state=42)
+    eigenfaces = PCA(150, svd_solver="full", whiten=True).fit(X)
+    return Split(
+        np.ascontiguousarray(eigenfaces.transform(X)),
+        y,
+        np.ascontiguousarray(eigenfaces.transform(X_test)),
+        y_test,
+    )
+
+
+def _powers(first: int, last: int) -> tuple[float, ...]:
+    return tuple(2.0**exponent for exponent in range(first, last + 1, 2))
+
+
 def _adult() -> Split:
     return _pair("a9a")
 
@@ -179,6 +204,12 @@ GROUPS: dict[str, list[Case]] = {
         PcaCase("six-lfw", lambda: _arrays("lfw_people")[0][:966], six_outputs=True),
         PcaCase("six-orl", lambda: _arrays("orl_faces")[0], six_outputs=True),
         PcaCase("six-covtype", lambda: _arrays("covtype_binary")[0], six_outputs=True),
+    ],
+    "grid": [
+        GridCase(
+            "lfw-grid", _faces, (1e3, 5e3, 1e4, 5e4, 1e5), (1e-4, 5e-4, 1e-3, 5e-3, 0.01, 0.1), True
+        ),
+        GridCase("dna-grid", lambda: _pair("dna.scale"), _powers(-5, 15), _powers(-15, 3)),
     ],
     "large": [
         SvmCase("mnist-60k", _mnist, "-c 10 -g 0.02", skip=(*_SLOW, "oneDAL")),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benches.cases import Array, Case, PcaCase, SvmCase
+from benches.cases import Array
 
 TOLERANCE = 0.001
 CACHE_MB = 1000
@@ -206,9 +206,3 @@ SIX_OUTPUTS: dict[str, Callable[[Array], tuple[Array, ...]]] = {
     OURS: _margrave_six,
     "SciPy": _scipy_six,
 }
-
-
-def entrants(case: Case) -> list[str]:
-    six = isinstance(case, PcaCase) and case.six_outputs
-    names = SVM if isinstance(case, SvmCase) else SIX_OUTPUTS if six else PCA
-    return [name for name in names if name not in case.skip]

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from benches import agreement, contestants
-from benches.cases import CASES, PcaCase, SvmCase
+from benches.cases import CASES, Case, GridCase, PcaCase, SvmCase
+from benches.searches import SEARCHES
 
 # A call is repeated until it has had this many seconds and, unless it is slow, three turns.
 _PATIENCE = 0.7
@@ -70,16 +71,35 @@ def _six_outputs(case: PcaCase, name: str) -> dict[str, float]:
     return {**result, "error": agreement.variance_error(X, outputs[1])}
 
 
+def _grid(case: GridCase, name: str) -> dict[str, float]:
+    X, y, X_test, y_test = case.data()
+    result, predict = _time_and_memory(lambda: SEARCHES[name](case, X, y))
+    # Libraries draw different folds, so their choices need not agree.
+    return {**result, "right": int(np.sum(predict(X_test) == y_test)), "of": len(y_test)}
+
+
+def _event(case: Case) -> tuple[Callable[[Any, str], dict[str, float]], Iterable[str]]:
+    """How a case is measured, and who can take part."""
+    match case:
+        case SvmCase():
+            return _svm, contestants.SVM
+        case PcaCase(six_outputs=True):
+            return _six_outputs, contestants.SIX_OUTPUTS
+        case PcaCase():
+            return _pca, contestants.PCA
+    return _grid, SEARCHES
+
+
+def entrants(case: Case) -> list[str]:
+    return [name for name in _event(case)[1] if name not in case.skip]
+
+
 def main() -> None:
     case, name = CASES[sys.argv[1]], sys.argv[2]
-    warnings.simplefilter("ignore", FutureWarning)
+    warnings.simplefilter("ignore")
     result: dict[str, Any]
     try:
-        if isinstance(case, SvmCase):
-            result = _svm(case, name)
-        else:
-            assert isinstance(case, PcaCase)
-            result = (_six_outputs if case.six_outputs else _pca)(case, name)
+        result = _event(case)[0](case, name)
     except contestants.Unsupported as reason:
         result = {"absent": str(reason)}
     print(f"\n{json.dumps(result)}")

@@ -65,6 +65,8 @@ def _time(seconds: float) -> str:
 
 
 def _check(entry: dict[str, Any]) -> str:
+    if "right" in entry:
+        return f"{entry['right']} of {entry['of']} right"
     if "error" in entry:
         return f"error {entry['error']:.0e}"
     return ", ".join(f"{key} {entry[key]:.4f}" for key in ("gap", "score") if key in entry)
@@ -140,7 +142,7 @@ def chart(results: dict[str, Entries], path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    names = [case.name for group in ("svm", "pca", "grid") for case in GROUPS.get(group, [])]
+    names = [case.name for group in ("svm", "pca", "grid") for case in GROUPS[group]]
     names = [name for name in names if name in results]
     figure = Figure(figsize=(8, 0.3 * len(names) + 1), layout="constrained")
     axes = figure.subplots()

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from margrave import pca
 from numpy.testing import assert_allclose, assert_array_equal
+
+from margrave import pca
 
 HALD = np.array(
     [

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from margrave._messages import ConvergenceWarning
     from margrave._model import Model
     from margrave._pca import PCAResult, pca
+    from margrave._search import SearchResult, SVMcgForClass, grid_search
     from margrave._svm import Accuracy, svmpredict, svmtrain
 
 # Names are imported on first use, so that the programs start without NumPy.
@@ -18,6 +19,9 @@ _HOMES = {
     "ConvergenceWarning": "_messages",
     "Model": "_model",
     "PCAResult": "_pca",
+    "SVMcgForClass": "_search",
+    "SearchResult": "_search",
+    "grid_search": "_search",
     "libsvmread": "_files",
     "libsvmwrite": "_files",
     "load_model": "_files",
@@ -30,7 +34,10 @@ __all__ = [
     "ConvergenceWarning",
     "Model",
     "PCAResult",
+    "SVMcgForClass",
+    "SearchResult",
     "__version__",
+    "grid_search",
     "libsvmread",
     "libsvmwrite",
     "load_model",

@@ -1,0 +1,171 @@
+"""`grid_search`: from its arguments to a grid, and from the findings to a result."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from margrave import _core, _messages
+from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
+from margrave._search.job import AXES, Findings, Job
+from margrave._search.result import Scoring, SearchResult
+from margrave._training import ClassWeight, KernelLike, as_options, trainer_keywords
+
+_DEFAULT_GRIDS = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
+_MOST_POINTS = 1_000_000
+
+
+def grid_search(
+    y: ArrayLike,
+    X: MatrixLike,
+    options: str = "",
+    *,
+    C: ArrayLike | None = None,
+    gamma: ArrayLike | None = None,
+    nu: ArrayLike | None = None,
+    epsilon: ArrayLike | None = None,
+    degree: ArrayLike | None = None,
+    coef0: ArrayLike | None = None,
+    kernel: KernelLike | Sequence[KernelLike] = None,
+    folds: int | ArrayLike | None = None,
+    scoring: Scoring | None = None,
+    refit: bool = True,
+    sample_weight: ArrayLike | None = None,
+    class_weight: ClassWeight = None,
+    seed: int = 1,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> SearchResult:
+    """Cross-validate every combination of the given values, and train on the best.
+
+    `y`, `X`, `options`, the weights, `seed` and `threads` are as for `svmtrain`. Ties go to the
+    smallest C, then the smallest gamma.
+
+    Args:
+        C, gamma: The values to try. By default, unless `options` fixes them, the odd powers of
+            two from -5 to 15 and from -15 to 3.
+        nu, epsilon, degree, coef0: The values to try, if these are to be searched.
+        kernel: A kernel or function as for `svmtrain`, or a list of them to search.
+        folds: Their number, by default 5 or what `-v` says, or the fold of each row.
+        scoring: "accuracy" or "balanced_accuracy", in percent; for regression,
+            "mean_squared_error", which is minimised.
+        refit: Whether to train the model.
+        executor: Takes the points that share a kernel as one task each.
+    """
+    base = _core.Trainer(as_options(options))
+    given = dict(zip(AXES, (C, gamma, nu, epsilon, degree, coef0), strict=True))
+    axes = _axes(given, kernel, options, base.values)
+    job = Job(
+        y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
+        trainer_keywords(class_weight, seed), _folds(folds, base.folds),
+        _scoring(scoring, base.is_regression), as_threads(threads),
+    )  # fmt: skip
+
+    found = Findings({}, {}, {}, None, base.warnings)
+    # If a unit raises, `map` cancels those that have not started.
+    for part in executor.map(job.run, job.units()) if executor else map(job.run, job.batches()):
+        found = job.merge(found, part)
+
+    result = job.result(found)
+    notes: list[str | Warning | None] = [*found.notes, *_cautions(result)]
+    if refit:
+        model, more = job.refit(result.best_index)
+        result, notes = replace(result, model=model), notes + more
+    for note in dict.fromkeys(filter(None, notes)):
+        warnings.warn(note, stacklevel=2)
+    return result
+
+
+def SVMcgForClass(
+    train_label: ArrayLike,
+    train: MatrixLike,
+    cmin: float = -8,
+    cmax: float = 8,
+    gmin: float = -8,
+    gmax: float = 8,
+    v: int = 5,
+    cstep: float = 0.8,
+    gstep: float = 0.8,
+    accstep: float = 4.5,
+    *,
+    plot: bool = False,
+) -> tuple[float, float, float]:
+    """The MATLAB helper: the best accuracy of an RBF C-SVC in `v` folds, its C and its gamma.
+
+    Bounds and steps are powers of two. With `plot`, it draws contours `accstep` apart.
+    """
+    C, gamma = powers_of_two(cmin, cmax, cstep), powers_of_two(gmin, gmax, gstep)
+    result = grid_search(train_label, train, C=C, gamma=gamma, folds=v, refit=False)
+    if plot:
+        result.plot(step=accstep)
+    return result.best_score, result.best_params["C"], result.best_params["gamma"]
+
+
+def powers_of_two(first: float, last: float, step: float) -> Floats:
+    """With exponents from `first` to `last`, which is included if a step lands on it."""
+    steps = (last - first) / step if step else -1
+    if not 0 <= steps < _MOST_POINTS:
+        raise ValueError(f"steps of {step} do not lead from {first} to {last}")
+    # The slack keeps an end that rounding would lose.
+    return np.exp2(np.round(first + step * np.arange(int(steps + 1e-9) + 1.0), 12))
+
+
+def _axes(
+    given: dict[str, Any], kernel: Any, options: str, flags: dict[str, float]
+) -> dict[str, Sequence[Any]]:
+    axes: dict[str, Sequence[Any]] = {}
+    for name, (letter, decider, cases) in AXES.items():
+        replaced = decider == "t" and kernel is not None
+        matters, values = flags[decider] in cases and not replaced, given[name]
+        if values is None and matters and f"-{letter}" not in options.split():
+            values = _DEFAULT_GRIDS.get(name)
+        if values is not None and not matters:
+            cause = (
+                "kernel=; list kernels instead" if replaced else f"-{decider} {flags[decider]:g}"
+            )
+            raise ValueError(f"{name} has no effect with {cause}")
+        if values is not None:
+            axes[name] = as_vector(values, name).tolist()
+            for value in axes[name]:
+                _core.Trainer(f"{options} -{letter} {value!r}")  # Judges the value before any work.
+    if isinstance(kernel, Sequence) and not isinstance(kernel, str):
+        axes["kernel"] = list(kernel)
+    if not 0 < (count := prod(map(len, axes.values()))) <= _MOST_POINTS:
+        raise ValueError(f"the grid must have 1 to {_MOST_POINTS} points, but has {count}")
+    return axes
+
+
+def _folds(folds: Any, flag: int | None) -> int | Floats:
+    if np.ndim(folds) > 0:
+        return as_vector(folds, "folds")
+    return flag or 5 if folds is None else as_integer(folds, "folds", 2)
+
+
+def _scoring(scoring: Scoring | None, regression: bool) -> Scoring:
+    allowed: list[Scoring] = (
+        ["mean_squared_error"] if regression else ["accuracy", "balanced_accuracy"]
+    )
+    if scoring is not None and scoring not in allowed:
+        raise ValueError(f"scoring must be {' or '.join(map(repr, allowed))} here, not {scoring!r}")
+    return scoring or allowed[0]
+
+
+def _cautions(result: SearchResult) -> Iterator[str | Warning]:
+    if result.failures:
+        cause = next(iter(result.failures.values()))
+        yield f"{len(result.failures)} of {result.scores.size} points failed; the first: {cause}"
+    if short := int(np.sum(~result.converged)) - len(result.failures):
+        yield _messages.ConvergenceWarning(
+            f"{short} of {result.scores.size} points stopped short of the tolerance (-e); the "
+            "likely cause is unscaled features or a very large C"
+        )
+    if result.on_edge:
+        names = " and ".join(result.on_edge)
+        yield f"the best point is on the grid's edge in {names}; a wider grid may do better"

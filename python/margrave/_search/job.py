@@ -1,0 +1,142 @@
+"""Scoring the points of a grid, here or in another process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from margrave import _core, _messages
+from margrave._arrays import Floats
+from margrave._model import Model
+from margrave._search.result import Point, Scoring, SearchResult
+from margrave._training import Training
+
+# The axes in the order of `scores` and of tie-breaking: each one's flag, the flag that decides
+# whether it matters, and the values of that flag for which it does.
+AXES = {
+    "C": ("c", "s", (0, 3, 4)),
+    "gamma": ("g", "t", (1, 2, 3)),
+    "nu": ("n", "s", (1, 2, 4)),
+    "epsilon": ("p", "s", (3,)),
+    "degree": ("d", "t", (1,)),
+    "coef0": ("r", "t", (1, 3)),
+}
+# The predictions, over all points, that one call of the core returns.
+_BATCH_VALUES = 2**22
+
+
+class Findings(NamedTuple):
+    scores: dict[Point, float]
+    converged: dict[Point, bool]
+    failures: dict[Point, str]
+    # The best point so far, and its predictions.
+    best: tuple[Point, Floats] | None
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Everything that another process needs to score some points."""
+
+    y: Any
+    X: Any
+    options: str
+    axes: dict[str, Sequence[Any]]
+    kernel: Any
+    sample_weight: Any
+    keywords: dict[str, Any]
+    folds: int | Floats
+    scoring: Scoring
+    threads: int | None
+
+    def units(self) -> Iterator[list[Point]]:
+        """The points, grouped by kernel, with C rising fastest so that fits start warm."""
+        names = list(self.axes)
+        shared = [axis for axis, name in enumerate(names) if name not in ("C", "nu", "epsilon")]
+        units: dict[Point, list[Point]] = {}
+        for point in product(*(range(len(values)) for values in self.axes.values())):
+            units.setdefault(tuple(point[axis] for axis in shared), []).append(point)
+        return (sorted(unit, key=lambda point: self._rank(point)[::-1]) for unit in units.values())
+
+    def batches(self) -> Iterator[list[Point]]:
+        """Several units at a time, which keeps all threads busy on small data."""
+        units = list(self.units())
+        size = (
+            1
+            if "kernel" in self.axes
+            else max(1, _BATCH_VALUES // (len(units[0]) * max(np.size(self.y), 1)))
+        )
+        for first in range(0, len(units), size):
+            yield [point for unit in units[first : first + size] for point in unit]
+
+    def run(self, points: list[Point]) -> Findings:
+        training = self._training(points[0])
+        trainers = [training.trainer_with(self._flags(point)) for point in points]
+        trials, notes = _core.search(trainers, training.samples, self.folds, self.threads)
+        found, predictions = Findings({}, {}, {}, None, notes), {}
+        for point, trial in zip(points, trials, strict=True):
+            if isinstance(trial, str):
+                found.failures[point] = trial
+            else:
+                predictions[point], found.converged[point] = trial
+                found.scores[point] = _score(self.scoring, training.samples[0], predictions[point])
+        return self._with_best(found, predictions)
+
+    def merge(self, found: Findings, more: Findings) -> Findings:
+        found.scores.update(more.scores)
+        found.converged.update(more.converged)
+        found.failures.update(more.failures)
+        found.notes.extend(more.notes)
+        return self._with_best(found, dict(filter(None, [found.best, more.best])))
+
+    def result(self, found: Findings) -> SearchResult:
+        if found.best is None:
+            raise ValueError(next(iter(found.failures.values())))
+        shape = tuple(len(values) for values in self.axes.values())
+        scores, converged = np.full(shape, np.nan), np.zeros(shape, np.bool_)
+        for point, score in found.scores.items():
+            scores[point], converged[point] = score, found.converged[point]
+        return SearchResult(
+            self.axes, self.scoring, scores, converged, found.failures, *found.best, None
+        )
+
+    def refit(self, point: Point) -> tuple[Model, list[str | Warning | None]]:
+        training = self._training(point)
+        core, notes = training.trainer_with(self._flags(point)).train(
+            training.samples, self.threads
+        )
+        return training.model(core), [*notes, _messages.shortfall(core.reports)]
+
+    def _with_best(self, found: Findings, predictions: dict[Point, Floats]) -> Findings:
+        sign = 1 if self.scoring == "mean_squared_error" else -1
+        best = min(predictions, key=lambda p: (sign * found.scores[p], self._rank(p)), default=None)
+        return found if best is None else found._replace(best=(best, predictions[best]))
+
+    def _rank(self, point: Point) -> tuple[float, ...]:
+        """A point's values; for a kernel, its place in the list."""
+        places = zip(self.axes.items(), point, strict=True)
+        return tuple(
+            place if name == "kernel" else values[place] for (name, values), place in places
+        )
+
+    def _flags(self, point: Point) -> str:
+        values = zip(self.axes, self._rank(point), strict=True)
+        return " ".join(f"-{AXES[name][0]} {value!r}" for name, value in values if name in AXES)
+
+    def _training(self, point: Point) -> Training:
+        kernel = self.axes["kernel"][point[-1]] if "kernel" in self.axes else self.kernel
+        return Training(self.y, self.X, self.options, kernel, self.sample_weight, **self.keywords)
+
+
+def _score(scoring: Scoring, y: Floats, predicted: Floats) -> float:
+    weighed = ~np.isnan(predicted)
+    y, predicted = y[weighed], predicted[weighed]
+    if scoring == "balanced_accuracy":
+        _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        return 100 * float(np.mean(np.bincount(classes, y == predicted) / sizes))
+    score = _core.score(y, predicted)
+    return _messages.percent(score) if scoring == "accuracy" else score[2]
