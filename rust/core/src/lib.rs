@@ -8,6 +8,7 @@ pub mod control;
 pub mod simd;
 
 pub mod data;
+pub mod scaling;
 
 pub mod kernel;
 

@@ -41,3 +41,8 @@ pub fn write_data(
 pub fn parse_model(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<Model> {
     detached(py, None, |control| format::parse_model(&path, bytes, control)).map(Model)
 }
+
+#[pyfunction]
+pub fn write_file(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
+    detached(py, None, |_| format::write_file(&path, bytes))
+}

@@ -8,6 +8,9 @@ mod files;
 mod kernels;
 mod model;
 mod pca;
+mod options;
+mod programs;
+mod scaling;
 mod svm;
 
 use pyo3::prelude::*;
@@ -36,5 +39,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
     pca::register(module)?;
+    module.add_function(wrap_pyfunction!(files::write_file, module)?)?;
+    options::register(module)?;
+    programs::register(module)?;
+    module.add_class::<scaling::Scaling>()?;
     Ok(())
 }

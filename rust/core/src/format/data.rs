@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::output::Output;
-use super::rows::{BYTE_COST, Rows, Syntax, write_rows};
+use super::rows::{BYTE_COST, NUMBER_COST, Rows, Syntax, write_rows};
 use super::text::Text;
 use crate::Result;
 use crate::control::Control;
@@ -16,14 +16,32 @@ pub struct Dataset {
     pub zero_based: bool,
 }
 
+impl Dataset {
+    pub fn matrix(&self) -> Matrix<'_> {
+        Matrix::Sparse(self.x.borrowed())
+    }
+
+    pub fn highest_index(&self) -> usize {
+        self.x.cols().saturating_sub(usize::from(self.zero_based))
+    }
+}
+
 /// Without `zero_based`, columns count from index 0 only if it occurs.
 pub fn parse_data(text: Text, zero_based: Option<bool>, control: &Control) -> Result<Dataset> {
-    let syntax = Syntax { heads: (1, "label"), zero_based };
+    let data = parse_block(text, zero_based, control)?;
+    text.require_samples(data.y.len())?;
+    Ok(data)
+}
+
+/// Reads a part of a file, which may hold no samples.
+pub(super) fn parse_block(
+    text: Text,
+    zero_based: Option<bool>,
+    control: &Control,
+) -> Result<Dataset> {
+    let syntax = Syntax { zero_based, ..Syntax::DATA };
     let work = BYTE_COST * text.bytes.len() as f64;
     let Rows { heads, x, zero_based } = control.run(work, |job| syntax.parse(text, 0, job))?;
-    if heads.is_empty() {
-        return Err(text.error(0, "the file is empty; it holds no samples"));
-    }
     Ok(Dataset { y: heads, x, zero_based })
 }
 
@@ -36,8 +54,7 @@ pub fn write_data(
 ) -> Result<()> {
     check_vector("y", y, x.rows(), "finite", f64::is_finite)?;
     let mut out = Output::create(path)?;
-    control.run(BYTE_COST * 10.0 * x.stored() as f64, |job| {
-        write_rows(&mut out, y, x, zero_based, job)
-    })?;
+    control
+        .run(NUMBER_COST * x.stored() as f64, |job| write_rows(&mut out, y, x, zero_based, job))?;
     out.finish()
 }

@@ -12,6 +12,8 @@ use crate::data::{Csr, Matrix, reserve, take, zeros};
 const PIECE_BYTES: usize = 1 << 18;
 /// Reading or writing one byte, in multiply-adds.
 pub const BYTE_COST: f64 = 30.0;
+/// Writing one number, likewise.
+pub const NUMBER_COST: f64 = 10.0 * BYTE_COST;
 
 pub struct Rows {
     /// The leading numbers of every line.
@@ -30,6 +32,8 @@ pub struct Syntax {
 }
 
 impl Syntax {
+    pub const DATA: Self = Self { heads: (1, "label"), zero_based: None };
+
     /// Reads the text from offset `start` on.
     pub fn parse(self, text: Text, start: usize, job: &Job) -> Result<Rows> {
         let cuts = std::iter::successors(Some(start), |&cut| {
@@ -76,6 +80,13 @@ impl Syntax {
         Ok(piece)
     }
 
+    /// Reads one line only to judge it, and tells whether its indices ascend.
+    pub fn check_line(self, line: Cursor) -> Parsed<bool> {
+        let mut piece = Piece::default();
+        self.parse_line(line, &mut piece)?;
+        Ok(!piece.had_to_sort)
+    }
+
     fn parse_line(self, mut line: Cursor, piece: &mut Piece) -> Parsed<()> {
         for _ in 0..self.heads.0 {
             line.has_more();
@@ -97,6 +108,7 @@ impl Syntax {
         let entries = &mut piece.entries[first..];
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.sort_by_key(|entry| entry.0);
+            piece.had_to_sort = true;
             if let Some(twins) = entries.windows(2).find(|twins| twins[0].0 == twins[1].0) {
                 return Err(format!("index {} occurs twice", twins[0].0));
             }
@@ -120,6 +132,7 @@ struct Piece {
     /// Where each line's entries end.
     ends: Vec<usize>,
     has_zero: bool,
+    had_to_sort: bool,
     /// One past the highest index.
     end: u32,
 }
@@ -163,28 +176,40 @@ pub fn write_rows(
     zero_based: bool,
     job: &Job,
 ) -> Result<()> {
+    let Some(head_count) = heads.len().checked_div(x.rows()) else { return Ok(()) };
+    write_lines(out, x.rows(), head_count + x.stored() / x.rows(), job, |i, text| {
+        x.require_finite_row(i)?;
+        for &head in &heads[i * head_count..][..head_count] {
+            push_number(text, head);
+            text.push(b' ');
+        }
+        x.for_each_nonzero(i, |column, value| {
+            push_index(text, column + usize::from(!zero_based));
+            push_number(text, value);
+            text.push(b' ');
+        });
+        text.pop();
+        Ok(())
+    })
+}
+
+/// Writes `count` lines of about `numbers` numbers each, which `line` formats in parallel.
+pub fn write_lines(
+    out: &mut Output,
+    count: usize,
+    numbers: usize,
+    job: &Job,
+    line: impl Fn(usize, &mut Vec<u8>) -> Result<()> + Sync,
+) -> Result<()> {
     /// A typical `index:value` pair.
     const ENTRY_BYTES: usize = 16;
-    let Some(head_count) = heads.len().checked_div(x.rows()) else { return Ok(()) };
-    let span = (PIECE_BYTES / ENTRY_BYTES / (head_count + x.stored() / x.rows()).max(1)).max(1);
-    let firsts: Vec<usize> = (0..x.rows()).step_by(span).collect();
+    let span = (PIECE_BYTES / ENTRY_BYTES / numbers.max(1)).max(1);
+    let firsts: Vec<usize> = (0..count).step_by(span).collect();
     for batch in firsts.chunks(8 * job.threads()) {
         let pieces = job.map(batch, |&first| {
             let mut text = Vec::with_capacity(PIECE_BYTES);
-            for i in first..x.rows().min(first + span) {
-                x.require_finite_row(i)?;
-                for &head in &heads[i * head_count..][..head_count] {
-                    push_number(&mut text, head);
-                    text.push(b' ');
-                }
-                x.for_each_nonzero(i, |column, value| {
-                    let index = column + usize::from(!zero_based);
-                    text.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
-                    text.push(b':');
-                    push_number(&mut text, value);
-                    text.push(b' ');
-                });
-                text.pop();
+            for i in first..count.min(first + span) {
+                line(i, &mut text)?;
                 text.push(b'\n');
             }
             Ok(text)
@@ -192,4 +217,10 @@ pub fn write_rows(
         pieces.iter().try_for_each(|text| out.write(text))?;
     }
     Ok(())
+}
+
+#[inline]
+pub fn push_index(text: &mut Vec<u8>, index: usize) {
+    text.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+    text.push(b':');
 }

@@ -3,36 +3,45 @@
 use std::ops::Range;
 use std::path::Path;
 
-use memchr::memchr2;
+use memchr::{memchr_iter, memchr2};
 
 use crate::Error;
 
 /// What is wrong with a line.
 pub type Parsed<T> = Result<T, String>;
 
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     path: &'a Path,
     pub(super) bytes: &'a [u8],
+    /// The number of lines in the file before this text.
+    lines_before: usize,
 }
 
 impl<'a> Text<'a> {
     /// `path` is only for messages.
     pub fn new(path: &'a Path, bytes: &'a [u8]) -> Self {
-        Self { path, bytes: bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes) }
+        Self { path, bytes: bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes), lines_before: 0 }
+    }
+
+    /// Every line in `span`, with its offset.
+    pub(super) fn all_lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
+        let mut next = span.start;
+        std::iter::from_fn(move || {
+            let (start, rest) =
+                (next, self.bytes.get(next..span.end).filter(|rest| !rest.is_empty())?);
+            let len = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+            next += len + if rest[len..].starts_with(b"\r\n") { 2 } else { 1 };
+            Some((start, Cursor(&rest[..len])))
+        })
     }
 
     /// The lines in `span` that hold more than blanks and a comment, with their offsets.
     pub(super) fn lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
-        let mut next = span.start;
-        let lines = std::iter::from_fn(move || {
-            let (start, rest) =
-                (next, self.bytes.get(next..span.end).filter(|rest| !rest.is_empty())?);
-            let len = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-            next += len + 1;
-            Some((start, Cursor(&rest[..len])))
-        });
-        lines.filter_map(|(start, mut line)| line.has_more().then_some((start, line)))
+        self.all_lines(span)
+            .filter_map(|(start, mut line)| line.has_more().then_some((start, line)))
     }
 
     /// The offset just past the line that holds `offset`.
@@ -41,16 +50,56 @@ impl<'a> Text<'a> {
         found.map_or(self.bytes.len(), |len| offset + len + 1)
     }
 
-    pub(super) fn error(self, offset: usize, cause: impl Into<String>) -> Error {
+    /// The number of the line that holds `offset`, counting from 1.
+    pub(super) fn line_number(self, offset: usize) -> usize {
         let before = &self.bytes[..offset];
-        let ends = |i: &usize| before[*i] == b'\n' || self.bytes.get(i + 1) != Some(&b'\n');
-        let line = 1 + memchr::memchr2_iter(b'\n', b'\r', before).filter(ends).count();
+        let lone = memchr_iter(b'\r', before).filter(|i| self.bytes.get(i + 1) != Some(&b'\n'));
+        1 + self.lines_before + memchr_iter(b'\n', before).count() + lone.count()
+    }
+
+    pub(super) fn error(self, offset: usize, cause: impl Into<String>) -> Error {
+        let line = self.line_number(offset);
         let cause = if self.bytes[offset..self.line_end(offset)].contains(&0) {
             "this is UTF-16 or not text at all; save the file as UTF-8".into()
         } else {
             cause.into()
         };
         Error::Format { path: self.path.into(), line, cause }
+    }
+
+    pub(super) fn require_samples(self, count: usize) -> crate::Result<()> {
+        if count == 0 {
+            Err(self.error(0, "the file is empty; it holds no samples"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A file that is read in blocks of whole lines.
+pub struct Blocks<'a> {
+    path: &'a Path,
+    lines: usize,
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(path: &'a Path) -> Self {
+        Self { path, lines: 0 }
+    }
+
+    /// The next block, which knows its place in the file.
+    pub fn advance<'b>(&mut self, bytes: &'b [u8]) -> Text<'b>
+    where
+        'a: 'b,
+    {
+        let text = Text { lines_before: self.lines, ..Text::new(self.path, bytes) };
+        self.lines = text.line_number(text.bytes.len()) - 1;
+        text
+    }
+
+    /// Fails if the file turned out to hold no samples.
+    pub(super) fn require_samples(&self, count: usize) -> crate::Result<()> {
+        Text::new(self.path, b"").require_samples(count)
     }
 }
 

@@ -17,11 +17,13 @@ mod warnings;
 
 pub use judge::Output;
 pub use model::{Model, ModelParts, Report};
-pub use options::{PredictOptions, TrainOptions};
+pub use options::{
+    CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions, TrainOptions,
+};
 pub use params::{ClassWeights, Params, SvmType};
 pub use predict::Prediction;
 pub use samples::Samples;
-pub use score::Score;
+pub use score::{Score, Tally};
 pub use train::{Trained, train};
 
 pub(crate) use classes::{Classes, MAX_CLASSES};

@@ -1,0 +1,159 @@
+//! The work of the programs. Data stays in Rust from file to file, so NumPy is never imported.
+
+use std::path::PathBuf;
+
+use margrave_core::control::Control;
+use margrave_core::format::{self, Checker, PredictionWriter, Text};
+use margrave_core::scaling::{self, Map};
+use margrave_core::selection;
+use margrave_core::svm::{self, CheckOptions, Params, Samples, Score, Trained};
+use pyo3::prelude::*;
+
+use crate::call::{detached, raise};
+use crate::model::{Model, ReportFields, report_fields};
+use crate::scaling::{Limits, Scaling, target};
+use crate::svm::Trainer;
+
+type ScoreFields = (usize, usize, f64, f64);
+
+/// A parsed data file.
+#[pyclass(frozen, module = "margrave._core")]
+pub struct Dataset(format::Dataset);
+
+impl Dataset {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        trainer: &Trainer,
+        task: impl FnOnce(&Samples, &Params, &Control) -> margrave_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (data, mut params) = (&self.0, trainer.0.params.clone());
+        params.automatic_gamma.get_or_insert(1.0 / data.highest_index().max(1) as f64);
+        let zero_based = Some(data.zero_based);
+        let samples = Samples { x: &data.matrix(), y: &data.y, weights: None, zero_based };
+        detached(py, None, |control| task(&samples, &params, control))
+    }
+}
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn new(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<Self> {
+        let text = Text::new(&path, bytes);
+        detached(py, None, |control| format::parse_data(text, None, control)).map(Self)
+    }
+
+    /// The number of `index:value` pairs.
+    #[getter]
+    fn stored(&self) -> usize {
+        self.0.x.values().len()
+    }
+
+    /// The model and any warnings.
+    fn train(&self, py: Python, trainer: &Trainer) -> PyResult<(Model, Vec<String>)> {
+        let Trained { result, warnings } = self.run(py, trainer, svm::train)?;
+        Ok((Model(result), warnings))
+    }
+
+    /// The score, the report of every fit and any warnings.
+    fn cross_validate(
+        &self,
+        py: Python,
+        trainer: &Trainer,
+        folds: usize,
+    ) -> PyResult<(ScoreFields, Vec<ReportFields>, Vec<String>)> {
+        let Trained { result, warnings } = self.run(py, trainer, |samples, params, control| {
+            selection::cross_validate(samples, params, folds, control)
+        })?;
+        Ok((result.score.into(), report_fields(&result.reports), warnings))
+    }
+
+    /// The scaling that takes the features, and perhaps the labels, to the given limits.
+    #[pyo3(signature = (features, labels))]
+    fn scaling(&self, py: Python, features: Limits, labels: Option<Limits>) -> PyResult<Scaling> {
+        let data = &self.0;
+        detached(py, None, |control| {
+            let mut scaling =
+                scaling::Scaling::fit(&data.matrix(), data.zero_based, target(features)?, control)?;
+            scaling.labels = labels.map(|to| Map::fit(&data.y, target(to)?)).transpose()?;
+            Ok(Scaling(scaling))
+        })
+    }
+
+    /// Returns the number of `index:value` pairs written.
+    #[pyo3(signature = (path, scaling))]
+    fn write_scaled(
+        &self,
+        py: Python,
+        path: Option<PathBuf>,
+        scaling: &Scaling,
+    ) -> PyResult<usize> {
+        detached(py, None, |control| {
+            format::write_scaled(path.as_deref(), &self.0, &scaling.0, control)
+        })
+    }
+}
+
+/// Predicts the file `path`, whose bytes `blocks` yields in whole lines.
+#[pyfunction]
+#[pyo3(signature = (model, probability, path, blocks, output))]
+fn predict_file(
+    model: &Model,
+    probability: bool,
+    path: PathBuf,
+    blocks: &Bound<PyAny>,
+    output: Option<PathBuf>,
+) -> PyResult<ScoreFields> {
+    let py = blocks.py();
+    let mut writer = detached(py, None, |_| {
+        PredictionWriter::create(&model.0, probability, &path, output.as_deref())
+    })?;
+    for block in blocks.try_iter()? {
+        let block = block?;
+        let bytes: &[u8] = block.extract()?;
+        detached(py, None, |control| writer.push(bytes, control))?;
+    }
+    detached(py, None, |_| writer.finish()).map(Score::into)
+}
+
+/// Calls `report` with the number and fault of each bad line, and returns their count.
+#[pyfunction]
+fn check_file(
+    path: PathBuf,
+    blocks: &Bound<PyAny>,
+    strict: bool,
+    report: &Bound<PyAny>,
+) -> PyResult<usize> {
+    let (mut checker, mut count) = (Checker::new(&path, &CheckOptions { strict }), 0);
+    for block in blocks.try_iter()? {
+        for fault in checker.push(block?.extract()?).map_err(raise)? {
+            report.call1(fault)?;
+            count += 1;
+        }
+    }
+    checker.finish().map_err(raise)?;
+    Ok(count)
+}
+
+#[pyfunction]
+fn write_subset(
+    py: Python,
+    path: PathBuf,
+    bytes: &[u8],
+    count: usize,
+    stratified: bool,
+    seed: u32,
+    outputs: (Option<PathBuf>, Option<PathBuf>),
+) -> PyResult<()> {
+    let (text, outputs) = (Text::new(&path, bytes), [outputs.0.as_deref(), outputs.1.as_deref()]);
+    detached(py, None, |control| {
+        format::write_subset(text, count, stratified, seed, outputs, control)
+    })
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Dataset>()?;
+    module.add_function(wrap_pyfunction!(predict_file, module)?)?;
+    module.add_function(wrap_pyfunction!(check_file, module)?)?;
+    module.add_function(wrap_pyfunction!(write_subset, module)?)
+}
