@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from margrave._messages import ConvergenceWarning
     from margrave._model import Model
     from margrave._pca import PCAResult, pca
+    from margrave._scaling import Scaling
     from margrave._search import SearchResult, SVMcgForClass, grid_search
     from margrave._svm import Accuracy, svmpredict, svmtrain
 
@@ -22,6 +23,7 @@ _HOMES = {
     "SVMcgForClass": "_search",
     "SearchResult": "_search",
     "grid_search": "_search",
+    "Scaling": "_scaling",
     "libsvmread": "_files",
     "libsvmwrite": "_files",
     "load_model": "_files",
@@ -35,6 +37,7 @@ __all__ = [
     "Model",
     "PCAResult",
     "SVMcgForClass",
+    "Scaling",
     "SearchResult",
     "__version__",
     "grid_search",

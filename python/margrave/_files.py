@@ -12,10 +12,10 @@ from margrave._arrays import (
     as_matrix,
     as_vector,
     is_zero_based,
-    to_csr,
 )
 from margrave._compression import read_bytes, require_plain
 from margrave._model import Model
+from margrave._model_files import read_model
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,16 +34,14 @@ def libsvmread(
         n_features: The number of columns; by default, just enough for the highest index.
         zero_based: Whether column 0 is index 0 rather than 1; by default, if index 0 occurs.
     """
-    from margrave._rows import FileRows  # It imports SciPy, which is slow.
+    from margrave._rows import numbered  # It imports SciPy, which is slow.
 
     y, (starts, columns, values, width), zero_based = _core.parse_data(
         path, read_bytes(path), zero_based
     )
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
-    X = FileRows(to_csr((starts, columns, values, width)))
-    X._margrave_zero_based = zero_based
-    return y, X
+    return y, numbered((starts, columns, values, width), zero_based)
 
 
 def libsvmwrite(
@@ -62,6 +60,11 @@ def libsvmwrite(
     _core.write_data(path, as_vector(y, "y"), as_matrix(X, "X"), bool(zero_based))
 
 
-def load_model(path: StrPath) -> Model:
-    """Read a model that margrave or any version of LIBSVM wrote."""
-    return Model(_core.parse_model(path, read_bytes(path)))
+def load_model(path: StrPath, *, variable: str | None = None) -> Model:
+    """Read a model that margrave or any version of LIBSVM wrote.
+
+    Args:
+        path: A model file, or a .mat file that holds the struct of LIBSVM's MATLAB interface.
+        variable: The name of the struct, if a .mat file holds several.
+    """
+    return Model(read_model(path, variable))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from margrave import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from margrave._core import _Report, _Score
 
 _EQUIVALENTS = {"c_svc": "nu", "nu_svc": "C", "epsilon_svr": "nu", "nu_svr": "epsilon"}

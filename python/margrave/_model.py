@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats, as_matrix, is_zero_based, to_csr
-from margrave._compression import require_plain
 from margrave._core import Model as CoreModel
+from margrave._model_files import write_model
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -124,10 +124,15 @@ class Model:
         weights = to_csr(self._core.weight_vectors()).toarray()
         return _frozen(weights[0] if len(weights) == 1 else weights.T)
 
-    def save(self, path: StrPath) -> None:
-        """Write the model in LIBSVM's format. If that fails, an earlier file stays whole."""
-        require_plain(path)
-        self._core.save(path)
+    def save(self, path: StrPath, *, fields: int | None = None) -> None:
+        """Write the model in LIBSVM's format. If that fails, an earlier file stays whole.
+
+        Args:
+            path: If it ends in .mat, the file holds MATLAB's struct, as the variable `model`.
+            fields: The size of that struct: 12, the default, for LIBSVM 3.30 and later, 11 for
+                3.13 to 3.25, and 10 for earlier releases.
+        """
+        write_model(path, self._core, fields)
 
     @cached_property
     def _state(self) -> _State:

@@ -6,6 +6,8 @@ from typing import Any
 
 from scipy.sparse import csr_array
 
+from margrave._arrays import Sparse, to_csr
+
 
 class FileRows(csr_array):
     """A CSR array that knows whether column 0 was index 0 in its file, as its rows do too.
@@ -22,3 +24,9 @@ class FileRows(csr_array):
         if whole and isinstance(part, FileRows):
             part._margrave_zero_based = self._margrave_zero_based
         return part
+
+
+def numbered(parts: Sparse, zero_based: bool) -> FileRows:
+    rows = FileRows(to_csr(parts))
+    rows._margrave_zero_based = zero_based
+    return rows

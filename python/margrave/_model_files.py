@@ -1,0 +1,31 @@
+"""Model files, in the format that their name asks for. Only MATLAB's needs NumPy and SciPy."""
+
+from __future__ import annotations
+
+from margrave import _core
+from margrave._compression import read_bytes, require_plain, suffix
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import StrPath
+
+
+def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
+    if suffix(path) == ".mat":
+        from margrave._matlab import read_struct
+
+        return read_struct(path, variable)
+    if variable is not None:
+        raise ValueError("variable applies only to a .mat file")
+    return _core.parse_model(path, read_bytes(path))
+
+
+def write_model(path: StrPath, model: _core.Model, fields: int | None = None) -> None:
+    if suffix(path) == ".mat":
+        from margrave._matlab import write_struct
+
+        return write_struct(path, model, fields)
+    if fields is not None:
+        raise ValueError("fields applies only to a .mat file")
+    require_plain(path)
+    return model.save(path)
