@@ -49,3 +49,9 @@ def run_python():
         return result
 
     return run
+
+
+@pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    """Makes an empty folder the current one."""
+    monkeypatch.chdir(tmp_path)

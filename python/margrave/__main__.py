@@ -1,3 +1,3 @@
 from margrave._cli import main
 
-main()
+raise SystemExit(main())

@@ -231,7 +231,7 @@ impl<'a> Words<'a> {
     }
 }
 
-/// A lone dash is a file name: standard input or output.
+/// A lone dash is a file name.
 fn is_flag(word: &OsStr) -> bool {
     matches!(word.as_encoded_bytes(), [b'-', _, ..])
 }

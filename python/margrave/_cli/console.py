@@ -1,0 +1,54 @@
+"""What the commands share: file arguments, warnings and ways to fail."""
+
+from __future__ import annotations
+
+import sys
+
+from margrave import _core
+from margrave._compression import read_bytes, require_plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# The status with which svm-scale and subset.py give up on their input.
+BAD_INPUT = 255
+
+
+class UsageError(Exception):
+    """The command line has the wrong shape."""
+
+
+class Failure(Exception):
+    """Ends a command with an exit status of its choice. Any ValueError or OSError gives 1."""
+
+    def __init__(self, status: int, message: str = "") -> None:
+        self.status, self.message = status, message
+
+
+def require_operands(given: list[str], required: list[str], optional: int = 0) -> None:
+    """Checks the number of words after the options."""
+    if len(given) < len(required):
+        raise UsageError(f"the {required[len(given)]} is missing")
+    if surplus := given[len(required) + optional :]:
+        raise UsageError(f"unexpected argument {surplus[0]!r}")
+
+
+def read_data(path: str) -> _core.Dataset:
+    return _core.Dataset(path, read_bytes(path))
+
+
+def output_path(name: str) -> str | None:
+    """The file to write text to, or None for standard output."""
+    require_plain(name)
+    # Replacing /dev/stdout would unlink the file to which the shell has redirected it.
+    return None if name in ("-", "/dev/stdout") else name
+
+
+def warn(notes: Iterable[str | Warning | None]) -> None:
+    for note in filter(None, notes):
+        complain("warning", str(note))
+
+
+def complain(source: str, message: str) -> None:
+    print(f"{source}: {message}", file=sys.stderr)

@@ -1,0 +1,37 @@
+"""Usage: {program} [options] test_file model_file output_file
+
+Writes a prediction for each row of test_file, and prints how well they match its labels.
+
+  -b 0|1  write a probability for each class too, default 0; needs a model trained with -b 1
+  -q      print nothing
+
+The test file may be of any length and may end in .gz, .bz2 or .xz. A model_file ending in .mat
+is MATLAB's struct. An output_file of - is standard output.
+"""
+
+from margrave import _core, _messages
+from margrave._cli.console import output_path, require_operands, warn
+from margrave._compression import read_blocks
+from margrave._model_files import read_model
+
+
+def run(arguments: list[str]) -> None:
+    (probability, quiet, notes), files = _core.predict_arguments(arguments)
+    require_operands(files, ["test file", "model file", "output file"])
+    warn(notes)
+    predict(files[0], files[1], files[2], probability=probability, quiet=quiet)
+
+
+def predict(
+    data_file: str,
+    model_file: str,
+    output_file: str,
+    *,
+    probability: bool = False,
+    quiet: bool = False,
+) -> None:
+    output, model = output_path(output_file), read_model(model_file)
+    score = _core.predict_file(model, probability, data_file, read_blocks(data_file), output)
+    if not quiet:
+        _messages.show(_messages.prediction_preface(model, probability))
+        _messages.show(_messages.prediction_result(score, _messages.is_regression(model)))

@@ -1,0 +1,56 @@
+"""Usage: {program} [options] data_file
+
+Maps each feature linearly onto an interval and prints the result. Scale the training file with
+-s, and test files with -r, so that all are scaled alike.
+
+  -l lower        the lower limit, default -1; 0 keeps sparse, non-negative data sparse
+  -u upper        the upper limit, default 1
+  -y lower upper  scale the labels too
+  -s range_file   save the ranges
+  -r range_file   use saved ranges and their limits
+
+The data file may end in .gz, .bz2 or .xz.
+"""
+
+from __future__ import annotations
+
+from margrave import _core
+from margrave._cli.console import BAD_INPUT, Failure, read_data, require_operands, warn
+from margrave._compression import read_bytes, require_plain
+
+
+def run(arguments: list[str]) -> None:
+    (limits, label_limits, save, restore, notes), files = _core.scale_arguments(arguments)
+    require_operands(files, ["data file"])
+    warn(notes)
+    try:
+        scale(files[0], None, limits, label_limits, save=save, restore=restore)
+    except ValueError as error:
+        raise Failure(BAD_INPUT, str(error)) from None
+
+
+def scale(
+    data_file: str,
+    output_file: str | None,
+    limits: tuple[float, float] = (-1, 1),
+    label_limits: tuple[float, float] | None = None,
+    *,
+    save: str | None = None,
+    restore: str | None = None,
+) -> None:
+    """Without `output_file`, the scaled rows are printed."""
+    saved = None if restore is None else _core.Scaling(restore, read_bytes(restore))
+    data = read_data(data_file)
+    scaling = data.scaling(limits, label_limits)
+    if saved is not None:
+        scaling, dropped = saved.restored(scaling)
+        if dropped:
+            others = f" and {len(dropped) - 1} more" if dropped[1:] else ""
+            warn([f"dropped feature {dropped[0]}{others}, for which {restore} has no range"])
+    if save is not None:
+        require_plain(save)
+        _core.write_file(save, scaling.text())
+    written = data.write_scaled(output_file, scaling)
+    if written > data.stored:
+        hint = "; -l 0 keeps non-negative data sparse" if scaling.limits[0] else ""
+        warn([f"scaling turned {data.stored} stored values into {written}{hint}"])

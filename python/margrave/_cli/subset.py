@@ -1,0 +1,33 @@
+"""Usage: {program} [options] data_file count [subset_file] [rest_file]
+
+Draws count rows at random and writes them, in their order, to subset_file or standard output.
+The other rows go to rest_file.
+
+  -s 0|1    0 gives each label its share of the rows (default); 1 ignores the labels
+  --seed n  draw the same rows every time
+"""
+
+import os
+import sys
+
+from margrave import _core
+from margrave._cli.console import BAD_INPUT, Failure, output_path, require_operands, warn
+from margrave._compression import read_bytes
+
+
+def run(arguments: list[str]) -> None:
+    (uniform, seed, notes), operands = _core.subset_arguments(arguments)
+    require_operands(operands, ["data file", "count"], optional=2)
+    warn(notes)
+    data_file, count, *outputs = operands
+    if not count.isdecimal() or int(count) > sys.maxsize:
+        raise ValueError(f"the count must be a whole number of rows, not {count!r}")
+    subset, rest, *_ = *map(output_path, outputs), None, None
+    if outputs[1:] and (rest is None or os.path.realpath(rest) == os.path.realpath(outputs[0])):
+        raise ValueError("the rest needs a file of its own")
+    seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+    text = read_bytes(data_file)
+    try:
+        _core.write_subset(data_file, text, int(count), not uniform, seed, (subset, rest))
+    except ValueError as error:
+        raise Failure(BAD_INPUT, str(error)) from None
