@@ -1,0 +1,75 @@
+"""A model with the attributes and getters of LIBSVM's Python interface."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from margrave._model import Model
+from margrave.svmutil._data import as_dictionaries
+from margrave.svmutil._parameter import kernel_names, svm_forms, svm_parameter
+
+
+class svm_model:
+    """What `svm_train` and `svm_load_model` return. Where LIBSVM has pointers, it has tuples.
+
+    Attributes:
+        model: The same model as a `margrave.Model`.
+        param: The settings it was trained with, as far as they are known.
+    """
+
+    def __init__(self, model: Model, param: svm_parameter | None = None) -> None:
+        if param is None:
+            param = svm_parameter()
+            svm_type, kernel, param.degree, param.gamma, param.coef0 = model._core.parameters
+            param.svm_type, param.kernel_type = svm_forms(svm_type), kernel_names(kernel)
+        self.model, self.param = model, param
+        self.nr_class, self.l = model.nr_class, model.totalSV
+        self.rho: tuple[float, ...] = tuple(model.rho.tolist())
+        self.label = tuple(map(int, model.Label))
+        self.nSV: tuple[int, ...] = tuple(model.nSV.tolist())
+        self.probA: tuple[float, ...] = tuple(model.ProbA.tolist())
+        self.probB: tuple[float, ...] = tuple(model.ProbB.tolist())
+        self.prob_density_marks: tuple[float, ...] = tuple(model.Prob_density_marks.tolist())
+        self.sv_indices: tuple[int, ...] = tuple(model.sv_indices.tolist())
+
+    @cached_property
+    def sv_coef(self) -> tuple[tuple[float, ...], ...]:
+        """`sv_coef[j][i]` is coefficient j of support vector i."""
+        return tuple(map(tuple, self.model.sv_coef.T.tolist()))
+
+    def get_svm_type(self) -> int:
+        return self.param.svm_type
+
+    def get_nr_class(self) -> int:
+        return self.nr_class
+
+    def get_nr_sv(self) -> int:
+        """The number of support vectors in all classes together."""
+        return self.l
+
+    def get_labels(self) -> list[int]:
+        """The class labels; `[0, 0]` for a model without classes."""
+        return list(self.label) or [0, 0]
+
+    def get_sv_indices(self) -> list[int]:
+        """The training row of each support vector, from 1; zeros if they are not known."""
+        return list(self.sv_indices) or [0] * self.l
+
+    def get_svr_probability(self) -> float:
+        """The scale of the Laplace error of a regression model."""
+        if self.param.svm_type < svm_forms.EPSILON_SVR or not self.probA:
+            raise ValueError("only a regression model trained with -b 1 has this scale")
+        return self.probA[0]
+
+    def is_probability_model(self) -> bool:
+        return self.model._core.has_probabilities
+
+    def get_sv_coef(self) -> list[tuple[float, ...]]:
+        """For each support vector, its `nr_class - 1` coefficients."""
+        return list(map(tuple, self.model.sv_coef.tolist()))
+
+    def get_SV(self) -> list[dict[int, float]]:
+        """The support vectors, each a dictionary by index."""
+        state = self.model._state
+        is_kernel = self.param.kernel_type == kernel_names.PRECOMPUTED
+        return as_dictionaries(state["vectors"], is_kernel or bool(state["zero_based"]))
