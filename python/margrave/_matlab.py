@@ -41,7 +41,8 @@ def write_struct(path: StrPath, core: _core.Model, fields: int | None) -> None:
         raise ValueError(f"{columns} columns are too many for a .mat file; save the model as text")
     struct = {name: _as_matlab(getattr(model, name)) for name in _FIELDS if name not in absent}
     content: Any = io.BytesIO()
-    savemat(content, {"model": struct}, oned_as="column")
+    # Compressed, as MATLAB saves by default, the file has a checksum.
+    savemat(content, {"model": struct}, do_compression=True, oned_as="column")
     _core.write_file(path, content.getvalue())
 
 
