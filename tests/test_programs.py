@@ -35,9 +35,7 @@ def files():
 @pytest.mark.parametrize(
     ("name", "tuned", "results"),
     [
-        # One scaled row has a decision value of 0.0002, well within the tolerance. LIBSVM gives
-        # the guide's 96.15% by default, and the optimum's 96.125% from -e 0.0005 down.
-        ("svmguide1", "-c 2 -g 2", ["66.925%", "96.15%|96.125%", "96.875%"]),
+        ("svmguide1", "-c 2 -g 2", ["66.925%", "96.15%", "96.875%"]),
         ("svmguide3", "-c 128 -g 0.125", [r"\(1/41", r"\(5/41", r"\(36/41"]),
     ],
 )

@@ -1,6 +1,5 @@
 //! Options, training and scoring.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use margrave_core::control::Control;
@@ -13,13 +12,7 @@ use crate::arrays::{MatrixArg, Vector};
 use crate::call::{detached, raise};
 use crate::kernels::Kernel;
 use crate::model::{Model, ReportFields, report_fields};
-
-/// Right answers, all answers, mean squared error and squared correlation.
-type ScoreFields = (usize, usize, f64, f64);
-
-fn score_fields(score: svm::Score) -> ScoreFields {
-    (score.right, score.count, score.mean_squared_error, score.squared_correlation)
-}
+use crate::programs::ScoreFields;
 
 /// `y`, `X`, the sample weights, and whether `X` came from a zero-based file.
 #[derive(FromPyObject)]
@@ -92,17 +85,6 @@ impl Trainer {
         self.0.params.svm_type.is_regression()
     }
 
-    /// The values of the flags that a search can vary, by letter.
-    #[getter]
-    fn values(&self) -> HashMap<char, f64> {
-        let Params { svm_type, kernel, c, nu, epsilon, .. } = self.0.params;
-        let codes = [svm_type as u32, kernel.kind as u32, kernel.degree].map(f64::from);
-        "stdgrcnp"
-            .chars()
-            .zip(codes.into_iter().chain([kernel.gamma, kernel.coef0, c, nu, epsilon]))
-            .collect()
-    }
-
     #[getter]
     fn warnings(&self) -> Vec<String> {
         self.0.warnings.clone()
@@ -131,7 +113,7 @@ impl Trainer {
         let Trained { result, warnings } = samples.run(threads, |samples, control| {
             selection::cross_validate(samples, &self.0.params, folds, control)
         })?;
-        Ok((score_fields(result.score), report_fields(&result.reports), warnings))
+        Ok((result.score.into(), report_fields(&result.reports), warnings))
     }
 }
 
@@ -186,5 +168,5 @@ pub fn score(
     truth: PyReadonlyArray1<f64>,
     predicted: PyReadonlyArray1<f64>,
 ) -> PyResult<ScoreFields> {
-    svm::Score::new(truth.as_slice()?, predicted.as_slice()?).map(score_fields).map_err(raise)
+    svm::Score::new(truth.as_slice()?, predicted.as_slice()?).map(Into::into).map_err(raise)
 }

@@ -66,17 +66,18 @@ impl<'a, U: Real> Group<'a, U> {
         (self.gradient[j].into() - self.gradient[i].into(), curvature)
     }
 
-    /// Adds `step * (up - down)` to the gradient and finds the worst violation that remains.
+    /// Adds the `changes` of two variables, whose rows are `up` and `down`, to the gradient. Finds
+    /// the worst violation that remains.
     #[inline(always)]
     pub fn update<S: Simd, T: Real>(
         &mut self,
         simd: S,
-        step: f64,
+        changes: [f64; 2],
         up: &[T],
         down: &[T],
     ) -> Violation {
         let lanes = U::Native::<S>::LEN;
-        let step = splat::<S, U>(simd, step);
+        let (rose, fell) = (splat::<S, U>(simd, changes[0]), splat::<S, U>(simd, changes[1]));
         let mut best = Best::<S, U>::new(simd);
         let mut highest = splat::<S, U>(simd, f64::NEG_INFINITY);
         let rows = up[self.first..].chunks_exact(lanes).zip(down[self.first..].chunks_exact(lanes));
@@ -85,8 +86,14 @@ impl<'a, U: Real> Group<'a, U> {
         for ((gradient, (up, down)), (rise, fall)) in
             self.gradient.chunks_exact_mut(lanes).zip(rows).zip(barriers)
         {
-            let change = load::<S, U>(simd, up) - load::<S, U>(simd, down);
-            let updated = change.mul_add(step, load::<S, U>(simd, gradient));
+            let (up, down) = (load::<S, U>(simd, up), load::<S, U>(simd, down));
+            let updated = if U::ROUNDING > 0.0 {
+                // Neighbours' rows nearly cancel, which single precision must do first.
+                (up - down).mul_add(rose, load::<S, U>(simd, gradient))
+            } else {
+                // A step leaves its two gradients tied. Rounded this way, LIBSVM's choice wins.
+                load::<S, U>(simd, gradient) + (up * rose + down * fell)
+            };
             updated.store_slice(gradient);
             best.offer(updated + load::<S, U>(simd, rise));
             highest = highest.max(updated + load::<S, U>(simd, fall));

@@ -88,7 +88,7 @@ impl<'a, U: Real> State<'a, U> {
             steps: 0,
         };
         let zeros = vec![T::round(0.0); variables.len().next_multiple_of(MOST_LANES)];
-        vectorized!(simd => state.update(simd, 0.0, &zeros, &zeros));
+        vectorized!(simd => state.update(simd, [0.0; 2], &zeros, &zeros));
         state
     }
 
@@ -116,16 +116,16 @@ impl<'a, U: Real> State<'a, U> {
             let Some(down) = gram.row(j) else {
                 return Some(self.risers().chain([j as u32]).collect());
             };
-            let step = self.exchange(g, i, j, up[j].into());
-            self.update(simd, step, up, down);
+            let changes = self.exchange(g, i, j, up[j].into());
+            self.update(simd, changes, up, down);
             self.steps += 1;
         }
         None
     }
 
-    /// Raises `i` and lowers `j` of group `g` by the best amount, which is returned.
+    /// Raises `i` and lowers `j` of group `g` by the best amount, and returns their changes.
     #[inline(always)]
-    fn exchange(&mut self, g: usize, i: usize, j: usize, between: f64) -> f64 {
+    fn exchange(&mut self, g: usize, i: usize, j: usize, between: f64) -> [f64; 2] {
         let (group, value) = (&mut self.groups[g], &mut self.value);
         let Variables { lower, upper, .. } = self.variables;
         let (slope, curvature) = group.parabola(i, j, between);
@@ -134,18 +134,23 @@ impl<'a, U: Real> State<'a, U> {
         let step = unbounded.min(headroom).min(legroom);
         // A variable left a rounding error short of its bound would pass for a free one.
         let reach = step + 4.0 * f64::EPSILON * step.max(value[i].abs()).max(value[j].abs());
-        value[i] = if headroom <= reach { upper[i] } else { value[i] + step };
-        value[j] = if legroom <= reach { lower[j] } else { value[j] - step };
+        let (old, sum) = ([value[i], value[j]], value[i] + value[j]);
+        (value[i], value[j]) = match (headroom <= reach, legroom <= reach) {
+            (true, true) => (upper[i], lower[j]),
+            (true, false) => (upper[i], sum - upper[i]),
+            (false, true) => (sum - lower[j], lower[j]),
+            (false, false) => (value[i] + step, value[j] - step),
+        };
         for v in [i, j] {
             group.set_barriers(v, value[v] < upper[v], value[v] > lower[v]);
         }
-        step
+        [value[i] - old[0], value[j] - old[1]]
     }
 
     #[inline(always)]
-    fn update<S: Simd, T: Real>(&mut self, simd: S, step: f64, up: &[T], down: &[T]) {
+    fn update<S: Simd, T: Real>(&mut self, simd: S, changes: [f64; 2], up: &[T], down: &[T]) {
         for (group, worst) in self.groups.iter_mut().zip(&mut self.violations) {
-            *worst = group.update(simd, step, up, down);
+            *worst = group.update(simd, changes, up, down);
         }
     }
 

@@ -10,6 +10,9 @@ use crate::simd::Real;
 /// Up to this many variables are solved straight to the tolerance with a double precision
 /// gradient. That takes LIBSVM's own steps, except where rounding breaks a tie differently.
 const FAITHFUL: usize = 320;
+/// A call's only problem can afford that for more variables, for the steps that LIBSVM takes
+/// before it first shrinks.
+const FAITHFUL_ALONE: (usize, u64) = (4096, 1000);
 /// Up to this many variables, a step can afford to visit them all.
 const SMALL: usize = 2048;
 /// The variables that a larger problem solves together.
@@ -31,6 +34,8 @@ const MOST_CORRECTIONS: usize = 10;
 pub struct Stopping {
     pub tolerance: f64,
     pub shrinking: bool,
+    /// Whether this is the only problem of its call.
+    pub alone: bool,
 }
 
 /// A programme being solved on the matrix `gram`.
@@ -108,18 +113,25 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     /// The tolerance holds for the true kernel: wherever the rounding of stored values could
     /// hide a violation, the gradient is computed afresh.
     pub fn solve(&mut self, stopping: Stopping) -> Result<f64> {
-        let faithful = self.variables.len() <= FAITHFUL;
-        let mut aim = stopping;
-        let mut remaining = f64::INFINITY;
-        for attempt in 0..MOST_CORRECTIONS {
-            if attempt > 0 || !faithful {
-                aim.tolerance *= AIM;
+        let (count, (most, steps)) = (self.variables.len(), FAITHFUL_ALONE);
+        let mut aim = Stopping { tolerance: AIM * stopping.tolerance, ..stopping };
+        if count <= FAITHFUL || (stopping.alone && count <= most) {
+            let all: Vec<u32> = (0..count as u32).collect();
+            let steps = if count <= FAITHFUL { STEPS_PER_ROUND } else { steps };
+            let values = self.solve_by_pairs::<f64>(&all, stopping.tolerance, steps)?;
+            self.assign(&all, &values)?;
+            if gap(&self.variables.windows()) < stopping.tolerance {
+                aim = stopping;
             }
-            self.descend(aim, faithful)?;
+        }
+        let mut remaining = f64::INFINITY;
+        for _ in 0..MOST_CORRECTIONS {
+            self.descend(aim)?;
             remaining = self.certify(stopping.tolerance)?;
             if remaining < stopping.tolerance || self.iterations >= self.limit {
                 break;
             }
+            aim.tolerance *= AIM;
         }
         Ok(remaining)
     }
@@ -144,8 +156,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         }
     }
 
-    /// Runs rounds until the gap is closed. If `faithful`, a round goes all the way.
-    fn descend(&mut self, stopping: Stopping, faithful: bool) -> Result<()> {
+    /// Runs rounds until the gap is closed.
+    fn descend(&mut self, stopping: Stopping) -> Result<()> {
         loop {
             self.gram.engine.job.check()?;
             let windows = self.variables.windows();
@@ -153,21 +165,14 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             if gap < stopping.tolerance || self.iterations >= self.limit {
                 return Ok(());
             }
-            let small = self.variables.len() <= SMALL;
-            let progress = if faithful {
-                0.0
-            } else if small {
-                SMALL_PROGRESS
-            } else {
-                PROGRESS
-            };
+            let progress = if self.variables.len() <= SMALL { SMALL_PROGRESS } else { PROGRESS };
             let aim = Stopping { tolerance: stopping.tolerance.max(progress * gap), ..stopping };
             let (members, values) = if let Some(members) = self.shrunk(&windows, stopping) {
                 let values = self.solve_by_descent(&members, aim)?;
                 (members, values)
             } else {
                 let members = self.working_set(&windows)?;
-                let values = self.solve_by_pairs(&members, aim.tolerance, faithful)?;
+                let values = self.solve_by_pairs::<T>(&members, aim.tolerance, STEPS_PER_ROUND)?;
                 (members, values)
             };
             if !self.assign(&members, &values)? {
@@ -200,20 +205,19 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         let mut gram = self.gram.subset(self.rows_of(members));
         let mut part =
             Solver::resume(&mut gram, self.variables.subset(members), self.limit - self.iterations);
-        part.descend(stopping, false)?;
+        part.descend(stopping)?;
         self.iterations += part.iterations;
         Ok(part.variables.value)
     }
 
-    /// The same for members that are few enough to be solved directly.
-    fn solve_by_pairs(
+    /// The same by at most `limit` steps of SMO, which tracks the gradient in `U`.
+    fn solve_by_pairs<U: Real>(
         &mut self,
         members: &[u32],
         tolerance: f64,
-        faithful: bool,
+        limit: u64,
     ) -> Result<Vec<f64>> {
-        let solve = if faithful { pairwise::solve::<T, f64> } else { pairwise::solve::<T, T> };
-        let limit = STEPS_PER_ROUND.min(self.limit - self.iterations);
+        let (solve, limit) = (pairwise::solve::<T, U>, limit.min(self.limit - self.iterations));
         let (values, steps) =
             if members.len() == self.variables.len() && members.len() == self.gram.size() {
                 solve(self.gram, &self.variables, tolerance, limit)?

@@ -18,6 +18,8 @@ pub struct Problem<'a> {
     pub targets: &'a [f64],
     /// A row of weight 0 takes no part, but still gets its decision value.
     pub weights: Vec<f64>,
+    /// Whether this is the only problem of its call.
+    pub alone: bool,
 }
 
 pub struct Solution {
@@ -66,7 +68,7 @@ impl Problem<'_> {
             // point would meet a fixed tolerance.
             tolerance *= (nu * self.total_weight()).min(1.0);
         }
-        let mut gap = solver.solve(Stopping { tolerance, shrinking })?;
+        let mut gap = solver.solve(Stopping { tolerance, shrinking, alone: self.alone })?;
         let converged = gap < tolerance;
 
         let mut has_margin = true;
@@ -78,7 +80,7 @@ impl Problem<'_> {
                     break;
                 }
                 tolerance /= 100.0;
-                gap = solver.solve(Stopping { tolerance, shrinking })?;
+                gap = solver.solve(Stopping { tolerance, shrinking, alone: self.alone })?;
             }
             has_margin |= half_difference(&solver.variables.multipliers()) > tolerance.max(gap);
         }

@@ -141,7 +141,9 @@ impl Trainer<'_> {
                 (false, _) => y[row as usize],
             };
         let targets: Vec<f64> = rows.iter().enumerate().map(target).collect();
+        let alone = settings.len() == 1 && rows.len() == self.task.rows.len();
         let problem = Problem {
+            alone,
             params,
             targets: &targets,
             weights: rows.iter().map(|&row| weights[row as usize]).collect(),
