@@ -154,7 +154,7 @@ def test_a_result_pickles_and_plots():
 @pytest.mark.parametrize(
     ("options", "keywords", "message"),
     [
-        ("-t 0", {"gamma": [1]}, "gamma has no effect with -t 0"),
+        ("-t 0", {"gamma": [1]}, "gamma has no effect with this"),
         ("", {"gamma": [1], "kernel": RBF()}, "list kernels"),
         ("", {"C": []}, "has 0"),
         ("", {"C": [1, -1]}, "must be positive"),

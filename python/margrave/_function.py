@@ -61,7 +61,7 @@ class FunctionModel(Model):
         """The support vectors, in the form that the kernel function takes."""
         return self._vectors.copy()
 
-    def save(self, path: StrPath) -> NoReturn:
+    def save(self, path: StrPath, *, fields: int | None = None) -> NoReturn:
         raise ValueError("a model file cannot hold a Python function; pickle the model instead")
 
     def _predict(

@@ -35,6 +35,8 @@ def write_struct(path: StrPath, core: _core.Model, fields: int | None) -> None:
     model, absent = Model(core), _ABSENT.get(len(_FIELDS) if fields is None else fields)
     if absent is None:
         raise ValueError(f"fields must be 10, 11 or 12, not {fields!r}")
+    if core.formula is not None:
+        raise ValueError("MATLAB's struct cannot hold a combined kernel; save the model as text")
     if absent and model.Prob_density_marks.size:
         raise ValueError("a one-class model with probabilities needs fields=12")
     if (columns := model.SVs.shape[1]) > _MOST_COLUMNS:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_matrix, as_vector, to_csr
+from margrave._arrays import Floats, MatrixLike, as_matrix, as_vector, is_zero_based, to_csr
 from margrave._compression import read_bytes, require_plain
-from margrave._files import is_zero_based
 
 if TYPE_CHECKING:
     from _typeshed import StrPath

@@ -22,6 +22,8 @@ _COMMANDS = {
     "train": "train or cross-validate an SVM, as svm-train does",
     "predict": "predict a data file with a model, as svm-predict does",
     "scale": "scale the features of a data file, as svm-scale does",
+    "grid": "search C and gamma, as grid.py does",
+    "easy": "scale, search, train and predict in one go, as easy.py does",
     "check": "report every bad line of a data file",
     "subset": "draw a random subset of a data file",
     "demo": "recognise handwritten digits with PCA and an SVM",

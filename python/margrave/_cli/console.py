@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from margrave import _core
@@ -32,6 +33,12 @@ def require_operands(given: list[str], required: list[str], optional: int = 0) -
         raise UsageError(f"the {required[len(given)]} is missing")
     if surplus := given[len(required) + optional :]:
         raise UsageError(f"unexpected argument {surplus[0]!r}")
+
+
+def require_folder(path: str) -> None:
+    """Checks an output's name early, so that a slip does not cost a whole run."""
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise ValueError(f"{path}: the output needs a file name in a folder that exists")
 
 
 def read_data(path: str) -> _core.Dataset:

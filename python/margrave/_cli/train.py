@@ -32,7 +32,7 @@ from __future__ import annotations
 import os
 
 from margrave import _core, _messages
-from margrave._cli.console import read_data, require_operands, warn
+from margrave._cli.console import read_data, require_folder, require_operands, warn
 from margrave._compression import require_plain
 from margrave._model_files import write_model
 
@@ -51,10 +51,8 @@ def run(arguments: list[str]) -> None:
 
 
 def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
-    # A slip in the name should not cost a whole training run.
     require_plain(model_file)
-    if os.path.isdir(model_file) or not os.path.isdir(os.path.dirname(model_file) or "."):
-        raise ValueError(f"{model_file}: the model needs a file name in a folder that exists")
+    require_folder(model_file)
     model, notes = read_data(data_file).train(trainer)
     warn([*notes, _messages.shortfall(model.reports)])
     # The log comes second, so that a closed pipe cannot lose the model.

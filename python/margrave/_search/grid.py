@@ -14,11 +14,14 @@ from numpy.typing import ArrayLike
 
 from margrave import _core, _messages
 from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
-from margrave._search.job import AXES, Findings, Job
+from margrave._search.job import FLAGS, Findings, Job
 from margrave._search.result import Scoring, SearchResult
 from margrave._training import ClassWeight, KernelLike, as_options, trainer_keywords
 
 _DEFAULT_GRIDS = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
+# The values of -s, and of -t, with which each parameter has an effect.
+_SVM_TYPES = {"C": (0, 3, 4), "nu": (1, 2, 4), "epsilon": (3,)}
+_KERNEL_TYPES = {"gamma": (1, 2, 3), "degree": (1,), "coef0": (1, 3)}
 _MOST_POINTS = 1_000_000
 
 
@@ -60,8 +63,8 @@ def grid_search(
         executor: Takes the points that share a kernel as one task each.
     """
     base = _core.Trainer(as_options(options))
-    given = dict(zip(AXES, (C, gamma, nu, epsilon, degree, coef0), strict=True))
-    axes = _axes(given, kernel, options, base.values)
+    given = dict(zip(FLAGS, (C, gamma, nu, epsilon, degree, coef0), strict=True))
+    axes = _axes(given, kernel, options, base)
     job = Job(
         y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
         trainer_keywords(class_weight, seed), _folds(folds, base.folds),
@@ -101,40 +104,48 @@ def SVMcgForClass(
 
     Bounds and steps are powers of two. With `plot`, it draws contours `accstep` apart.
     """
-    C, gamma = powers_of_two(cmin, cmax, cstep), powers_of_two(gmin, gmax, gstep)
+    C, gamma = 2 ** exponents(cmin, cmax, cstep), 2 ** exponents(gmin, gmax, gstep)
     result = grid_search(train_label, train, C=C, gamma=gamma, folds=v, refit=False)
     if plot:
         result.plot(step=accstep)
     return result.best_score, result.best_params["C"], result.best_params["gamma"]
 
 
-def powers_of_two(first: float, last: float, step: float) -> Floats:
-    """With exponents from `first` to `last`, which is included if a step lands on it."""
+def exponents(first: float, last: float, step: float) -> Floats:
+    """From `first` to `last`, which is included if a step lands on it."""
     steps = (last - first) / step if step else -1
     if not 0 <= steps < _MOST_POINTS:
         raise ValueError(f"steps of {step} do not lead from {first} to {last}")
-    # The slack keeps an end that rounding would lose.
-    return np.exp2(np.round(first + step * np.arange(int(steps + 1e-9) + 1.0), 12))
+    # The slack keeps an end that rounding would lose, and adding zero turns -0 into 0.
+    return np.round(first + step * np.arange(int(steps + 1e-9) + 1.0), 12) + 0.0
+
+
+def matters(name: str, trainer: _core.Trainer) -> bool:
+    """Whether a parameter has any effect with the trainer's type of SVM and kernel."""
+    settings = _core.settings(trainer)
+    if name in _SVM_TYPES:
+        return settings["svm_type"] in _SVM_TYPES[name]
+    return settings["kernel_type"] in _KERNEL_TYPES[name]
 
 
 def _axes(
-    given: dict[str, Any], kernel: Any, options: str, flags: dict[str, float]
+    given: dict[str, Any], kernel: Any, options: str, base: _core.Trainer
 ) -> dict[str, Sequence[Any]]:
     axes: dict[str, Sequence[Any]] = {}
-    for name, (letter, decider, cases) in AXES.items():
-        replaced = decider == "t" and kernel is not None
-        matters, values = flags[decider] in cases and not replaced, given[name]
-        if values is None and matters and f"-{letter}" not in options.split():
+    for name, values in given.items():
+        replaced = name in _KERNEL_TYPES and kernel is not None
+        if replaced or not matters(name, base):
+            if values is not None:
+                cause = "kernel=; list kernels instead" if replaced else "this -s and -t"
+                raise ValueError(f"{name} has no effect with {cause}")
+        elif values is None and FLAGS[name] not in options.split():
             values = _DEFAULT_GRIDS.get(name)
-        if values is not None and not matters:
-            cause = (
-                "kernel=; list kernels instead" if replaced else f"-{decider} {flags[decider]:g}"
-            )
-            raise ValueError(f"{name} has no effect with {cause}")
         if values is not None:
             axes[name] = as_vector(values, name).tolist()
             for value in axes[name]:
-                _core.Trainer(f"{options} -{letter} {value!r}")  # Judges the value before any work.
+                _core.Trainer(
+                    f"{options} {FLAGS[name]} {value!r}"
+                )  # Judges the value before any work.
     if isinstance(kernel, Sequence) and not isinstance(kernel, str):
         axes["kernel"] = list(kernel)
     if not 0 < (count := prod(map(len, axes.values()))) <= _MOST_POINTS:

@@ -15,16 +15,8 @@ from margrave._model import Model
 from margrave._search.result import Point, Scoring, SearchResult
 from margrave._training import Training
 
-# The axes in the order of `scores` and of tie-breaking: each one's flag, the flag that decides
-# whether it matters, and the values of that flag for which it does.
-AXES = {
-    "C": ("c", "s", (0, 3, 4)),
-    "gamma": ("g", "t", (1, 2, 3)),
-    "nu": ("n", "s", (1, 2, 4)),
-    "epsilon": ("p", "s", (3,)),
-    "degree": ("d", "t", (1,)),
-    "coef0": ("r", "t", (1, 3)),
-}
+# The axes in the order of `scores` and of tie-breaking, with their flags.
+FLAGS = {"C": "-c", "gamma": "-g", "nu": "-n", "epsilon": "-p", "degree": "-d", "coef0": "-r"}
 # The predictions, over all points, that one call of the core returns.
 _BATCH_VALUES = 2**22
 
@@ -125,7 +117,7 @@ class Job:
 
     def _flags(self, point: Point) -> str:
         values = zip(self.axes, self._rank(point), strict=True)
-        return " ".join(f"-{AXES[name][0]} {value!r}" for name, value in values if name in AXES)
+        return " ".join(f"{FLAGS[name]} {value!r}" for name, value in values if name in FLAGS)
 
     def _training(self, point: Point) -> Training:
         kernel = self.axes["kernel"][point[-1]] if "kernel" in self.axes else self.kernel

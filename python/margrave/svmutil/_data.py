@@ -11,9 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from margrave import _core
-from margrave._arrays import Floats, as_dense, as_vector, is_sparse, to_csr
+from margrave._arrays import Floats, as_dense, as_vector, is_sparse, is_zero_based, to_csr
 from margrave._compression import read_bytes
-from margrave._files import is_zero_based
 from margrave._rows import FileRows
 from margrave._scaling import Scaling
 
