@@ -1,0 +1,68 @@
+"""What all estimators share: reading their input, forgetting a fit and pickling."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from margrave.estimators._parameters import check_parameters
+
+_PICKLE_FORMAT = 1
+# The first is for all types that the core cannot read in place.
+_TYPES = (np.float64, np.float32, np.uint8, np.bool_)
+
+
+class Estimator(BaseEstimator):
+    # The private attributes that a fit sets. Public ones end in an underscore.
+    _fitted_privately: tuple[str, ...] = ()
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Stores a constructor's `locals()`. scikit-learn reads the signature for their names."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def _check_parameters(self) -> None:
+        check_parameters(type(self).__name__, vars(self))
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if name in self._fitted_privately or (name.endswith("_") and name[0] != "_"):
+                delattr(self, name)
+
+    def _rows(self, X: Any, *, reset: bool, sparse: bool = True) -> Any:
+        """`X` as an array or a CSR matrix, with its width and names recorded or checked.
+
+        The core finds NaN and infinity as it reads, which saves a pass.
+        """
+        # scikit-learn's checks take longer than predicting a row.
+        if (
+            not reset
+            and type(X) is np.ndarray
+            and X.dtype.kind == "f"
+            and X.size > 0
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and "feature_names_in_" not in vars(self)
+        ):
+            return X
+        formats = "csr" if sparse else False
+        return validate_data(
+            self, X, reset=reset, accept_sparse=formats, dtype=_TYPES, ensure_all_finite=False
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": _PICKLE_FORMAT, "attributes": dict(vars(self))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] != _PICKLE_FORMAT:
+            raise ValueError(
+                f"this {type(self).__name__} was pickled in format {state['format']}; "
+                "upgrade margrave"
+            )
+        vars(self).update(state["attributes"])
+
+
+def draw_seed(random_state: object) -> int:
+    return int(check_random_state(random_state).randint(1, 2**31 - 1))

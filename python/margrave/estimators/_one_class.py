@@ -1,0 +1,60 @@
+"""Novelty detection."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from margrave._arrays import Floats, MatrixLike
+from margrave.estimators._kernels import Gamma, KernelLike
+from margrave.estimators._svm import SVM, Task
+
+
+class OneClassSVM(OutlierMixin, SVM):
+    """A boundary that leaves out at most a share `nu` of the rows, as `sklearn.svm.OneClassSVM`."""
+
+    __module__ = "margrave.estimators"
+    _svm_type = "one_class"
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelLike = "rbf",
+        degree: int = 3,
+        gamma: Gamma = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: MatrixLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the boundary of the rows of `X`. `y` is ignored."""
+        return super().fit(X, y, sample_weight)
+
+    def predict(self, X: MatrixLike) -> NDArray[np.intp]:
+        """1 for each row inside the boundary, and -1 for the others."""
+        return self._run(self._fitted.model, X, None)[0].astype(np.intp)
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """A value for each row, positive inside the boundary."""
+        return self._run(self._fitted.model, X, False)[1].ravel()
+
+    def score_samples(self, X: MatrixLike) -> Floats:
+        """Each row's kernel sum: its decision value plus `offset_`."""
+        return self.decision_function(X) + self.offset_
+
+    @property
+    def offset_(self) -> Floats:
+        """The kernel sum on the boundary."""
+        return -self.intercept_
+
+    def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
+        return Task(np.ones(count))

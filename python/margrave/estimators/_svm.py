@@ -1,0 +1,223 @@
+"""What the five SVM estimators share: the calls to the core and the fitted attributes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import exceptions
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from margrave import _core, _messages
+from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse
+from margrave._files import is_zero_based
+from margrave._model import Model
+from margrave.estimators import _kernels
+from margrave.estimators._base import Estimator
+from margrave.estimators._solution import Solution
+
+# In the order of LIBSVM's -s codes.
+_SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
+_FLAGS = {"C": "c", "nu": "n", "epsilon": "p", "tol": "e", "cache_size": "m", "shrinking": "h"}
+
+
+class ConvergenceWarning(_messages.ConvergenceWarning, exceptions.ConvergenceWarning):
+    """Answers to a filter on either library's warning."""
+
+
+class Task(NamedTuple):
+    """The target of each row, and what a formulation adds to the trainer's arguments."""
+
+    targets: Floats
+    flags: str = ""
+    keywords: Mapping[str, Any] = {}
+
+
+class SVM(Estimator):
+    _svm_type: ClassVar[str]
+    _fitted_privately: tuple[str, ...] = ("_solution", "_kernel", "_training")
+
+    kernel: _kernels.KernelLike
+    max_iter: int
+    verbose: bool | int
+
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of `X`. A row of weight k counts as k copies of it."""
+        self._check_parameters()
+        self._forget()
+        kernel, zero_based = self.kernel, is_zero_based(X)
+        rows = self._kernel_input(kernel, X, reset=True)
+        count = _kernels.row_count(rows)
+        weights = _weights(sample_weight, count)
+        task = self._task(y, count, weights)
+        x = _kernels.training_rows(kernel, rows)
+
+        trainer = self._trainer(task, _kernels.flags(self, x, weights))
+        core, notes = trainer.train((task.targets, x, weights, zero_based), None)
+        sparse = is_sparse(rows) and not _kernels.is_given(kernel)
+        self._solution = Solution(Model(core), sparse=sparse, is_sorted=True)
+        self._kernel, self._training = kernel, rows if callable(kernel) else None
+        self.shape_fit_ = getattr(rows, "shape", (count,))
+
+        for note in filter(None, [*notes, self._shortfall(core)]):
+            warnings.warn(note, stacklevel=2)
+        if self.verbose:
+            _messages.show(_messages.training_log(core))
+        return self
+
+    def to_model(self) -> Model:
+        """The LIBSVM model, for `svmpredict` or to save."""
+        return self._fitted.model
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted estimator that predicts as `model` does.
+
+        Parameters that a model does not record, such as C, keep their defaults.
+        """
+        if not isinstance(model, Model):
+            raise TypeError(f"model must be a margrave.Model, not {type(model).__name__}")
+        if (found := model._core.names[0]) != cls._svm_type:
+            raise ValueError(f"{cls.__name__} needs a model of type {cls._svm_type}, not {found}")
+        self = cls(**_kernels.parameters_of(model))
+        self._solution = Solution(model, sparse=False)
+        self._kernel, self._training = self.kernel, None
+        # A model file does not say how wide its data was.
+        if (width := model._state["width"]) is not None:
+            self.n_features_in_ = width - self._solution.is_precomputed
+        return self
+
+    @property
+    def support_(self) -> NDArray[np.int32]:
+        """The training row of each support vector, counting from 0."""
+        return self._fitted.support
+
+    @property
+    def support_vectors_(self) -> Any:
+        """The support vectors, class by class; empty for a precomputed or callable kernel."""
+        return self._fitted.support_vectors
+
+    @property
+    def n_support_(self) -> NDArray[np.int32]:
+        """The number of support vectors in each class, or in all if there are no classes."""
+        model = self._fitted.in_order
+        return np.array(model.nSV if model.nSV.size else [model.totalSV], np.int32)
+
+    @property
+    def dual_coef_(self) -> Any:
+        """The coefficients, with a column for each support vector."""
+        return self._fitted.dual_coef
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constant of each decision function."""
+        return self._fitted.intercept
+
+    @property
+    def coef_(self) -> Any:
+        """For a linear kernel, a row of weights for each decision function."""
+        if self._fitted.model._core.names[1] != "linear":
+            raise AttributeError("coef_ exists only for a linear kernel")
+        return self._fitted.coef
+
+    @property
+    def fit_status_(self) -> int:
+        """0 if every fit reached the tolerance, else 1."""
+        return int(_messages.shortfall(self._fitted.model._core.reports) is not None)
+
+    @property
+    def n_iter_(self) -> Any:
+        """The solver's steps: for a classifier, an array with an entry for each pair."""
+        steps = np.array([report[0] for report in self._fitted.in_order._core.reports], np.int64)
+        return steps if self._svm_type.endswith("svc") else int(steps.sum())
+
+    @property
+    def _fitted(self) -> Solution:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._solution
+
+    def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
+        """What the core is to learn for each of `count` rows."""
+        return Task(as_vector(self._column(y, count), "y"))
+
+    def _column(self, y: Any, count: int) -> NDArray[Any]:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        column: NDArray[Any] = column_or_1d(y, warn=True)
+        if len(column) != count:
+            raise ValueError(f"y has {len(column)} values, but X has {count} rows")
+        return column
+
+    def _trainer(self, task: Task, kernel_flags: str) -> _core.Trainer:
+        given = {flag: getattr(self, name, None) for name, flag in _FLAGS.items()}
+        own = [f"-{flag} {float(value)}" for flag, value in given.items() if value is not None]
+        return _core.Trainer(
+            " ".join([f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, kernel_flags, *own]),
+            automatic_gamma=0.0,
+            sorted_classes=True,
+            max_iterations=None if self.max_iter == -1 else int(self.max_iter),
+            **task.keywords,
+        )
+
+    def _shortfall(self, core: _core.Model) -> ConvergenceWarning | None:
+        shortfall = _messages.shortfall(core.reports)
+        limit = "" if self.max_iter == -1 else f", or max_iter={self.max_iter}"
+        return None if shortfall is None else ConvergenceWarning(f"{shortfall}{limit}")
+
+    def _kernel_input(self, kernel: _kernels.KernelLike, X: Any, *, reset: bool) -> Any:
+        # A callable may compare anything, such as strings or graphs.
+        if callable(kernel):
+            return X
+        return self._rows(X, reset=reset, sparse=not _kernels.is_given(kernel))
+
+    def _run(self, model: Model, X: Any, probability: bool | None) -> tuple[Floats, Floats]:
+        """Labels, and decision values or probabilities; with None for `probability`, neither."""
+        rows = self._kernel_input(self._kernel, X, reset=False)
+        count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
+        x = _kernels.core_rows(self._kernel, rows, self._training, count)
+        return model._core.predict(x, is_zero_based(X), probability, None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_solution" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if solution := state["attributes"].pop("_solution", None):
+            state.update(model=solution.model, sparse=solution.sparse)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model" in state:
+            self._solution = Solution(state["model"], sparse=state["sparse"])
+
+
+def _weights(sample_weight: Any, count: int) -> Floats | None:
+    """Checked here as well as in the core, because gamma and the classes depend on them."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(count, sample_weight)
+    weights = as_vector(sample_weight, "sample_weight")
+    if len(weights) != count:
+        raise ValueError(f"sample_weight has {len(weights)} values, but X has {count} rows")
+    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise ValueError(
+            "sample_weight must be finite and not negative, but holds "
+            f"{weights[bad[0]]} at row {bad[0]} (counting from 0)"
+        )
+    if not weights.any():
+        raise ValueError("every row has weight zero in sample_weight")
+    return weights

@@ -1,0 +1,42 @@
+"""The variance of all entries of a matrix, on which `gamma="scale"` rests."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from margrave._arrays import Dense, Floats, Sparse, to_csr
+
+# Entries taken at a time: they stay in the cache, and the matrix is not copied.
+_BLOCK = 1 << 15
+
+
+def variance(x: Dense | Sparse, weights: Floats | None) -> float:
+    """A row of weight k counts as k copies."""
+    # Measured from one of the entries, an offset cancels before anything is squared.
+    row = 0 if weights is None else int(weights.argmax())
+    with np.errstate(all="ignore"):
+        moments = _sparse_moments(x, row) if isinstance(x, tuple) else _dense_moments(x, row)
+        mean, mean_square = np.average(moments, axis=1, weights=weights)
+        return float(mean_square - mean * mean)
+
+
+def _dense_moments(x: Dense, row: int) -> Floats:
+    """The mean and the mean square of each row, about the first entry of `row`."""
+    (count, width), origin = x.shape, np.float64(x[row, 0])
+    sums, step = np.empty((2, count)), max(1, _BLOCK // width)
+    for start in range(0, count, step):
+        block = x[start : start + step] - origin
+        np.einsum("ij->i", block, out=sums[0, start : start + step])
+        np.einsum("ij,ij->i", block, block, out=sums[1, start : start + step])
+    return sums / int(width)
+
+
+def _sparse_moments(x: Sparse, row: int) -> Floats:
+    starts, columns, values, width = x
+    origin = to_csr(x)[row, 0]
+    zeros, stored = width - np.diff(starts).astype(np.float64), values - origin
+    sums = [
+        to_csr((starts, columns, stored**power, width)).sum(axis=1) + zeros * (-origin) ** power
+        for power in (1, 2)
+    ]
+    return np.array(sums) / width
