@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from margrave._files import libsvmread, libsvmwrite, load_model
     from margrave._messages import ConvergenceWarning
     from margrave._model import Model
-    from margrave._pca import PCAResult, pca
+    from margrave._moments import Moments
+    from margrave._pca import PCAResult, PrincipalComponents, pca
     from margrave._scaling import Scaling
     from margrave._search import SearchResult, SVMcgForClass, grid_search
     from margrave._svm import Accuracy, svmpredict, svmtrain
@@ -19,11 +20,13 @@ _HOMES = {
     "Accuracy": "_svm",
     "ConvergenceWarning": "_messages",
     "Model": "_model",
+    "Moments": "_moments",
     "PCAResult": "_pca",
     "SVMcgForClass": "_search",
     "SearchResult": "_search",
     "grid_search": "_search",
     "Scaling": "_scaling",
+    "PrincipalComponents": "_pca",
     "libsvmread": "_files",
     "libsvmwrite": "_files",
     "load_model": "_files",
@@ -35,7 +38,9 @@ __all__ = [
     "Accuracy",
     "ConvergenceWarning",
     "Model",
+    "Moments",
     "PCAResult",
+    "PrincipalComponents",
     "SVMcgForClass",
     "Scaling",
     "SearchResult",

@@ -8,6 +8,7 @@ from _typeshed import StrPath
 from numpy.typing import NDArray
 
 from margrave._arrays import Dense, Floats, Sparse
+from margrave._moments import Summary
 from margrave._pca import Components, Options
 
 __version__: str
@@ -19,6 +20,8 @@ _Score: TypeAlias = tuple[int, int, float, float]
 # y, X, sample weights, whether X came from a zero-based file.
 _Samples: TypeAlias = tuple[Floats, Dense | Sparse, Floats | None, bool | None]
 _Limits: TypeAlias = tuple[float, float]
+# The arrays of principal components, and the variance that they leave out.
+_Axes: TypeAlias = tuple[dict[str, Floats], float]
 
 class _State(TypedDict):
     parameters: tuple[int, int, int, float, float]
@@ -152,7 +155,7 @@ def pca_fit(
     x: Dense, components: int | None, options: Options
 ) -> tuple[dict[str, Floats], int | None]: ...
 def pca_tsquared(x: Dense, options: Options, fingerprint: int) -> Floats | None: ...
-def pca_transform(x: Dense, components: Components, threads: int | None) -> Floats: ...
+def pca_transform(x: Dense | Sparse, components: Components, threads: int | None) -> Floats: ...
 def pca_reconstruct(score: Dense, components: Components, threads: int | None) -> Floats: ...
 def pca_components_for(explained: Floats, percent: float) -> int: ...
 def write_file(path: StrPath, bytes: bytes) -> None: ...
@@ -180,3 +183,14 @@ def write_subset(
     seed: int,
     outputs: tuple[StrPath | None, StrPath | None],
 ) -> None: ...
+def pca_axes(
+    x: Dense | Sparse,
+    components: int | float | None,
+    randomized: tuple[int, int, int] | None,
+    threads: int | None,
+) -> _Axes: ...
+def moments_of(x: Dense | Sparse, threads: int | None) -> Summary: ...
+def moments_merge(a: Summary, b: Summary) -> Summary: ...
+def moments_axes(
+    summary: Summary, components: int | float | None, threads: int | None
+) -> _Axes: ...

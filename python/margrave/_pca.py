@@ -11,9 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import Dense, Floats, as_dense, as_integer, as_threads, as_vector
+from margrave._arrays import (
+    Dense,
+    Floats,
+    MatrixLike,
+    as_dense,
+    as_integer,
+    as_matrix,
+    as_threads,
+    as_vector,
+)
 
-Components: TypeAlias = tuple[Dense, Floats, Floats, Floats | None]
+# Coefficients, mean, roots of the variable weights, deviations if whitened, whether NaN raises.
+Components: TypeAlias = tuple[Dense, Floats, Floats, Floats | None, bool]
 
 _OUTPUTS = ("coeff", "score", "latent", "tsquared", "explained", "mu")
 _PICKLE_FORMAT = 1
@@ -89,22 +99,13 @@ def pca(
     return PCAResult(arrays, deferred, options.threads)
 
 
-class PCAResult:
-    """The outputs of `pca`, for n samples, p variables and k components.
+class PrincipalComponents:
+    """k components of p variables, with their variances and the mean that they start from."""
 
-    It unpacks and indexes as `coeff, score, latent, tsquared, explained, mu`.
-    """
+    __slots__ = ("_arrays", "_threads")
 
-    __slots__ = ("_arrays", "_deferred", "_threads")
-
-    def __init__(
-        self,
-        arrays: dict[str, Floats],
-        deferred: tuple[Dense, Options, int] | None,
-        threads: int | None,
-    ) -> None:
+    def __init__(self, arrays: dict[str, Floats], threads: int | None) -> None:
         self._arrays = arrays
-        self._deferred = deferred
         self._threads = threads
 
     @property
@@ -113,14 +114,94 @@ class PCAResult:
         return self._arrays["coeff"]
 
     @property
-    def score(self) -> Floats:
-        """The samples in the basis of the components, n by k."""
-        return self._arrays["score"]
-
-    @property
     def latent(self) -> Floats:
         """The variance of every component, whatever `num_components` was."""
         return self._arrays["latent"]
+
+    @property
+    def explained(self) -> Floats:
+        """Every component's percentage of the variance."""
+        return self._arrays["explained"]
+
+    @property
+    def mu(self) -> Floats:
+        """The column means, or zeros if `centered` was false."""
+        return self._arrays["mu"]
+
+    def transform(self, X: MatrixLike, whiten: bool = False) -> Floats:
+        """The scores of the rows of `X`.
+
+        With `whiten`, each is divided by its component's standard deviation, and components
+        without variance score 0.
+        """
+        return _core.pca_transform(as_matrix(X, "X"), self._components(whiten), self._threads)
+
+    def inverse_transform(self, score: ArrayLike, whiten: bool = False) -> Floats:
+        """The rows that have these scores, which may cover only the leading components."""
+        scores = as_dense(score, "score")
+        return _core.pca_reconstruct(scores, self._components(whiten), self._threads)
+
+    def components_for(self, percent: float) -> int:
+        """The fewest components that hold at least `percent` of the variance."""
+        if not isinstance(percent, numbers.Real):
+            raise TypeError(f"percent must be a number, not {percent!r}")
+        if not 0 <= percent <= 100:
+            raise ValueError(f"percent must be between 0 and 100, not {percent}")
+        return _core.pca_components_for(as_vector(self.explained, "explained"), percent)
+
+    def __repr__(self) -> str:
+        return f"PrincipalComponents({self._describe()})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": _PICKLE_FORMAT, "arrays": self._arrays}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] != _PICKLE_FORMAT:
+            raise ValueError(
+                f"this result was pickled in format {state['format']}, and this version of "
+                f"margrave reads format {_PICKLE_FORMAT}"
+            )
+        self._arrays, self._threads = state["arrays"], None
+
+    def _describe(self) -> str:
+        p, k = self.coeff.shape
+        return f"variables={p}, components={k}, explained={self.explained[:k].sum():.4g}%"
+
+    def _components(self, whiten: bool) -> Components:
+        def vector(name: str) -> Floats:
+            return as_vector(self._arrays[name], name)
+
+        deviations = vector("deviations") if _flag(whiten, "whiten") else None
+        return (
+            as_dense(self.coeff, "coeff"),
+            vector("mu"),
+            vector("root_weights"),
+            deviations,
+            False,
+        )
+
+
+class PCAResult(PrincipalComponents):
+    """The outputs of `pca`, for n samples, p variables and k components.
+
+    It unpacks and indexes as `coeff, score, latent, tsquared, explained, mu`.
+    """
+
+    __slots__ = ("_deferred",)
+
+    def __init__(
+        self,
+        arrays: dict[str, Floats],
+        deferred: tuple[Dense, Options, int] | None,
+        threads: int | None,
+    ) -> None:
+        super().__init__(arrays, threads)
+        self._deferred = deferred
+
+    @property
+    def score(self) -> Floats:
+        """The samples in the basis of the components, n by k."""
+        return self._arrays["score"]
 
     @property
     def tsquared(self) -> Floats:
@@ -135,37 +216,6 @@ class PCAResult:
                 "changed since pca was called; read tsquared first, or pass a copy of X"
             )
         return self._arrays["tsquared"]
-
-    @property
-    def explained(self) -> Floats:
-        """Every component's percentage of the variance."""
-        return self._arrays["explained"]
-
-    @property
-    def mu(self) -> Floats:
-        """The column means, or zeros if `centered` was false."""
-        return self._arrays["mu"]
-
-    def transform(self, X: ArrayLike, whiten: bool = False) -> Floats:
-        """The scores of the rows of `X`.
-
-        With `whiten`, each is divided by its component's standard deviation, and components
-        without variance score 0.
-        """
-        return _core.pca_transform(as_dense(X, "X"), self._components(whiten), self._threads)
-
-    def inverse_transform(self, score: ArrayLike, whiten: bool = False) -> Floats:
-        """The rows that have these scores, which may cover only the leading components."""
-        scores = as_dense(score, "score")
-        return _core.pca_reconstruct(scores, self._components(whiten), self._threads)
-
-    def components_for(self, percent: float) -> int:
-        """The fewest components that hold at least `percent` of the variance."""
-        if not isinstance(percent, numbers.Real):
-            raise TypeError(f"percent must be a number, not {percent!r}")
-        if not 0 <= percent <= 100:
-            raise ValueError(f"percent must be between 0 and 100, not {percent}")
-        return _core.pca_components_for(as_vector(self.explained, "explained"), percent)
 
     def __len__(self) -> int:
         return len(_OUTPUTS)
@@ -184,21 +234,15 @@ class PCAResult:
         return output
 
     def __repr__(self) -> str:
-        (p, k), n = self.coeff.shape, len(self.score)
-        held = self.explained[:k].sum()
-        return f"PCAResult(samples={n}, variables={p}, components={k}, explained={held:.4g}%)"
+        return f"PCAResult(samples={len(self.score)}, {self._describe()})"
 
     def __getstate__(self) -> dict[str, Any]:
         self._finish()
-        return {"format": _PICKLE_FORMAT, "arrays": self._arrays}
+        return super().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"this PCAResult was pickled in format {state['format']}, and this version of "
-                f"margrave reads format {_PICKLE_FORMAT}"
-            )
-        self._arrays, self._deferred, self._threads = state["arrays"], None, None
+        super().__setstate__(state)
+        self._deferred = None
 
     def _finish(self) -> None:
         """Compute a deferred `tsquared` and let go of X, unless X has changed."""
@@ -206,13 +250,6 @@ class PCAResult:
         if deferred is not None and (tsquared := _core.pca_tsquared(*deferred)) is not None:
             self._arrays["tsquared"] = tsquared
             self._deferred = None
-
-    def _components(self, whiten: bool) -> Components:
-        def vector(name: str) -> Floats:
-            return as_vector(self._arrays[name], name)
-
-        deviations = vector("deviations") if _flag(whiten, "whiten") else None
-        return as_dense(self.coeff, "coeff"), vector("mu"), vector("root_weights"), deviations
 
 
 def _flag(value: object, name: str) -> bool:

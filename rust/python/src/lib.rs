@@ -3,6 +3,7 @@
 #![allow(clippy::needless_pass_by_value, reason = "PyO3 hands over arguments by value")]
 
 mod arrays;
+mod axes;
 mod call;
 mod files;
 mod kernels;
@@ -43,5 +44,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     options::register(module)?;
     programs::register(module)?;
     module.add_class::<scaling::Scaling>()?;
+    axes::register(module)?;
     Ok(())
 }

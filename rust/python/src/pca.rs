@@ -3,14 +3,14 @@
 use std::num::NonZeroUsize;
 
 use margrave_core::pca::{
-    self, Algorithm, Components, Distances, Fit, Missing, Options, VariableWeights,
+    self, Algorithm, Components, Distances, Fit, Missing, Options, VariableWeights, Variances,
 };
 use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray1, PyReadwriteArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::DenseArg;
+use crate::arrays::{DenseArg, MatrixArg};
 use crate::call::detached;
 
 type Output<'py> = Bound<'py, PyArrayDyn<f64>>;
@@ -68,13 +68,15 @@ fn choose<T: Copy>(argument: &str, given: &str, choices: [(&str, T); 3]) -> PyRe
     })
 }
 
-/// The coefficients, the mean, the roots of the variable weights and, to whiten, the deviations.
+/// The coefficients, the mean, the roots of the variable weights, the deviations if scores are
+/// whitened, and whether NaN is an error.
 #[derive(FromPyObject)]
 struct ComponentsArg<'py>(
     DenseArg<'py>,
     PyReadonlyArray1<'py, f64>,
     PyReadonlyArray1<'py, f64>,
     Option<PyReadonlyArray1<'py, f64>>,
+    bool,
 );
 
 impl ComponentsArg<'_> {
@@ -84,6 +86,7 @@ impl ComponentsArg<'_> {
             mean: self.1.as_slice()?,
             root_weights: self.2.as_slice()?,
             deviations: self.3.as_ref().map(|deviations| deviations.as_slice()).transpose()?,
+            missing: if self.4 { Missing::Forbidden } else { Missing::DropRows },
         })
     }
 }
@@ -95,6 +98,27 @@ fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<PyReadwriteArrayDyn<
 
 fn finished(array: PyReadwriteArrayDyn<'_, f64>) -> Output<'_> {
     (**array).clone()
+}
+
+/// The arrays that every kind of result has, by name.
+pub fn component_arrays<'py>(
+    coeff: &Bound<'py, PyAny>,
+    variances: &Variances,
+    mean: &[f64],
+    root_weights: &[f64],
+) -> PyResult<Bound<'py, PyDict>> {
+    let arrays = PyDict::new(coeff.py());
+    arrays.set_item("coeff", coeff)?;
+    for (name, values) in [
+        ("latent", &variances.latent()[..]),
+        ("explained", &variances.explained()),
+        ("mu", mean),
+        ("root_weights", root_weights),
+        ("deviations", &variances.deviations()),
+    ] {
+        arrays.set_item(name, PyArray1::from_slice(coeff.py(), values))?;
+    }
+    Ok(arrays)
 }
 
 /// The arrays of a result by name and, if `tsquared` is not among them, a fingerprint of `x`.
@@ -113,14 +137,9 @@ fn pca_fit<'py>(
     let out = (coeff.as_slice_mut()?, score.as_slice_mut()?, tsquared.as_slice_mut()?);
     let distances = detached(py, threads, |control| fit.write(out.0, out.1, out.2, control))?;
 
-    let arrays = PyDict::new(py);
-    arrays.set_item("coeff", finished(coeff))?;
+    let arrays =
+        component_arrays(&finished(coeff), &fit.variances(), fit.mean(), fit.root_weights())?;
     arrays.set_item("score", finished(score))?;
-    arrays.set_item("latent", PyArray1::from_vec(py, fit.latent()))?;
-    arrays.set_item("explained", PyArray1::from_vec(py, fit.explained()))?;
-    arrays.set_item("mu", PyArray1::from_slice(py, fit.mean()))?;
-    arrays.set_item("root_weights", PyArray1::from_slice(py, fit.root_weights()))?;
-    arrays.set_item("deviations", PyArray1::from_vec(py, fit.deviations()))?;
     match distances {
         Distances::Written => {
             arrays.set_item("tsquared", finished(tsquared)).map(|()| (arrays, None))
@@ -151,14 +170,14 @@ fn pca_tsquared<'py>(
 #[pyfunction]
 fn pca_transform<'py>(
     py: Python<'py>,
-    x: DenseArg,
+    x: MatrixArg,
     components: ComponentsArg,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<Output<'py>> {
     let (x, components) = (x.view()?, components.view()?);
     let mut score = zeros(py, &[x.rows(), components.coeff.cols()])?;
     let out = score.as_slice_mut()?;
-    detached(py, threads, |control| components.transform(x, out, control))?;
+    detached(py, threads, |control| components.transform(&x, out, control))?;
     Ok(finished(score))
 }
 

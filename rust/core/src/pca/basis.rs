@@ -4,6 +4,7 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::fingerprint::MIXER;
 use super::product::cut;
 use super::table::Table;
 use crate::Result;
@@ -72,7 +73,7 @@ pub fn groups(mut matrix: MatMut<'_, f64>, width: usize) -> Vec<MatMut<'_, f64>>
 }
 
 /// Takes from `columns` their parts along the orthonormal `basis`.
-fn remove(basis: MatRef<f64>, columns: MatMut<f64>) -> Result<()> {
+pub fn remove(basis: MatRef<f64>, columns: MatMut<f64>) -> Result<()> {
     let mut parts = Table::zeros(basis.ncols(), columns.ncols())?;
     matmul(parts.view_mut(), Accum::Replace, basis.transpose(), columns.rb(), 1.0, Par::Seq);
     matmul(columns, Accum::Add, basis, parts.view(), -1.0, Par::Seq);
@@ -93,11 +94,17 @@ fn normalize(column: MatMut<f64>, floor: f64, noise: &mut Noise) -> f64 {
     0.0
 }
 
-/// A fixed sequence in [−½, ½), from Knuth's linear congruential generator.
-struct Noise(u64);
+/// A repeatable sequence in [−½, ½), from Knuth's linear congruential generator.
+pub struct Noise(u64);
 
 impl Noise {
-    fn next(&mut self) -> f64 {
+    /// Seeds are spread out, since neighbouring states give related sequences. That also keeps
+    /// them clear of the sequence that replaces vanished columns.
+    pub fn seeded(seed: u64) -> Self {
+        Self(seed.wrapping_add(1).wrapping_mul(MIXER).rotate_left(32))
+    }
+
+    pub fn next(&mut self) -> f64 {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         self.0 as f64 / u64::MAX as f64 - 0.5
     }

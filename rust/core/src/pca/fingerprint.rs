@@ -12,7 +12,7 @@ use crate::simd::vectorized;
 /// Independent states: enough to keep the widest vector multipliers busy.
 const LANES: usize = 64;
 /// 2⁶⁴ over the golden ratio. It is odd, as is its upper half, so multiplying loses no bit.
-const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
+pub(super) const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub fn fingerprint(x: Dense, control: &Control) -> Result<u64> {
     control.run(work(x.rows(), x.cols(), 0), |job| of_matrix(job, x))

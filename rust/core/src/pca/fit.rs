@@ -6,6 +6,7 @@ use super::project::work;
 use super::source::{Source, Transposed};
 use super::spectrum::Spectrum;
 use super::survey::{Standard, require_in_range};
+use super::variances::Variances;
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::Dense;
@@ -42,14 +43,14 @@ impl Counts {
 
 impl<'a> Fit<'a> {
     pub fn new(x: Dense<'a>, options: &Options, control: &Control) -> Result<Self> {
-        options.check(x)?;
+        options.check((x.rows(), x.cols()))?;
         let work = work(x.rows(), x.cols(), x.rows().min(x.cols()));
         let fit = control.run(work, |job| Self::decompose(job, x, options))?;
-        require_in_range(fit.latent().iter().all(|variance| variance.is_finite()))?;
+        require_in_range(fit.variances().latent().iter().all(|variance| variance.is_finite()))?;
         Ok(fit)
     }
 
-    fn decompose(job: &Job, x: Dense<'a>, options: &Options) -> Result<Self> {
+    pub(super) fn decompose(job: &Job, x: Dense<'a>, options: &Options) -> Result<Self> {
         let Options { algorithm, centered, missing, .. } = *options;
         let plain = centered && options.is_unweighted() && algorithm != Algorithm::Svd;
         let scatter =
@@ -94,48 +95,9 @@ impl<'a> Fit<'a> {
     }
 
     /// The variance of each component, whether its vector was asked for or not.
-    pub fn latent(&self) -> Vec<f64> {
-        let unit = self.standard.unit;
-        self.each_variance(|value| value / self.counts.degrees as f64 * unit * unit)
+    pub fn variances(&self) -> Variances {
+        let Counts { degrees, variances, .. } = self.counts;
+        let all = Variances::of_all(&self.spectrum.values, variances, degrees, self.x.cols());
+        Variances { unit: self.standard.unit, ..all }
     }
-
-    /// Each component's percentage of the variance.
-    pub fn explained(&self) -> Vec<f64> {
-        let total: f64 = self.spectrum.values.iter().sum();
-        self.each_variance(|value| if total > 0.0 { 100.0 * (value / total) } else { 0.0 })
-    }
-
-    /// The standard deviations of the components that are not null by MATLAB's rule: a variance
-    /// above max(d, p) units in the last place of the largest.
-    pub fn deviations(&self) -> Vec<f64> {
-        let (values, degrees) = (&self.spectrum.values, self.counts.degrees);
-        let spacing = match self.latent().first() {
-            Some(&top) if top.is_normal() => (top.next_up() - top) / top,
-            _ => f64::EPSILON,
-        };
-        let floor = degrees.max(self.x.cols()) as f64 * spacing * values.first().unwrap_or(&0.0);
-        let deviation = |value: &f64| (value / degrees as f64).sqrt() * self.standard.unit;
-        let significant = values.iter().take_while(|&&value| value > floor);
-        significant.map(deviation).take_while(|deviation| deviation.is_normal()).collect()
-    }
-
-    fn each_variance(&self, convert: impl Fn(f64) -> f64) -> Vec<f64> {
-        let mut all: Vec<f64> = self.spectrum.values.iter().copied().map(convert).collect();
-        all.resize(self.counts.variances, 0.0);
-        all
-    }
-}
-
-/// The fewest components whose percentages of the variance reach `percent`.
-pub fn components_for(explained: &[f64], percent: f64) -> usize {
-    // Without slack for rounding, 100% would take the null components too, or never be reached.
-    let slack = 1.0 - f64::EPSILON * explained.len() as f64;
-    let goal = slack * percent.min(explained.iter().sum());
-    let mut held = 0.0;
-    let needed = |share: &&f64| {
-        let short = held < goal;
-        held += **share;
-        short
-    };
-    explained.iter().take_while(needed).count()
 }

@@ -4,6 +4,8 @@
 //! pass gives AᵀA, its eigenvectors are the singular vectors of the short side, and a second
 //! pass multiplies A by them for the long side: the scores of tall data, the coefficients of
 //! wide data. Z itself is never stored.
+//!
+//! [`Axes`] are the components alone, which sparse data and a [`Summary`] of blocks give too.
 
 mod options;
 mod table;
@@ -17,22 +19,32 @@ mod survey;
 mod basis;
 mod eigen;
 mod spectrum;
+mod variances;
 
 mod fingerprint;
 mod project;
+mod sparse;
+mod subspace;
 
 mod fit;
 mod outputs;
+
+mod axes;
+mod summary;
 
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 
 use crate::{Error, Result};
 
+pub use axes::{Axes, Count};
 pub use fingerprint::fingerprint;
-pub use fit::{Fit, components_for};
+pub use fit::Fit;
 pub use options::{Algorithm, Missing, Options, VariableWeights};
 pub use outputs::Distances;
 pub use project::Components;
+pub use subspace::Randomized;
+pub use summary::Summary;
+pub use variances::{Variances, components_for};
 
 /// Runs one of faer's routines with the scratch space that it asks for.
 fn with_scratch<T>(needed: StackReq, routine: impl FnOnce(&mut MemStack) -> T) -> Result<T> {

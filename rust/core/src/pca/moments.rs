@@ -96,6 +96,21 @@ fn accumulate(
     Ok(sums.into_flattened())
 }
 
+/// The trace of AᵀA.
+pub fn sum_of_squares(job: &Job, a: &dyn Source) -> Result<f64> {
+    let parts = job.map(shares(a.rows(), STRIP), |rows| {
+        let (mut block, mut sums) = (Panels::zeros(STRIP, a.cols())?, [0.0; PANEL]);
+        for rows in cut(rows, STRIP) {
+            a.read(rows, &mut block)?;
+            vectorized!(_ => for row in (0..a.cols().div_ceil(PANEL)).flat_map(|j| block.panel(j)) {
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
+            });
+        }
+        Ok(sums)
+    })?;
+    Ok(parts.as_flattened().iter().sum())
+}
+
 /// The mean of some rows and their cross products about it.
 pub struct Scatter {
     /// A point near the mean that many entries of the data equal.

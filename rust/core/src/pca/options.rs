@@ -1,7 +1,6 @@
 //! What a caller may ask for, and the rules that it must keep.
 
 use crate::Result;
-use crate::data::Dense;
 use crate::error::ensure;
 
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +42,20 @@ pub enum VariableWeights<'a> {
 }
 
 impl Options<'_> {
-    pub(super) fn check(&self, x: Dense) -> Result<()> {
-        let (n, p) = (x.rows(), x.cols());
+    /// No weights and no gaps, and null components if that many are asked for.
+    pub(super) fn plain(components: Option<usize>) -> Self {
+        Self {
+            components,
+            centered: true,
+            economy: false,
+            algorithm: Algorithm::Auto,
+            missing: Missing::Forbidden,
+            weights: None,
+            variable_weights: VariableWeights::Equal,
+        }
+    }
+
+    pub(super) fn check(&self, (n, p): (usize, usize)) -> Result<()> {
         ensure!(n > 0 && p > 0, "X must have a row and a column, but its shape is ({n}, {p})");
         ensure!(u32::try_from(p).is_ok(), "X must have fewer than 2^32 columns, not {p}");
         if let Some(k) = self.components {

@@ -106,7 +106,7 @@ impl Fit<'_> {
     }
 
     /// Writes `coeff` and returns the sign that MATLAB's rule gave each singular vector.
-    fn write_coefficients(&self, job: &Job, coeff: &mut [f64]) -> Result<Vec<f64>> {
+    pub(super) fn write_coefficients(&self, job: &Job, coeff: &mut [f64]) -> Result<Vec<f64>> {
         let (p, k) = (self.x.cols(), self.components());
         if k == 0 {
             return Ok(Vec::new());
@@ -158,7 +158,8 @@ impl Fit<'_> {
 
     fn distance(&self) -> Distance {
         // MATLAB gives zeros for a single degree of freedom.
-        let deviations = if self.counts.degrees > 1 { self.deviations() } else { Vec::new() };
+        let deviations =
+            if self.counts.degrees > 1 { self.variances().deviations() } else { Vec::new() };
         Distance { whitening: deviations.into_iter().map(f64::recip).collect() }
     }
 }
@@ -177,7 +178,7 @@ impl Distance {
 
 /// Divides the rows of `coeff` by `roots`, then makes the largest entry of each column positive.
 /// Returns the signs that this took.
-fn orient(job: &Job, coeff: &mut [f64], roots: &[f64]) -> Result<Vec<f64>> {
+pub(super) fn orient(job: &Job, coeff: &mut [f64], roots: &[f64]) -> Result<Vec<f64>> {
     /// Entries that rounding alone sets apart count as tied, and ties go to the first.
     const TIED: f64 = 1.0 + 1e-12;
     /// Rows a task. Near-ties are settled task by task, so this may not depend on the threads.

@@ -156,7 +156,7 @@ pub fn multiply(
     let mut bits = vec![[0; PANEL]; block.cols.div_ceil(PANEL)];
     vectorized!(simd => {
         for strip in 0..strips {
-            for (bits, tile) in bits.iter_mut().zip(tiles[strip..].iter().step_by(strips_a_panel)) {
+            for (bits, tile) in bits.iter_mut().zip(tiles.iter().skip(strip).step_by(strips_a_panel)) {
                 *bits = array::from_fn(|j| tile.iter().fold(0, |all, row| all | row[j].to_bits()));
             }
             let bits = bits.as_flattened();

@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
+use faer::MatRef;
+
 use super::options::Missing;
 use super::product::{PANEL, Panels, Terms, cut, multiply};
 use super::source::{Centered, Source};
+use super::sparse::{SCATTERED, Shifted};
+use super::subspace::Operator;
 use super::survey::check_row;
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Dense, zeros};
+use crate::data::{Dense, Matrix, zeros};
 use crate::error::ensure;
 
 /// Rows taken at a time: they and a panel of the directions stay in the second-level cache.
@@ -132,11 +136,13 @@ pub struct Components<'a> {
     pub root_weights: &'a [f64],
     /// For whitened scores, the standard deviations of the components that are not null.
     pub deviations: Option<&'a [f64]>,
+    /// Unless NaN is forbidden, a dense row that holds it maps to NaN.
+    pub missing: Missing,
 }
 
 impl Components<'_> {
-    /// Writes the scores of the rows of `x` to `out`. A row with NaN scores NaN.
-    pub fn transform(&self, x: Dense, out: &mut [f64], control: &Control) -> Result<()> {
+    /// Writes the scores of the rows of `x` to `out`.
+    pub fn transform(&self, x: &Matrix, out: &mut [f64], control: &Control) -> Result<()> {
         let (p, k) = self.shape()?;
         ensure!(x.cols() == p, "X must have {p} columns, as the fitted data had, not {}", x.cols());
         let direction = |i, j| {
@@ -144,8 +150,20 @@ impl Components<'_> {
             let deviation = self.deviation(j);
             if deviation == 0.0 { 0.0 } else { self.coeff.get(i, j) * root * root / deviation }
         };
-        let map = Affine::new((p, k), direction, |_| 0.0)?;
-        apply(&map, "X", Centered::new(x, self.mean), out, control)
+        match x {
+            &Matrix::Dense(x) => {
+                let map = Affine::new((p, k), direction, |_| 0.0)?;
+                self.apply(&map, "X", Centered::new(x, self.mean), out, control)
+            }
+            Matrix::Sparse(x) => {
+                let mut v = zeros(p * k)?;
+                v.iter_mut().enumerate().for_each(|(at, place)| *place = direction(at / k, at % k));
+                let (z, v) =
+                    (Shifted::about(x, self.mean)?, MatRef::from_row_major_slice(&v, p, k));
+                let work = SCATTERED * x.values().len() as f64 * k as f64;
+                control.run(work, |job| z.multiply(job, v, out))
+            }
+        }
     }
 
     /// Writes the rows that have the given scores on the leading components to `out`.
@@ -154,7 +172,7 @@ impl Components<'_> {
         ensure!(given <= k, "score must have at most {k} columns, one a component, not {given}");
         let direction = |j, i| self.coeff.get(i, j) * self.deviation(j);
         let map = Affine::new((given, p), direction, |i| self.mean[i])?;
-        apply(&map, "score", Centered::new(score, &vec![0.0; given]), out, control)
+        self.apply(&map, "score", Centered::new(score, &vec![0.0; given]), out, control)
     }
 
     fn deviation(&self, j: usize) -> f64 {
@@ -167,14 +185,22 @@ impl Components<'_> {
         ensure!(agree, "the shape of coeff, ({p}, {k}), does not suit the other outputs");
         Ok((p, k))
     }
-}
 
-fn apply(map: &Affine, name: &str, a: Centered, out: &mut [f64], control: &Control) -> Result<()> {
-    let width = map.directions.cols();
-    // An infinite entry spoils its whole image, so only spoilt rows need a second look.
-    let check = |rows: Range<usize>, images: &mut [f64]| {
-        let spoilt = rows.zip(images.iter().step_by(width)).filter(|(_, first)| !first.is_finite());
-        spoilt.into_iter().try_for_each(|(i, _)| check_row(name, a.x, i, Missing::DropRows))
-    };
-    control.run(work(a.rows(), a.cols(), width), |job| map.write(job, &a, out, check).map(drop))
+    fn apply(
+        &self,
+        map: &Affine,
+        name: &str,
+        a: Centered,
+        out: &mut [f64],
+        control: &Control,
+    ) -> Result<()> {
+        let width = map.directions.cols();
+        // An infinite entry spoils its whole image, so only spoilt rows need a second look.
+        let check = |rows: Range<usize>, images: &mut [f64]| {
+            let spoilt =
+                rows.zip(images.iter().step_by(width)).filter(|(_, first)| !first.is_finite());
+            spoilt.into_iter().try_for_each(|(i, _)| check_row(name, a.x, i, self.missing))
+        };
+        control.run(work(a.rows(), a.cols(), width), |job| map.write(job, &a, out, check).map(drop))
+    }
 }

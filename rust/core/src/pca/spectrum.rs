@@ -21,7 +21,7 @@ const UNRESOLVED: f64 = 1e-8;
 /// Values from here up have ten good digits, and their vectors are good enough to build on.
 pub const SOUND: f64 = 1e-6;
 /// About ε² / [`SOUND`], which is what sound vectors leak into a direction without variance.
-const NULL: f64 = 1e-24;
+pub const NULL: f64 = 1e-24;
 
 pub struct Spectrum {
     /// Largest first. Those that belong to columns of zeros may be absent.
