@@ -10,6 +10,7 @@ except ImportError as error:
 
 from margrave.estimators._classifiers import SVC, NuSVC
 from margrave.estimators._one_class import OneClassSVM
+from margrave.estimators._pca import PCA
 from margrave.estimators._regressors import SVR, NuSVR
 
-__all__ = ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = ["PCA", "SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from margrave.estimators._parameters import check_parameters
 
@@ -26,6 +26,11 @@ class Estimator(BaseEstimator):
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, vars(self))
+
+    def _require_fit(self) -> None:
+        # scikit-learn's check words the error, but is slow to pass.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
 
     def _forget(self) -> None:
         for name in list(vars(self)):

@@ -34,6 +34,13 @@ def core_rows(kernel: KernelLike, X: Any, training: Any, count: int | None) -> D
         return as_matrix(X, "X")
     values = kernel(X, training) if callable(kernel) else X
     values = as_dense(values.toarray() if is_sparse(values) else values, "the kernel matrix")
+    # The core would count the serial numbers in naming the column.
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(
+            f"the kernel matrix holds NaN or infinity at row {row}, column {column} "
+            "(counting from 0)"
+        )
     expected = row_count(X), count or values.shape[1]
     if values.shape != expected:
         raise ValueError(

@@ -12,6 +12,10 @@ from margrave._arrays import Floats, MatrixLike
 from margrave.estimators._kernels import Gamma, KernelLike
 from margrave.estimators._svm import SVM, Task
 
+# Support vectors lie on the boundary, and rounding should not choose their side. This is a share
+# of the kernel sum there.
+_ROUNDING = 1e-12
+
 
 class OneClassSVM(OutlierMixin, SVM):
     """A boundary that leaves out at most a share `nu` of the rows, as `sklearn.svm.OneClassSVM`."""
@@ -40,12 +44,14 @@ class OneClassSVM(OutlierMixin, SVM):
         return super().fit(X, y, sample_weight)
 
     def predict(self, X: MatrixLike) -> NDArray[np.intp]:
-        """1 for each row inside the boundary, and -1 for the others."""
-        return self._run(self._fitted.model, X, None)[0].astype(np.intp)
+        """1 for each row inside or on the boundary, and -1 for the others."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """A value for each row, positive inside the boundary."""
-        return self._run(self._fitted.model, X, False)[1].ravel()
+        values = self._run(self._fitted.model, X, False)[1].ravel()
+        values[np.abs(values) < _ROUNDING * np.abs(self.offset_)] = 0
+        return values
 
     def score_samples(self, X: MatrixLike) -> Floats:
         """Each row's kernel sum: its decision value plus `offset_`."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import exceptions
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
 from margrave import _core, _messages
 from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse
@@ -137,8 +137,7 @@ class SVM(Estimator):
 
     @property
     def _fitted(self) -> Solution:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._require_fit()
         return self._solution
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:

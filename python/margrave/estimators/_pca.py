@@ -1,0 +1,226 @@
+"""Principal component analysis."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from margrave import _core
+from margrave._arrays import Floats, MatrixLike, as_dense, as_matrix, as_vector
+from margrave._moments import Moments
+from margrave._pca import Components
+from margrave.estimators._base import Estimator, draw_seed
+
+Solver = Literal["auto", "full", "covariance_eigh", "arpack", "randomized"]
+
+# What `_adopt` sets.
+_SOLVED = (
+    "components_",
+    "explained_variance_",
+    "explained_variance_ratio_",
+    "singular_values_",
+    "mean_",
+    "noise_variance_",
+    "n_components_",
+    "_rank",
+)
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Principal components of dense, sparse or streamed rows, as `sklearn.decomposition.PCA`.
+
+    Every `svd_solver` but "randomized" is exact, and so is that one where exact is faster.
+    `copy`, `tol` and `power_iteration_normalizer` have no effect.
+    """
+
+    __module__ = "margrave.estimators"
+    _fitted_privately = ("_moments", "_rank")
+
+    n_components: int | float | Literal["mle"] | None
+    whiten: bool
+    svd_solver: Solver
+    iterated_power: int | Literal["auto"]
+    n_oversamples: int
+    random_state: object
+
+    _moments: Moments
+
+    def __init__(
+        self,
+        n_components: int | float | Literal["mle"] | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: Solver = "auto",
+        tol: float = 0.0,
+        iterated_power: int | Literal["auto"] = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: Literal["auto", "QR", "LU", "none"] = "auto",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Find the components of the rows of `X`. `y` is ignored."""
+        self._check_parameters()
+        self._forget()
+        rows = self._rows(X, reset=True)
+        available = min(rows.shape)
+        count = self._count(available, "min(n_samples, n_features)", available)
+        found = _core.pca_axes(as_matrix(rows, "X"), count, self._randomized(available), None)
+        self.n_samples_: int = rows.shape[0]
+        self._adopt(*found)
+        return self
+
+    def partial_fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Add the rows of `X` to those of earlier calls. `y` is ignored.
+
+        The result is that of one exact fit to all of them. It is solved for when first needed.
+        """
+        self._check_parameters()
+        rows = self._rows(X, reset=not self.__sklearn_is_fitted__())
+        self._count(rows.shape[1], "n_features", 0)
+        moments = Moments(rows)
+        if "_moments" in vars(self):
+            moments = self._moments + moments
+        elif self.__sklearn_is_fitted__():
+            warnings.warn(
+                "partial_fit starts afresh after fit, which keeps too little of its rows to add "
+                "to; use partial_fit for the first block too",
+                stacklevel=2,
+            )
+        self._moments, self.n_samples_ = moments, moments.count
+        for name in _SOLVED:
+            vars(self).pop(name, None)
+        return self
+
+    def transform(self, X: MatrixLike) -> NDArray[np.floating]:
+        """The scores of the rows of `X`. Whitened, a component without variance scores 0."""
+        components = self._components(self.whiten)
+        rows = self._rows(X, reset=False)
+        return _typed_like(rows, _core.pca_transform(as_matrix(rows, "X"), components, None))
+
+    def inverse_transform(self, X: ArrayLike) -> NDArray[np.floating]:
+        """The rows that have the scores `X`."""
+        components, scores = self._components(self.whiten), as_dense(X, "X")
+        if scores.shape[1] != self.n_components_:
+            raise ValueError(
+                f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
+            )
+        return _typed_like(scores, _core.pca_reconstruct(scores, components, None))
+
+    def get_covariance(self) -> Floats:
+        """The covariance of probabilistic PCA: the components, plus equal noise across them."""
+        return self._with_eigenvalues(self._model_variances(), self.noise_variance_)
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance`."""
+        variances, noise = self._invertible_variances()
+        return self._with_eigenvalues(1 / variances, 1 / noise)
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Each row's log-density under the normal distribution with `get_covariance`."""
+        (variances, noise), components = self._invertible_variances(), self._components(False)
+        x = as_dense(self._rows(X, reset=False, sparse=False), "X")
+        scores = _core.pca_transform(x, components, None)
+        terms = (scores**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
+        if left_out := x.shape[1] - len(variances):
+            residuals = x - _core.pca_reconstruct(scores, components, None)
+            terms += (residuals**2).sum(axis=1) / noise + left_out * np.log(2 * np.pi * noise)
+        return as_vector(-terms / 2, "the log-densities")
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`. `y` is ignored."""
+        return float(self.score_samples(X).mean())
+
+    def _count(self, most: int, limit: str, default: int) -> int | float | None:
+        """`n_components` as the core reads it: a count, a fraction, or None for "mle"."""
+        asked = default if self.n_components is None else self.n_components
+        if isinstance(asked, str):
+            return None
+        if asked > most:
+            raise ValueError(f"n_components={asked} must be at most {limit}={most}")
+        return int(asked) if isinstance(asked, Integral) else float(asked)
+
+    def _randomized(self, available: int) -> tuple[int, int, int] | None:
+        """The seed, oversamples and iterations, if the randomized method may be used."""
+        if self.svd_solver != "randomized" or not isinstance(self.n_components, Integral):
+            return None
+        usual = 7 if int(self.n_components) < available / 10 else 4
+        iterations = usual if self.iterated_power == "auto" else int(self.iterated_power)
+        return draw_seed(self.random_state), int(self.n_oversamples), iterations
+
+    def _adopt(self, arrays: dict[str, Floats], left_out: float) -> None:
+        width, count = arrays["coeff"].shape
+        self.components_: Floats = arrays["coeff"].T
+        self.explained_variance_: Floats = arrays["latent"][:count]
+        self.explained_variance_ratio_ = arrays["explained"][:count] / 100
+        self.singular_values_ = np.sqrt(self.explained_variance_) * np.sqrt(self.n_samples_ - 1)
+        self.mean_ = arrays["mu"]
+        self.noise_variance_: float = left_out / max(1, min(self.n_samples_, width) - count)
+        self.n_components_: int = count
+        # The components that are not null.
+        self._rank = len(arrays["deviations"])
+
+    def _solve(self) -> None:
+        width = self.n_features_in_
+        count = self._count(width, "n_features", min(self.n_samples_, width))
+        self._adopt(*_core.moments_axes(self._moments._summary, count, None))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            # Solving after every block of `partial_fit` could take longer than reading them all.
+            if name in _SOLVED and "_moments" in vars(self):
+                self._solve()
+            return object.__getattribute__(self, name)
+
+    def _components(self, whiten: bool) -> Components:
+        self._require_fit()
+        coeff, mean = as_dense(self.components_.T, "components_"), as_vector(self.mean_, "mean_")
+        deviations = np.sqrt(self.explained_variance_[: self._rank]) if whiten else None
+        return coeff, mean, np.ones(len(mean)), deviations, True
+
+    def _model_variances(self) -> Floats:
+        self._require_fit()
+        return np.maximum(self.explained_variance_, self.noise_variance_)
+
+    def _invertible_variances(self) -> tuple[Floats, float]:
+        """The variances along the components and across them."""
+        variances, width = self._model_variances(), self.n_features_in_
+        # With no direction left for it, the noise may be anything.
+        noise = variances[0] if len(variances) == width else self.noise_variance_
+        rounding = width * np.finfo(np.float64).eps * variances.max(initial=0)
+        if self._rank < len(variances) or noise <= rounding:
+            raise ValueError(
+                "the fitted covariance is singular, so it has no inverse and no density; "
+                "keep fewer components than the rank of the data"
+            )
+        return variances, noise
+
+    def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
+        """The symmetric matrix with these eigenvalues along the components and across them."""
+        axes = self.components_
+        return (axes.T * (along - across)) @ axes + across * np.eye(axes.shape[1])
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_samples_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _typed_like(given: Any, result: Floats) -> NDArray[np.floating]:
+    return result.astype(np.float32) if given.dtype == np.float32 else result
