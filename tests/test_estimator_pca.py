@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, svds
 from sklearn import decomposition
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, train_test_split
 
 from margrave import Moments, _core, pca
@@ -73,6 +74,7 @@ def test_attributes_and_outputs(fit, form, seed, shape, count, whiten):
     ours = fit(PCA(count, whiten=whiten), form(X))
     theirs = decomposition.PCA(count, whiten=whiten, svd_solver="full").fit(X)
     assert_same_fit(ours, theirs)
+    assert_allclose(clone(ours).fit_transform(form(X)), theirs.transform(X), atol=1e-8)
     scores = theirs.transform(new)
     assert_allclose(ours.transform(form(new)), scores, atol=1e-8)
     assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-8)
@@ -105,6 +107,7 @@ def test_all_components(fit, form, X):
     singular = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)
     assert_allclose(fitted.singular_values_**2, singular**2, atol=1e-10)
     assert_allclose(fitted.inverse_transform(fitted.transform(form(X))), X, atol=1e-9)
+    assert_allclose(clone(fitted).fit_transform(form(X)), fitted.transform(X), atol=1e-9)
     assert not fitted.transform(form(X + 1))[:, singular < 1e-9].any()
 
 
@@ -112,6 +115,7 @@ def test_no_components():
     X = data(0, (20, 6))
     for form in FORMS:
         assert PCA(0).fit_transform(form(X)).shape == (20, 0)
+        assert PCA(0).fit_transform(form(X.T)).shape == (6, 0)
     assert PCA(0).fit(X).score(X) == pytest.approx(decomposition.PCA(0).fit(X).score(X))
 
 

@@ -1,4 +1,4 @@
-"""What all estimators share: reading their input, forgetting a fit and pickling."""
+"""What all estimators share: their parameters, their input and their pickles."""
 
 from __future__ import annotations
 
@@ -17,12 +17,9 @@ _TYPES = (np.float64, np.float32, np.uint8, np.bool_)
 
 
 class Estimator(BaseEstimator):
-    # The private attributes that a fit sets. Public ones end in an underscore.
-    _fitted_privately: tuple[str, ...] = ()
-
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's `locals()`. scikit-learn reads the signature for their names."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, vars(self))
@@ -32,10 +29,9 @@ class Estimator(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
 
-    def _forget(self) -> None:
-        for name in list(vars(self)):
-            if name in self._fitted_privately or (name.endswith("_") and name[0] != "_"):
-                delattr(self, name)
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            self.__dict__.pop(name, None)
 
     def _rows(self, X: Any, *, reset: bool, sparse: bool = True) -> Any:
         """`X` as an array or a CSR matrix, with its width and names recorded or checked.
@@ -66,7 +62,7 @@ class Estimator(BaseEstimator):
                 f"this {type(self).__name__} was pickled in format {state['format']}; "
                 "upgrade margrave"
             )
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
 
 
 def draw_seed(random_state: object) -> int:

@@ -25,8 +25,6 @@ _LARGEST_LABEL = 2**31 - 1
 
 
 class Classifier(ClassifierMixin, SVM):
-    _fitted_privately = (*SVM._fitted_privately, "_labels")
-
     break_ties: bool
     class_weight: ClassWeight
     decision_function_shape: str
@@ -59,8 +57,10 @@ class Classifier(ClassifierMixin, SVM):
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and model.nr_class > 2:
-            return self.classes_.take(self.decision_function(X).argmax(axis=1))
-        return self.classes_.take(self._labels.searchsorted(self._run(model, X, None)[0]))
+            places = self.decision_function(X).argmax(axis=1)
+        else:
+            places = self._labels.searchsorted(self._run(model, X, None)[0])
+        return np.asarray(self.classes_[places])
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """For two classes, a value for each row that is positive for `classes_[1]`.
@@ -130,12 +130,12 @@ class Classifier(ClassifierMixin, SVM):
 
     def _class_factors(self, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
         """The factor on C for each class, given the sum of its sample weights."""
+        factors: Floats = np.ones(len(classes))
         if self.class_weight == "balanced":
-            share = totals.sum() / np.count_nonzero(totals)
-            return np.divide(share, totals, out=np.ones(len(totals)), where=totals > 0)
-        if self.class_weight is None:
-            return np.ones(len(classes))
-        factors: Floats = compute_class_weight(self.class_weight, classes=classes, y=classes)
+            weighty = totals > 0
+            factors[weighty] = totals[weighty].mean() / totals[weighty]
+        elif self.class_weight is not None:
+            factors = compute_class_weight(self.class_weight, classes=classes, y=classes)
         return factors
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_dense, as_matrix, as_vector
+from margrave._arrays import Floats, MatrixLike, as_dense, as_matrix, as_vector, is_sparse
 from margrave._moments import Moments
 from margrave._pca import Components
 from margrave.estimators._base import Estimator, draw_seed
@@ -39,7 +39,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """
 
     __module__ = "margrave.estimators"
-    _fitted_privately = ("_moments", "_rank")
 
     n_components: int | float | Literal["mle"] | None
     whiten: bool
@@ -48,6 +47,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     n_oversamples: int
     random_state: object
 
+    n_samples_: int
     _moments: Moments
 
     def __init__(
@@ -67,15 +67,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Find the components of the rows of `X`. `y` is ignored."""
-        self._check_parameters()
-        self._forget()
-        rows = self._rows(X, reset=True)
-        available = min(rows.shape)
-        count = self._count(available, "min(n_samples, n_features)", available)
-        found = _core.pca_axes(as_matrix(rows, "X"), count, self._randomized(available), None)
-        self.n_samples_: int = rows.shape[0]
-        self._adopt(*found)
+        self._fit(X)
         return self
+
+    def fit_transform(self, X: MatrixLike, y: object = None) -> NDArray[np.floating]:
+        """Find the components of the rows of `X`, and return their scores. `y` is ignored."""
+        rows, scores = self._fit(X)
+        if scores is None:
+            scores = _core.pca_transform(as_matrix(rows, "X"), self._components(self.whiten), None)
+        elif self.whiten:
+            scores[:, : self._rank] /= self._deviations()
+        return _typed_like(rows, scores)
 
     def partial_fit(self, X: MatrixLike, y: object = None) -> Self:
         """Add the rows of `X` to those of earlier calls. `y` is ignored.
@@ -95,8 +97,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 stacklevel=2,
             )
         self._moments, self.n_samples_ = moments, moments.count
-        for name in _SOLVED:
-            vars(self).pop(name, None)
+        self._forget(*_SOLVED)
         return self
 
     def transform(self, X: MatrixLike) -> NDArray[np.floating]:
@@ -137,6 +138,20 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean of `score_samples`. `y` is ignored."""
         return float(self.score_samples(X).mean())
+
+    def _fit(self, X: MatrixLike) -> tuple[Any, Floats | None]:
+        """Returns the checked rows, and their scores if the fit came upon them."""
+        self._check_parameters()
+        self._forget("_moments", "n_samples_", *_SOLVED)
+        rows = self._rows(X, reset=True)
+        rows = rows if is_sparse(rows) else as_dense(rows, "X")
+        available = min(rows.shape)
+        count = self._count(available, "min(n_samples, n_features)", available)
+        randomized = self._randomized(available)
+        arrays, left_out = _core.pca_axes(as_matrix(rows, "X"), count, randomized, None)
+        self.n_samples_ = rows.shape[0]
+        self._adopt(arrays, left_out)
+        return rows, arrays.get("score")
 
     def _count(self, most: int, limit: str, default: int) -> int | float | None:
         """`n_components` as the core reads it: a count, a fraction, or None for "mle"."""
@@ -183,8 +198,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _components(self, whiten: bool) -> Components:
         self._require_fit()
         coeff, mean = as_dense(self.components_.T, "components_"), as_vector(self.mean_, "mean_")
-        deviations = np.sqrt(self.explained_variance_[: self._rank]) if whiten else None
-        return coeff, mean, np.ones(len(mean)), deviations, True
+        return coeff, mean, np.ones(len(mean)), self._deviations() if whiten else None, True
+
+    def _deviations(self) -> Floats:
+        return np.sqrt(self.explained_variance_[: self._rank])
 
     def _model_variances(self) -> Floats:
         self._require_fit()

@@ -46,7 +46,7 @@ class Solution:
 
     @cached_property
     def intercept(self) -> Floats:
-        return -self.sign * np.array(self.in_order._core.rho)
+        return np.array([-self.sign * rho for rho in self.in_order._core.rho])
 
     def _like_input(self, matrix: Any) -> Any:
         if self.sparse:

@@ -39,7 +39,6 @@ class Task(NamedTuple):
 
 class SVM(Estimator):
     _svm_type: ClassVar[str]
-    _fitted_privately: tuple[str, ...] = ("_solution", "_kernel", "_training")
 
     kernel: _kernels.KernelLike
     max_iter: int
@@ -48,7 +47,7 @@ class SVM(Estimator):
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on the rows of `X`. A row of weight k counts as k copies of it."""
         self._check_parameters()
-        self._forget()
+        self._forget("_solution", "n_features_in_", "feature_names_in_")
         kernel, zero_based = self.kernel, is_zero_based(X)
         rows = self._kernel_input(kernel, X, reset=True)
         count = _kernels.row_count(rows)

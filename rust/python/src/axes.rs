@@ -1,4 +1,4 @@
-//! Principal components without scores, from a matrix or from moments.
+//! The principal components alone, from a matrix or from moments.
 
 use std::num::NonZeroUsize;
 
@@ -36,10 +36,16 @@ fn count(given: Option<CountArg>) -> Count {
 /// The arrays by name, and the variance that the components leave out.
 type AxesFields<'py> = (Bound<'py, PyDict>, f64);
 
-fn axes_fields(py: Python<'_>, Axes { mean, coeff, variances }: Axes) -> PyResult<AxesFields<'_>> {
+fn axes_fields(py: Python<'_>, axes: Axes) -> PyResult<AxesFields<'_>> {
+    let Axes { mean, coeff, variances, scores } = axes;
     let (p, k) = (mean.len(), coeff.len() / mean.len());
-    let coeff = table(py, coeff, p, k)?;
-    Ok((component_arrays(&coeff, &variances, &mean, &vec![1.0; p])?, variances.beyond(k)))
+    let arrays =
+        component_arrays(table(py, coeff, p, k)?.as_any(), &variances, &mean, &vec![1.0; p])?;
+    if let Some(scores) = scores.filter(|_| k > 0) {
+        let rows = scores.len() / k;
+        arrays.set_item("score", table(py, scores, rows, k)?)?;
+    }
+    Ok((arrays, variances.beyond(k)))
 }
 
 /// The count of rows, their mean and their packed cross products.

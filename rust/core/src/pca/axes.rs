@@ -1,4 +1,4 @@
-//! Components without scores, from dense or sparse data, by whichever method costs least.
+//! The components alone, from dense or sparse data, by whichever method costs least.
 
 use faer::{MatMut, MatRef};
 
@@ -62,6 +62,8 @@ pub struct Axes {
     pub coeff: Vec<f64>,
     /// Those of the components, and of any others that were found on the way.
     pub variances: Variances,
+    /// The row-major scores, where they come at no cost.
+    pub scores: Option<Vec<f64>>,
 }
 
 impl Axes {
@@ -96,7 +98,7 @@ impl Axes {
         if k > 0 {
             orient(job, &mut coeff, &vec![1.0; p])?;
         }
-        Ok(Self { mean, coeff, variances })
+        Ok(Self { mean, coeff, variances, scores: None })
     }
 
     fn of_dense(job: &Job, x: Dense, count: Count, randomized: Option<Randomized>) -> Result<Self> {
@@ -162,8 +164,11 @@ impl Axes {
         let variances = fit.variances();
         fit.counts.components = count.settle(&variances);
         let mut coeff = zeros(x.cols() * fit.components())?;
-        fit.write_coefficients(job, &mut coeff)?;
-        Ok(Self { mean: fit.standard.mean, coeff, variances })
+        let signs = fit.write_coefficients(job, &mut coeff)?;
+        let mut scores =
+            fit.scores_are_known().then(|| zeros(x.rows() * signs.len())).transpose()?;
+        scores.iter_mut().for_each(|scores| fit.copy_scores(&signs, scores));
+        Ok(Self { mean: fit.standard.mean, coeff, variances, scores })
     }
 
     fn approximate(
@@ -207,11 +212,10 @@ impl Axes {
         drop(transposed);
 
         let small = Dense::new(Values::F64(&small), width, p)?;
-        let mut axes = Self::exact(job, small, Count::Exactly(count), false)?;
+        let axes = Self::exact(job, small, Count::Exactly(count), false)?;
         let Variances { squares, unit, .. } = &axes.variances;
         let squares: Vec<f64> = squares.iter().map(|square| square * unit * unit).collect();
-        axes.variances = Variances::of_all(&squares, count, n - 1, p);
-        Ok(axes)
+        Ok(Self { variances: Variances::of_all(&squares, count, n - 1, p), scores: None, ..axes })
     }
 }
 

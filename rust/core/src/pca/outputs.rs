@@ -101,7 +101,7 @@ impl Fit<'_> {
     }
 
     /// The scores of wide data are US, unless rows were weighted or coefficients repaired.
-    fn scores_are_known(&self) -> bool {
+    pub(super) fn scores_are_known(&self) -> bool {
         self.wide && self.standard.keeps_rows() && self.sound() == self.scored()
     }
 
@@ -139,7 +139,7 @@ impl Fit<'_> {
         Affine::new((self.x.cols(), self.scored()), direction, |j| bias[j])
     }
 
-    fn copy_scores(&self, signs: &[f64], score: &mut [f64]) {
+    pub(super) fn copy_scores(&self, signs: &[f64], score: &mut [f64]) {
         for (j, value) in self.spectrum.values[..self.scored()].iter().enumerate() {
             let length = signs[j] * value.sqrt() * self.standard.unit;
             let places = score[j..].iter_mut().step_by(self.components());
