@@ -111,6 +111,14 @@ def test_all_components(fit, form, X):
     assert not fitted.transform(form(X + 1))[:, singular < 1e-9].any()
 
 
+def test_a_singular_covariance_still_ranks_rows():
+    X = data(0, (30, 4))
+    X[:, 1] = 3
+    fitted = PCA().fit(X)
+    assert np.isfinite(fitted.score(X))
+    assert fitted.score(X + 1e-3) < -1e6
+
+
 def test_no_components():
     X = data(0, (20, 6))
     for form in FORMS:
@@ -233,7 +241,7 @@ def test_bad_input(form):
         (lambda: PCA().fit(form(X * 1e200)), "beyond the range"),
         (lambda: Moments(form(X * 1e200)), "beyond the range"),
         (lambda: fitted.inverse_transform(X), "8 columns, but there are 5 components"),
-        (lambda: fitted.score(X), "singular"),
+        (fitted.get_precision, "singular"),
         (lambda: Moments(form(X)) + Moments(X.T), "of 8 columns and of 5 columns"),
         (lambda: Moments(form(X[:0])).pca(), "no rows"),
     ]:

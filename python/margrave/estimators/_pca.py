@@ -117,16 +117,24 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def get_covariance(self) -> Floats:
         """The covariance of probabilistic PCA: the components, plus equal noise across them."""
-        return self._with_eigenvalues(self._model_variances(), self.noise_variance_)
+        return self._with_eigenvalues(*self._model_variances())
 
     def get_precision(self) -> Floats:
         """The inverse of `get_covariance`."""
-        variances, noise = self._invertible_variances()
+        variances, noise = self._model_variances()
+        if variances.min(initial=noise) <= self._rounding():
+            raise ValueError(
+                "the fitted covariance is singular; keep fewer components than the rank of the data"
+            )
         return self._with_eigenvalues(1 / variances, 1 / noise)
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Each row's log-density under the normal distribution with `get_covariance`."""
-        (variances, noise), components = self._invertible_variances(), self._components(False)
+        """Each row's log-density under the normal distribution with `get_covariance`.
+
+        A variance of zero counts as the rounding error of the largest.
+        """
+        variances, noise = self._model_variances(least=self._rounding())
+        components = self._components(False)
         x = as_dense(self._rows(X, reset=False, sparse=False), "X")
         scores = _core.pca_transform(x, components, None)
         terms = (scores**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
@@ -203,22 +211,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _deviations(self) -> Floats:
         return np.sqrt(self.explained_variance_[: self._rank])
 
-    def _model_variances(self) -> Floats:
+    def _model_variances(self, least: float = 0.0) -> tuple[Floats, float]:
+        """The variances along the components and across them, none below `least`."""
         self._require_fit()
-        return np.maximum(self.explained_variance_, self.noise_variance_)
-
-    def _invertible_variances(self) -> tuple[Floats, float]:
-        """The variances along the components and across them."""
-        variances, width = self._model_variances(), self.n_features_in_
+        along = np.maximum(self.explained_variance_, max(self.noise_variance_, least))
         # With no direction left for it, the noise may be anything.
-        noise = variances[0] if len(variances) == width else self.noise_variance_
-        rounding = width * np.finfo(np.float64).eps * variances.max(initial=0)
-        if self._rank < len(variances) or noise <= rounding:
-            raise ValueError(
-                "the fitted covariance is singular, so it has no inverse and no density; "
-                "keep fewer components than the rank of the data"
-            )
-        return variances, noise
+        complete = len(along) == self.n_features_in_
+        return along, along[0] if complete else max(self.noise_variance_, least)
+
+    def _rounding(self) -> float:
+        """The largest variance that cannot be told from zero."""
+        largest, double = self._model_variances()[0].max(initial=0), np.finfo(np.float64)
+        return float(max(self.n_features_in_ * double.eps * largest, double.tiny))
 
     def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
         """The symmetric matrix with these eigenvalues along the components and across them."""
