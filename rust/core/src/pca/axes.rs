@@ -2,7 +2,7 @@
 
 use faer::{MatMut, MatRef};
 
-use super::basis::orthonormalize;
+use super::basis::orthonormalize_finely;
 use super::fit::Fit;
 use super::moments::sum_of_squares;
 use super::options::Options;
@@ -203,7 +203,7 @@ impl Axes {
             zt.times(job, basis)?
         } else {
             let mut q = z.times(job, basis)?;
-            orthonormalize(job, MatMut::from_row_major_slice_mut(&mut q, n, width), 0)?;
+            orthonormalize_finely(job, MatMut::from_row_major_slice_mut(&mut q, n, width), 0)?;
             zt.times(job, MatRef::from_row_major_slice(&q, n, width))?
         };
         let mut small = zeros(transposed.len())?;

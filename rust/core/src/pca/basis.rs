@@ -19,12 +19,24 @@ const KEPT: f64 = 0.5;
 /// A column that keeps less than this share has no direction of its own. The columns before it
 /// may be orthogonal to only ten digits, and then leave that much of one that lies in their span.
 const VANISHED: f64 = 1e-8;
+/// The same, where the columns before it are orthogonal to rounding.
+const ROUNDING: f64 = 1e-14;
 /// A few passes settle a block, unless the columns before it are not orthonormal.
 const MOST_PASSES: usize = 2 * BLOCK;
 
 /// Makes each column of `q` from `first` on a unit vector orthogonal to those before it, which
 /// are orthonormal. Columns with no direction of their own, such as zeros, complete the basis.
-pub fn orthonormalize(job: &Job, mut q: MatMut<f64>, first: usize) -> Result<()> {
+pub fn orthonormalize(job: &Job, q: MatMut<f64>, first: usize) -> Result<()> {
+    gram_schmidt(job, q, first, VANISHED)
+}
+
+/// [`orthonormalize`] for iterations, whose progress lies in the last digits of a column. The
+/// columns before `first` must be orthogonal to rounding.
+pub fn orthonormalize_finely(job: &Job, q: MatMut<f64>, first: usize) -> Result<()> {
+    gram_schmidt(job, q, first, ROUNDING)
+}
+
+fn gram_schmidt(job: &Job, mut q: MatMut<f64>, first: usize, vanished: f64) -> Result<()> {
     let mut noise = Noise(1);
     for columns in cut(first..q.ncols(), BLOCK) {
         let mut block = Table::zeros(q.nrows(), columns.len())?;
@@ -44,7 +56,7 @@ pub fn orthonormalize(job: &Job, mut q: MatMut<f64>, first: usize) -> Result<()>
                 // Projecting on columns that are not yet orthogonal would amplify errors.
                 for _ in 0..MOST_PASSES {
                     remove(done.rb(), column.rb_mut())?;
-                    let kept = normalize(column.rb_mut(), VANISHED, &mut noise);
+                    let kept = normalize(column.rb_mut(), vanished, &mut noise);
                     least = least.min(kept);
                     if kept > KEPT {
                         break;

@@ -3,7 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::basis::{Noise, groups, orthonormalize, remove};
+use super::basis::{Noise, groups, orthonormalize_finely, remove};
 use super::eigen::Eigenproblem;
 use super::product::cut;
 use super::project::Affine;
@@ -50,7 +50,7 @@ impl<A: Operator, T: Operator> Pair<'_, A, T> {
         let [mut basis, mut images] = self.start(job, width, width, method.seed)?;
         for _ in 0..method.iterations {
             self.apply(job, basis.view(), images.view_mut())?;
-            orthonormalize(job, images.view_mut(), 0)?;
+            orthonormalize_finely(job, images.view_mut(), 0)?;
             (basis, images) = (images, basis);
         }
         Ok(basis)
@@ -89,7 +89,11 @@ impl<A: Operator, T: Operator> Pair<'_, A, T> {
                 let width = block.min(end - filled);
                 let next = images.view().subcols(newest, width);
                 basis.view_mut().subcols_mut(filled, width).copy_from(next);
-                orthonormalize(job, basis.view_mut().subcols_mut(0, filled + width), filled)?;
+                orthonormalize_finely(
+                    job,
+                    basis.view_mut().subcols_mut(0, filled + width),
+                    filled,
+                )?;
                 extend(&basis, &mut images, locked, filled, filled + width)?;
                 (newest, filled) = (filled, filled + width);
             }
@@ -118,7 +122,7 @@ impl<A: Operator, T: Operator> Pair<'_, A, T> {
     fn start(&self, job: &Job, width: usize, room: usize, seed: u64) -> Result<[Table; 2]> {
         let (mut basis, mut noise) = (Table::zeros(self.0.cols(), room)?, Noise::seeded(seed));
         (0..width).for_each(|j| basis.column_mut(j).fill_with(|| noise.next()));
-        orthonormalize(job, basis.view_mut().subcols_mut(0, width), 0)?;
+        orthonormalize_finely(job, basis.view_mut().subcols_mut(0, width), 0)?;
         Ok([basis, Table::zeros(self.0.cols(), room)?])
     }
 
