@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from margrave._arrays import Dense, Floats, Sparse, as_dense, as_matrix, is_sparse
+from margrave._arrays import Dense, Floats, Sparse, as_dense, as_matrix, is_sparse, shape_of
+from margrave._function import FunctionModel
 from margrave._model import Model
 from margrave.estimators._variance import variance
 
@@ -63,6 +64,8 @@ def flags(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> str:
 
 def parameters_of(model: Model) -> dict[str, Any]:
     """The estimator's parameters that give the model's kernel."""
+    if isinstance(model, FunctionModel) or model._core.formula is not None:
+        raise ValueError("from_model needs a model with one of LIBSVM's five kernels")
     _, kind, degree, gamma, coef0 = model._core.parameters
     return {"kernel": NAMES[kind], "degree": degree, "gamma": gamma, "coef0": coef0}
 
@@ -74,7 +77,7 @@ def row_count(X: Any) -> int:
 def _gamma(gamma: Gamma, x: Dense | Sparse, weights: Floats | None) -> float:
     if not isinstance(gamma, str):
         return float(gamma)
-    width = int(x[3] if isinstance(x, tuple) else x.shape[1])
+    width = shape_of(x)[1]
     if gamma == "auto":
         return 1 / width
     spread = variance(x, weights)

@@ -13,8 +13,7 @@ from sklearn import exceptions
 from sklearn.utils.validation import column_or_1d
 
 from margrave import _core, _messages
-from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse
-from margrave._files import is_zero_based
+from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse, is_zero_based
 from margrave._model import Model
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
