@@ -65,7 +65,7 @@ impl<'a, W: Encode, P: Precision> Computed<'a, W, P> {
                         );
                     };
                     packers.with_panel(&right, ids, |panel| {
-                        panel.sweep(&self.kernel, &left, 0, &mut PatchBuffer::new(), &mut add)
+                        panel.sweep(&self.kernel, &left, 0, &mut PatchBuffer::new(), &mut add);
                     })
                 })?;
             }

@@ -59,7 +59,7 @@ impl<'a, W: Encode> Panel<'a, W> {
                 Layout::Dense => products::dense(rows, self.lines, live, out),
                 Layout::Sparse => products::sparse(rows, self.lines, |k| k, live, out),
                 Layout::Wide => {
-                    products::sparse(rows, self.lines, |k| self.slots[k as usize], live, out)
+                    products::sparse(rows, self.lines, |k| self.slots[k as usize], live, out);
                 }
             }
             self.apply(formula, rows, buffer);
@@ -77,7 +77,7 @@ impl<'a, W: Encode> Panel<'a, W> {
         let (lines, norms) = (&mut buffer.lines[..rows.len()], rows.iter().map(|row| row.norm));
         match formula {
             Formula::Plain(kernel) if self.needs_sharpening(kernel) => {
-                self.sharp_rbf(kernel, rows, lines)
+                self.sharp_rbf(kernel, rows, lines);
             }
             Formula::Plain(kernel) => kernel.apply(norms, self.norms, self.ids.len(), lines),
             Formula::Cosine => {

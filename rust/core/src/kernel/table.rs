@@ -66,7 +66,7 @@ impl<P: Precision> Source for Table<'_, P> {
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
         lookup::sweep(rows, &self.places(columns), |id| self.row(id), &mut |patch| {
-            sink(P::tag(patch))
+            sink(P::tag(patch));
         });
         Ok(())
     }

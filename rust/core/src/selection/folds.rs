@@ -45,7 +45,7 @@ impl Folds<'_> {
                 })?;
                 let mut parts = BTreeMap::<i64, Vec<u32>>::new();
                 task.rows.iter().for_each(|&row| {
-                    parts.entry(numbers[row as usize] as i64).or_default().push(row)
+                    parts.entry(numbers[row as usize] as i64).or_default().push(row);
                 });
                 ensure!(parts.len() >= 2, "folds must name at least two folds");
                 parts.into_values().collect()

@@ -97,12 +97,12 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             1.0
         };
         let mut new = wider;
-        for v in 0..new.len() {
+        for (v, p) in linear.iter().enumerate() {
             // Rounding must not free a variable that keeps pace with its bound.
             let value =
                 old.value[v] * if scale == ratio && is_bounded(v) { f64::INFINITY } else { scale };
             new.value[v] = value.clamp(new.lower[v], new.upper[v]);
-            new.gradient[v] = (old.gradient[v] - linear[v]) * scale + linear[v];
+            new.gradient[v] = (old.gradient[v] - p) * scale + p;
         }
         self.doubt.iter_mut().for_each(|doubt| *doubt *= scale);
         (self.variables, self.iterations) = (new, 0);
