@@ -267,7 +267,7 @@ def test_from_the_wrong_model():
     with pytest.raises(ValueError, match="SVR needs a model of type epsilon_svr, not c_svc"):
         SVR.from_model(SVC().fit(*problem()[:2]).to_model())
     X, y, _ = problem()
-    with pytest.raises(ValueError, match="five kernels"):
+    with pytest.raises(ValueError, match="Python function"):
         SVC.from_model(margrave.svmtrain(y, X, "-q", kernel=rbf_kernel))
     with pytest.raises(TypeError, match="not str"):
         SVC.from_model("heart.model")

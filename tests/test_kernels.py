@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from margrave import libsvmread, load_model, svmpredict, svmtrain
+from margrave.estimators import SVC
 from margrave.kernels import RBF, Cosine, Linear, NormProduct, Polynomial, Sigmoid
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -226,3 +228,19 @@ def test_bad_parameters_are_named(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             make()
+
+
+def test_estimators_take_combinations_and_functions():
+    (y, X), (_, new) = sample(90), sample(20, 1)
+    kernel = 0.5 * (Polynomial(2, 0.3, 1) + Linear()) * RBF(0.2) + Cosine()
+    expected = SVC(kernel="precomputed", tol=1e-9).fit(kernel(X), y)
+    values = expected.decision_function(kernel(new, X))
+    fitted = SVC(kernel=kernel, tol=1e-9).fit(X, y)
+    assert_allclose(fitted.decision_function(new), values, atol=1e-6)
+    assert_array_equal(fitted.support_vectors_, X[expected.support_])
+    assert SVC.from_model(fitted.to_model()).kernel == kernel
+
+    frames = [pd.DataFrame(rows, columns=list("abcdef")) for rows in (X, new)]
+    by_name = SVC(kernel=lambda A, B: kernel(A[list("fedcba")], B[list("fedcba")]), tol=1e-9)
+    assert_allclose(by_name.fit(frames[0], y).decision_function(frames[1]), values, atol=1e-6)
+    assert_array_equal(by_name.support_, expected.support_)

@@ -22,20 +22,40 @@ _BLOCK_VALUES = 2**22
 
 
 def as_rows(X: Any) -> Any:
-    """`X` in a form whose rows can be picked: a CSR matrix, or an array of numbers or objects."""
-    rows = X.tocsr() if is_sparse(X) else np.asarray(X)
+    """`X` in a form that `pick` takes: a CSR matrix, an array, a data frame or a list."""
+    if is_sparse(X):
+        return X.tocsr().astype(np.float64, copy=False)
+    if hasattr(X, "iloc"):
+        return X
+    try:
+        rows = np.asarray(X)
+    except ValueError:  # Samples of different lengths.
+        return list(X)
     if rows.ndim == 0:
         raise ValueError(f"X must hold one sample a row, not be {X!r}")
-    return rows.astype(np.float64, copy=False) if rows.dtype.kind in "biuf" else rows
+    if rows.dtype.kind not in "biuf":
+        return X if isinstance(X, np.ndarray) else list(X)
+    # Narrow types would overflow or round in the function's arithmetic.
+    return rows if rows.dtype == np.int64 else rows.astype(np.float64, copy=False)
+
+
+def pick(rows: Any, numbers: NDArray[Any]) -> Any:
+    if isinstance(rows, list):
+        return [rows[number] for number in numbers]
+    return getattr(rows, "iloc", rows)[numbers]
+
+
+def row_count(rows: Any) -> int:
+    return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
 
 
 def serial_numbers(rows: Any) -> Floats:
-    return np.arange(1.0, rows.shape[0] + 1)[:, None]
+    return np.arange(1.0, row_count(rows) + 1)[:, None]
 
 
 def core_kernel(function: KernelFunction, rows: Any) -> _core.Kernel:
     def block(a: NDArray[np.uint32], b: NDArray[np.uint32]) -> Floats:
-        return _evaluate(function, rows[a], rows[b]).ravel()
+        return _evaluate(function, pick(rows, a), pick(rows, b)).ravel()
 
     return _core.Kernel.function(block)
 
@@ -54,7 +74,7 @@ class FunctionModel(Model):
         state["vectors"] = starts, columns, np.arange(1.0, len(serials) + 1), width
         state["width"] = len(serials) + 1
         super().__init__(_core.Model(state))
-        self.__dict__.update(_function=function, _vectors=rows[state["rows"]])
+        self.__dict__.update(_function=function, _vectors=pick(rows, state["rows"]))
 
     @property
     def SVs(self) -> Any:
@@ -69,9 +89,9 @@ class FunctionModel(Model):
     ) -> tuple[Floats, Floats]:
         rows, count = as_rows(X), self.totalSV
         step, parts = max(1, _BLOCK_VALUES // max(count, 1)), []
-        for first in range(0, max(rows.shape[0], 1), step):
-            block = rows[first : first + step]
-            values = np.zeros((block.shape[0], count + 1))
+        for first in range(0, max(row_count(rows), 1), step):
+            block = pick(rows, np.arange(first, min(first + step, row_count(rows))))
+            values = np.zeros((row_count(block), count + 1))
             if count and len(values):
                 values[:, 1:] = _evaluate(self._function, block, self._vectors)
             parts.append(self._core.predict(values, None, probability, threads))
@@ -89,6 +109,6 @@ class FunctionModel(Model):
 def _evaluate(function: KernelFunction, A: Any, B: Any) -> Floats:
     result = function(A, B)
     values = as_dense(result.toarray() if is_sparse(result) else result, "the kernel's result")
-    if values.shape != (expected := (A.shape[0], B.shape[0])):
+    if values.shape != (expected := (row_count(A), row_count(B))):
         raise ValueError(f"the kernel's result has shape {values.shape}, but must have {expected}")
     return values.astype(np.float64, copy=False)

@@ -6,10 +6,11 @@ A gamma of None stands for one over the number of columns.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Real
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, shape_of
@@ -62,7 +63,7 @@ class Kernel:
 
     __rmul__ = __mul__
 
-    def _settings(self, width: int) -> dict[str, object]:
+    def _settings(self, width: int) -> dict[str, Any]:
         settings = {field.name: getattr(self, field.name) for field in fields(self)}
         return {
             name: 1 / max(width, 1) if value is None else value for name, value in settings.items()
@@ -71,7 +72,7 @@ class Kernel:
     def _formula(self, width: int) -> str:
         """The core's text for this kernel, on data with `width` columns."""
         values = self._settings(width).values()
-        words = (v._formula(width) if isinstance(v, Kernel) else repr(float(v)) for v in values)  # type: ignore[arg-type]
+        words = (v._formula(width) if isinstance(v, Kernel) else repr(float(v)) for v in values)
         return " ".join([self._word, *words])
 
     def _flags(self, width: int) -> str | None:
@@ -80,7 +81,7 @@ class Kernel:
         if self._code is None or settings.get("gamma") == 0:
             return None
         letters = {"degree": "d", "gamma": "g", "coef0": "r"}
-        flags = (f"-{letters[name]} {float(value)!r}" for name, value in settings.items())  # type: ignore[arg-type]
+        flags = (f"-{letters[name]} {float(value)!r}" for name, value in settings.items())
         return " ".join([f"-t {self._code}", *flags])
 
 
@@ -164,6 +165,17 @@ class _Product(Kernel):
 
     def __repr__(self) -> str:
         return f"{_factor(self.left)} * {_factor(self.right)}"
+
+
+def _from_words(words: Iterator[str]) -> Kernel:
+    """The kernel at the start of a formula that the core has checked."""
+    word = next(words)
+    [kind] = (kind for kind in Kernel.__subclasses__() if kind._word == word)
+    readers: dict[object, Any] = {
+        "Kernel": lambda: _from_words(words),
+        "int": lambda: int(next(words)),
+    }
+    return kind(*(readers.get(field.type, lambda: float(next(words)))() for field in fields(kind)))
 
 
 def _factor(kernel: Kernel) -> str:

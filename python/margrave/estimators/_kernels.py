@@ -7,10 +7,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from margrave._arrays import Dense, Floats, Sparse, as_dense, as_matrix, is_sparse, shape_of
-from margrave._function import FunctionModel
+from margrave._arrays import Dense, Floats, Sparse, as_dense, as_matrix, shape_of
+from margrave._function import FunctionModel, row_count
 from margrave._model import Model
 from margrave.estimators._variance import variance
+from margrave.kernels import _from_words
 
 KernelLike: TypeAlias = str | Callable[[Any, Any], Any]
 Gamma: TypeAlias = Literal["scale", "auto"] | float
@@ -19,22 +20,11 @@ Gamma: TypeAlias = Literal["scale", "auto"] | float
 NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
-def is_given(kernel: KernelLike) -> bool:
-    """Whether the kernel's values come from the user instead of the core."""
-    return callable(kernel) or kernel == "precomputed"
-
-
-def training_rows(kernel: KernelLike, X: Any) -> Dense | Sparse:
-    """What the core trains on."""
-    return core_rows(kernel, X, X, row_count(X))
-
-
-def core_rows(kernel: KernelLike, X: Any, training: Any, count: int | None) -> Dense | Sparse:
-    """What the core reads for `X`, if the model has `count` rows of `training` behind it."""
-    if not is_given(kernel):
+def core_rows(kernel: str, X: Any, count: int | None) -> Dense | Sparse:
+    """What the core reads for `X`, if the model has `count` training rows behind it."""
+    if kernel != "precomputed":
         return as_matrix(X, "X")
-    values = kernel(X, training) if callable(kernel) else X
-    values = as_dense(values.toarray() if is_sparse(values) else values, "the kernel matrix")
+    values = as_dense(X, "the kernel matrix")
     # The core would count the serial numbers in naming the column.
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
@@ -56,7 +46,7 @@ def core_rows(kernel: KernelLike, X: Any, training: Any, count: int | None) -> D
 
 def flags(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> str:
     """LIBSVM's options for the estimator's kernel on the training rows `x`."""
-    name = "precomputed" if is_given(estimator.kernel) else estimator.kernel
+    name = estimator.kernel
     gamma = 0.0 if name in ("linear", "precomputed") else _gamma(estimator.gamma, x, weights)
     degree, coef0 = int(estimator.degree), float(estimator.coef0)
     return f"-t {NAMES.index(name)} -d {degree} -g {gamma} -r {coef0}"
@@ -64,14 +54,12 @@ def flags(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> str:
 
 def parameters_of(model: Model) -> dict[str, Any]:
     """The estimator's parameters that give the model's kernel."""
-    if isinstance(model, FunctionModel) or model._core.formula is not None:
-        raise ValueError("from_model needs a model with one of LIBSVM's five kernels")
+    if isinstance(model, FunctionModel):
+        raise ValueError("from_model cannot take a model whose kernel is a Python function")
+    if formula := model._core.formula:
+        return {"kernel": _from_words(iter(formula.split()))}
     _, kind, degree, gamma, coef0 = model._core.parameters
     return {"kernel": NAMES[kind], "degree": degree, "gamma": gamma, "coef0": coef0}
-
-
-def row_count(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def _gamma(gamma: Gamma, x: Dense | Sparse, weights: Floats | None) -> float:

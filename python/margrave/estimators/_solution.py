@@ -29,7 +29,12 @@ class Solution:
     @cached_property
     def support(self) -> NDArray[np.int32]:
         model = self.in_order
-        rows = model.SVs.data if self.is_precomputed else model.sv_indices
+        # A model file has no indices, but the serial numbers of a precomputed kernel tell them.
+        rows = (
+            model.SVs.data
+            if self.is_precomputed and not model.sv_indices.size
+            else model.sv_indices
+        )
         return (rows - 1).astype(np.int32)
 
     @cached_property

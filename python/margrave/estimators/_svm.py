@@ -14,10 +14,13 @@ from sklearn.utils.validation import column_or_1d
 
 from margrave import _core, _messages
 from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse, is_zero_based
+from margrave._function import FunctionModel, row_count
 from margrave._model import Model
+from margrave._training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
 from margrave.estimators._solution import Solution
+from margrave.kernels import Kernel
 
 # In the order of LIBSVM's -s codes.
 _SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
@@ -47,18 +50,24 @@ class SVM(Estimator):
         """Train on the rows of `X`. A row of weight k counts as k copies of it."""
         self._check_parameters()
         self._forget("_solution", "n_features_in_", "feature_names_in_")
-        kernel, zero_based = self.kernel, is_zero_based(X)
+        kernel = self.kernel
         rows = self._kernel_input(kernel, X, reset=True)
-        count = _kernels.row_count(rows)
+        count = row_count(rows)
         weights = _weights(sample_weight, count)
         task = self._task(y, count, weights)
-        x = _kernels.training_rows(kernel, rows)
+        options, keywords = self._options(task)
 
-        trainer = self._trainer(task, _kernels.flags(self, x, weights))
-        core, notes = trainer.train((task.targets, x, weights, zero_based), None)
-        sparse = is_sparse(rows) and not _kernels.is_given(kernel)
-        self._solution = Solution(Model(core), sparse=sparse, is_sorted=True)
-        self._kernel, self._training = kernel, rows if callable(kernel) else None
+        if callable(kernel):
+            training = Training(task.targets, rows, options, kernel, weights, **keywords)
+            core, notes = training.trainer.train(training.samples, None)
+            model = training.model(core)
+        else:
+            x = _kernels.core_rows(kernel, rows, count)
+            trainer = _core.Trainer(f"{options} {_kernels.flags(self, x, weights)}", **keywords)
+            core, notes = trainer.train((task.targets, x, weights, is_zero_based(X)), None)
+            model = Model(core)
+        sparse = is_sparse(rows) and not isinstance(model, FunctionModel)
+        self._solution, self._kernel = Solution(model, sparse=sparse, is_sorted=True), kernel
         self.shape_fit_ = getattr(rows, "shape", (count,))
 
         for note in filter(None, [*notes, self._shortfall(core)]):
@@ -83,7 +92,7 @@ class SVM(Estimator):
             raise ValueError(f"{cls.__name__} needs a model of type {cls._svm_type}, not {found}")
         self = cls(**_kernels.parameters_of(model))
         self._solution = Solution(model, sparse=False)
-        self._kernel, self._training = self.kernel, None
+        self._kernel = self.kernel
         # A model file does not say how wide its data was.
         if (width := model._state["width"]) is not None:
             self.n_features_in_ = width - self._solution.is_precomputed
@@ -151,16 +160,14 @@ class SVM(Estimator):
             raise ValueError(f"y has {len(column)} values, but X has {count} rows")
         return column
 
-    def _trainer(self, task: Task, kernel_flags: str) -> _core.Trainer:
+    def _options(self, task: Task) -> tuple[str, dict[str, Any]]:
+        """The trainer's flags, all but the kernel's, and its keywords."""
         given = {flag: getattr(self, name, None) for name, flag in _FLAGS.items()}
         own = [f"-{flag} {float(value)}" for flag, value in given.items() if value is not None]
-        return _core.Trainer(
-            " ".join([f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, kernel_flags, *own]),
-            automatic_gamma=0.0,
-            sorted_classes=True,
-            max_iterations=None if self.max_iter == -1 else int(self.max_iter),
-            **task.keywords,
-        )
+        limit = None if self.max_iter == -1 else int(self.max_iter)
+        keywords = {"automatic_gamma": 0.0, "sorted_classes": True, "max_iterations": limit}
+        options = [f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, *own]
+        return " ".join(options), {**keywords, **task.keywords}
 
     def _shortfall(self, core: _core.Model) -> ConvergenceWarning | None:
         shortfall = _messages.shortfall(core.reports)
@@ -169,15 +176,17 @@ class SVM(Estimator):
 
     def _kernel_input(self, kernel: _kernels.KernelLike, X: Any, *, reset: bool) -> Any:
         # A callable may compare anything, such as strings or graphs.
-        if callable(kernel):
+        if callable(kernel) and not isinstance(kernel, Kernel):
             return X
-        return self._rows(X, reset=reset, sparse=not _kernels.is_given(kernel))
+        return self._rows(X, reset=reset, sparse=kernel != "precomputed")
 
     def _run(self, model: Model, X: Any, probability: bool | None) -> tuple[Floats, Floats]:
         """Labels, and decision values or probabilities; with None for `probability`, neither."""
         rows = self._kernel_input(self._kernel, X, reset=False)
+        if callable(self._kernel):
+            return model._predict(rows, probability, None)
         count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
-        x = _kernels.core_rows(self._kernel, rows, self._training, count)
+        x = _kernels.core_rows(self._kernel, rows, count)
         return model._core.predict(x, is_zero_based(X), probability, None)
 
     def __sklearn_is_fitted__(self) -> bool:
