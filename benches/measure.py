@@ -36,7 +36,7 @@ def _megabytes(field: str) -> float:
     return int(found[1]) / 1024
 
 
-def _time_and_memory(call: Callable[[], Any]) -> tuple[dict[str, float], Any]:
+def time_and_memory(call: Callable[[], Any]) -> tuple[dict[str, float], Any]:
     """The best time, and how far the process grew at its peak."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = _megabytes("VmRSS")
@@ -49,7 +49,7 @@ def _svm(case: SvmCase, name: str) -> dict[str, float]:
     settings = case.settings(X.shape[1])
     library = contestants.SVM[name](settings)
     train, test, row = (library.accept(rows) for rows in (X, X_test, X_test[:1]))
-    result, model = _time_and_memory(lambda: library.fit(train, y))
+    result, model = time_and_memory(lambda: library.fit(train, y))
     result["predict"], labels = best_time(lambda: library.predict(model, test))
     result["row"], _ = best_time(lambda: library.predict(model, row), _PATIENCE / 5)
     result["score"] = agreement.score(np.asarray(labels), y_test, settings)
@@ -60,20 +60,20 @@ def _svm(case: SvmCase, name: str) -> dict[str, float]:
 def _pca(case: PcaCase, name: str) -> dict[str, float]:
     X, run = case.data(), contestants.PCA[name]
     run(X[:20, :20].copy(), 2)  # Imports the library.
-    result, (_, scores) = _time_and_memory(lambda: run(X, case.components))
+    result, (_, scores) = time_and_memory(lambda: run(X, case.components))
     return {**result, "error": agreement.variance_error(X, scores)}
 
 
 def _six_outputs(case: PcaCase, name: str) -> dict[str, float]:
     X, run = case.data(), contestants.SIX_OUTPUTS[name]
     run(X[:20, :20].copy())
-    result, outputs = _time_and_memory(lambda: run(X))
+    result, outputs = time_and_memory(lambda: run(X))
     return {**result, "error": agreement.variance_error(X, outputs[1])}
 
 
 def _grid(case: GridCase, name: str) -> dict[str, float]:
     X, y, X_test, y_test = case.data()
-    result, predict = _time_and_memory(lambda: SEARCHES[name](case, X, y))
+    result, predict = time_and_memory(lambda: SEARCHES[name](case, X, y))
     # Libraries draw different folds, so their choices need not agree.
     return {**result, "right": int(np.sum(predict(X_test) == y_test)), "of": len(y_test)}
 

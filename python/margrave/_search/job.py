@@ -45,18 +45,18 @@ class Job:
     scoring: Scoring
     threads: int | None
 
-    def units(self) -> Iterator[list[Point]]:
+    def units(self) -> list[list[Point]]:
         """The points, grouped by kernel, with C rising fastest so that fits start warm."""
         names = list(self.axes)
         shared = [axis for axis, name in enumerate(names) if name not in ("C", "nu", "epsilon")]
         units: dict[Point, list[Point]] = {}
         for point in product(*(range(len(values)) for values in self.axes.values())):
             units.setdefault(tuple(point[axis] for axis in shared), []).append(point)
-        return (sorted(unit, key=lambda point: self._rank(point)[::-1]) for unit in units.values())
+        return [sorted(unit, key=lambda point: self._rank(point)[::-1]) for unit in units.values()]
 
     def batches(self) -> Iterator[list[Point]]:
         """Several units at a time, which keeps all threads busy on small data."""
-        units = list(self.units())
+        units = self.units()
         size = (
             1
             if "kernel" in self.axes
