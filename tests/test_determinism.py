@@ -7,8 +7,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from margrave import _core, svmpredict, svmtrain
-from problems import ENCODINGS, encoded, targets, unit_gamma
-from reference import C_SVC, LINEAR, POLYNOMIAL, RBF, SIGMOID, TYPES, assert_same_model, kkt_gap
+from problems import ENCODINGS, encoded, targets, toy, unit_gamma
+from reference import (
+    C_SVC,
+    LINEAR,
+    POLYNOMIAL,
+    RBF,
+    SIGMOID,
+    TYPES,
+    assert_same_model,
+    kkt_gap,
+    with_serials,
+)
 
 DIVISIONS = [(2, 1024), (5, 0.5), (1, 0.01), (3, 4)]
 
@@ -125,3 +135,10 @@ def test_an_unknown_instruction_set_is_refused(run_python):
     result = run_python("import margrave", check=False, MARGRAVE_SIMD="mmx")
     assert result.returncode != 0
     assert "MARGRAVE_SIMD must be one of" in result.stderr
+
+
+def test_a_kernel_matrix_that_rounding_left_asymmetric():
+    y, X = toy(600)
+    K = (X @ X.T + 1) ** 2 * np.random.default_rng(0).uniform(1, 1 + 1e-7, (600, 600))
+    models = [svmtrain(y, with_serials(K), "-q -t 4", threads=threads) for threads in (1, 2)]
+    assert_same_model(*models)

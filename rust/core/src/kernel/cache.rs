@@ -4,7 +4,8 @@ use super::budget::{Budget, Lease};
 use crate::Result;
 use crate::simd::{MOST_LANES, Real};
 
-/// Memory is taken one huge page at a time.
+/// Memory is taken one huge page at a time. The first is taken whatever the budget, and holds the
+/// few rows that a step of SMO needs at once.
 const SLAB_BYTES: usize = 2 << 20;
 /// A cache stops growing at this multiple of what is left, so that others still get a share.
 const GREED: usize = 3;
@@ -44,16 +45,12 @@ pub struct Admission<'a, T> {
 
 impl<'a, T: Real> RowCache<'a, T> {
     pub fn new(budget: &'a Budget, size: usize) -> Self {
-        /// A step of the solver needs up to three rows at once.
-        const FEWEST_SLOTS: usize = 4;
         let stride = size.max(1).next_multiple_of(MOST_LANES);
         Self {
             budget,
             slabs: Vec::new(),
             stride,
-            slots_per_slab: (SLAB_BYTES / (stride * size_of::<T>()))
-                .min(size)
-                .max(if stride < 1 << 16 { FEWEST_SLOTS } else { 1 }),
+            slots_per_slab: (SLAB_BYTES / (stride * size_of::<T>())).min(size).max(1),
             slot_of_row: vec![NONE; size],
             slots: Vec::new(),
             hand: 0,

@@ -97,6 +97,10 @@ fn linear_sums(
 }
 
 impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
+    fn is_symmetric(&self) -> bool {
+        true
+    }
+
     fn is_single(&self) -> bool {
         P::ROUNDING > 0.0
     }

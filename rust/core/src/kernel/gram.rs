@@ -179,7 +179,8 @@ impl<'a, T: Real> Gram<'a, T> {
             );
         }
         let mut mirrored = Vec::new();
-        if let ([left, right], true) = (&mut parts[..], missing.len() == self.ids.len()) {
+        let whole = missing.len() == self.ids.len() && self.engine.source.is_symmetric();
+        if let ([left, right], true) = (&mut parts[..], whole) {
             // Of a whole matrix of two blocks, the upper right is the mirror of the lower left.
             left.sort_unstable_by_key(|part| part.0);
             right.sort_unstable_by_key(|part| part.0);
@@ -190,22 +191,23 @@ impl<'a, T: Real> Gram<'a, T> {
             block.fill(self.engine, &self.ids, first, parts)?;
             first += block.ids().len();
         }
-        if !mirrored.is_empty() {
-            let lower_left = &parts[0][mirrored.len()..];
-            for (tile, lower_left) in lower_left.chunks(16).enumerate() {
-                for (i, (_, out)) in mirrored.iter_mut().enumerate() {
-                    out[16 * tile..]
-                        .iter_mut()
-                        .zip(lower_left)
-                        .for_each(|(place, row)| *place = row.1[i]);
-                }
-            }
-        }
+        mirror(&parts[0][mirrored.len()..], &mut mirrored);
         Ok(count)
     }
 
     fn ids_of(&self, rows: &[u32]) -> Vec<u32> {
         rows.iter().map(|&row| self.ids[row as usize]).collect()
+    }
+}
+
+/// Sets `out` to the transpose of `rows`.
+fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut Rows<T>) {
+    /// Rows read together, so that each write fills a cache line.
+    const BAND: usize = 16;
+    for (number, band) in rows.chunks(BAND).enumerate() {
+        for (i, (_, out)) in out.iter_mut().enumerate() {
+            out[number * BAND..].iter_mut().zip(band).for_each(|(place, row)| *place = row.1[i]);
+        }
     }
 }
 

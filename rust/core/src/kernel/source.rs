@@ -53,6 +53,11 @@ pub trait Source: Send + Sync {
         job: &Job,
     ) -> Result<Sums>;
 
+    /// Whether swapping two points leaves their value the same to the last bit.
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
     /// Whether the values are in memory already.
     fn is_stored(&self) -> bool {
         false

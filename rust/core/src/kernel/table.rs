@@ -106,6 +106,10 @@ impl<P: Precision> Source for Table<'_, P> {
         self.source.diagonal(ids)
     }
 
+    fn is_symmetric(&self) -> bool {
+        self.source.is_symmetric()
+    }
+
     fn is_single(&self) -> bool {
         self.source.is_single()
     }

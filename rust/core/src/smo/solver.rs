@@ -182,7 +182,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         }
     }
 
-    /// The variables that can still move, if they are few enough to be worth a problem of their own.
+    /// The variables that can still move, if they are few enough to be a problem of their own.
     fn shrunk(&self, windows: &[Window], stopping: Stopping) -> Option<Vec<u32>> {
         let count = self.variables.len();
         let most = (SHRINK_FRACTION * count as f64) as usize;
