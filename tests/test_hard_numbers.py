@@ -187,3 +187,11 @@ def test_identical_rows_give_a_constant(X, options):
     found = values(X, svmtrain(np.arange(20) % 2, X, f"-q {options}"))
     assert np.isfinite(found).all()
     assert np.ptp(found) == 0
+
+
+def test_sizes_that_would_overflow_are_refused():
+    y, X = toy()
+    with pytest.raises(ValueError, match="y must be at most 1e100"):
+        svmtrain(y * 1e300, X, "-q -s 3")
+    with pytest.raises(ValueError, match="sample_weight must be at most 1e100"):
+        svmtrain(y, X, "-q -s 2", sample_weight=np.full(len(y), 1e308))

@@ -39,6 +39,8 @@ impl<'a> Task<'a> {
     pub fn new(samples: &Samples<'a>, params: &Params) -> Result<Self> {
         /// Regression has two variables a row, numbered in 32 bits.
         const MAX_ROWS: usize = i32::MAX as usize;
+        /// Targets and weights enter gradients, whose squares must stay finite.
+        const LARGEST: f64 = 1e100;
         let Samples { x, y, weights, zero_based } = *samples;
         params.check()?;
         let count = x.rows();
@@ -51,6 +53,10 @@ impl<'a> Task<'a> {
         if let Some(weights) = weights {
             let rule = "finite and not negative";
             check_vector("sample_weight", weights, count, rule, |w| w.is_finite() && w >= 0.0)?;
+        }
+
+        if params.svm_type.is_regression() {
+            check_vector("y", y, count, "at most 1e100 in size", |target| target.abs() <= LARGEST)?;
         }
 
         let mut task = Self {
@@ -81,6 +87,8 @@ impl<'a> Task<'a> {
             task.weigh_classes()?;
             task.drop_weightless_rows()?;
         }
+        let rule = "at most 1e100, with the class's weight";
+        check_vector("sample_weight", &task.weights, count, rule, |weight| weight <= LARGEST)?;
         Ok(task)
     }
 
