@@ -3,6 +3,7 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC, SVR, NuSVR
 
-from margrave import ConvergenceWarning, SVMcgForClass, grid_search, libsvmread, svmtrain
+from margrave import (
+    ConvergenceWarning,
+    SVMcgForClass,
+    grid_search,
+    libsvmread,
+    svmpredict,
+    svmtrain,
+)
 from margrave.kernels import RBF, Polynomial
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best point is on the grid's edge")
@@ -173,3 +181,13 @@ def test_bad_arguments_are_named(options, keywords, message):
 def test_bad_data_is_an_error_and_not_a_failed_point():
     with pytest.raises(ValueError, match="row 3, column 1"):
         grid_search(labels, np.where(X[3, 1] == X, np.nan, X))
+
+
+def test_pickle_format_1_keeps_loading():
+    result = pickle.loads((Path(__file__).parent / "fixtures/search-1.pickle").read_bytes())
+    kernels = [0.5 * RBF(9) + Polynomial(2) * RBF(9), np.inner]
+    expected = grid_search(labels[:30], X[:30], "-e 1e-8", C=[0.5, 2], kernel=kernels)
+    assert result.axes == expected.axes
+    assert_array_equal(result.scores, expected.scores)
+    values = [svmpredict(None, X, found.model, "-q")[2] for found in (result, expected)]
+    assert_allclose(*values, atol=1e-5)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Point: TypeAlias = tuple[int, ...]
 Scoring: TypeAlias = Literal["accuracy", "balanced_accuracy", "mean_squared_error"]
 
+_PICKLE_FORMAT = 1
 # Values beyond which there is nothing to try.
 _LIMITS = {("nu", 1), ("epsilon", 0), ("degree", 1), ("coef0", 0)}
 
@@ -78,6 +79,14 @@ class SearchResult:
         from margrave.plot import search_scores
 
         return search_scores(self, ax, step=step)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": _PICKLE_FORMAT, **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (found := state.pop("format")) != _PICKLE_FORMAT:
+            raise ValueError(f"this result was pickled in format {found}; upgrade margrave")
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         best = (f"{k}={v}" if k == "kernel" else f"{k}={v:g}" for k, v in self.best_params.items())
