@@ -8,6 +8,7 @@ mod call;
 mod files;
 mod kernels;
 mod model;
+mod nearest;
 mod options;
 mod pca;
 mod programs;
@@ -33,6 +34,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<svm::Trainer>()?;
     module.add_class::<kernels::Kernel>()?;
     module.add_function(wrap_pyfunction!(kernels::kernel_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(nearest::nearest_rows, module)?)?;
     module.add_function(wrap_pyfunction!(svm::search, module)?)?;
     module.add_function(wrap_pyfunction!(svm::predict_options, module)?)?;
     module.add_function(wrap_pyfunction!(svm::score, module)?)?;

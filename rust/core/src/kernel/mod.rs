@@ -18,6 +18,7 @@ mod gram;
 mod lattice;
 mod lookup;
 mod matrix;
+mod nearest;
 mod panel;
 mod patch;
 mod points;
@@ -31,6 +32,7 @@ pub use external::Callback;
 pub use formula::Formula;
 pub use function::{Kernel, KernelType};
 pub use matrix::kernel_matrix;
+pub use nearest::{Neighbour, nearest};
 
 pub(crate) use basis::Basis;
 pub(crate) use budget::Budget;
