@@ -7,6 +7,9 @@ from margrave._core import __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from margrave._files import libsvmread, libsvmwrite, load_model
+    from margrave._images.evaluation import Evaluation, Recognition
+    from margrave._images.pixels import im2bw, rgb2gray
+    from margrave._images.recognizer import Recognizer
     from margrave._messages import ConvergenceWarning
     from margrave._model import Model
     from margrave._moments import Moments
@@ -19,37 +22,47 @@ if TYPE_CHECKING:
 _HOMES = {
     "Accuracy": "_svm",
     "ConvergenceWarning": "_messages",
+    "Evaluation": "_images.evaluation",
     "Model": "_model",
     "Moments": "_moments",
     "PCAResult": "_pca",
+    "Recognition": "_images.evaluation",
+    "Recognizer": "_images.recognizer",
     "SVMcgForClass": "_search",
     "SearchResult": "_search",
     "grid_search": "_search",
     "Scaling": "_scaling",
     "PrincipalComponents": "_pca",
+    "im2bw": "_images.pixels",
     "libsvmread": "_files",
     "libsvmwrite": "_files",
     "load_model": "_files",
     "pca": "_pca",
+    "rgb2gray": "_images.pixels",
     "svmpredict": "_svm",
     "svmtrain": "_svm",
 }
 __all__ = [
     "Accuracy",
     "ConvergenceWarning",
+    "Evaluation",
     "Model",
     "Moments",
     "PCAResult",
     "PrincipalComponents",
+    "Recognition",
+    "Recognizer",
     "SVMcgForClass",
     "Scaling",
     "SearchResult",
     "__version__",
     "grid_search",
+    "im2bw",
     "libsvmread",
     "libsvmwrite",
     "load_model",
     "pca",
+    "rgb2gray",
     "svmpredict",
     "svmtrain",
 ]

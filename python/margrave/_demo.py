@@ -1,16 +1,13 @@
-"""`margrave demo`: PCA and an SVM on the handwritten digits that scikit-learn ships."""
+"""`margrave demo`: a recogniser for the handwritten digits that scikit-learn ships."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from time import perf_counter
 
-from margrave import Model, _core, pca, svmpredict, svmtrain
+from margrave import Recognizer, _core
 
-_PERCENT = 90
-_OPTIONS = "-c 10 -g 0.001"
+_WHITE = 16
 
 
-def demo() -> None:
+def demo(report: str | None = None) -> None:
     try:
         from sklearn.datasets import load_digits
     except ImportError:
@@ -18,30 +15,17 @@ def demo() -> None:
             "The demo's digits come with scikit-learn: pip install scikit-learn"
         ) from None
 
-    images, digits = load_digits(return_X_y=True)
-    train, test = slice(0, None, 2), slice(1, None, 2)
-    print(f"{len(images)} handwritten digits of 8 x 8 pixels (UCI; E. Alpaydin and C. Kaynak)")
+    digits = load_digits()
+    images, labels = digits.images / _WHITE, digits.target
+    print(f"{len(images)} handwritten digits (UCI; E. Alpaydin and C. Kaynak)")
     print(f"Half for training, half for testing; instruction set {_core.instruction_sets()[0]}\n")
 
-    with _timed("pca"):
-        found = pca(images[train])
-    count = found.components_for(_PERCENT)
-    print(f"{count} components hold {_PERCENT}% of the variance")
-
-    with _timed("svmtrain"):
-        model = svmtrain(digits[train], found.score[:, :count], f"{_OPTIONS} -q")
-    assert isinstance(model, Model)
-    print(f"{model.totalSV} support vectors with {_OPTIONS}")
-
-    with _timed("svmpredict"):
-        labels, accuracy, _ = svmpredict(
-            digits[test], found.transform(images[test])[:, :count], model, "-q"
-        )
-    print(f"Accuracy = {accuracy.percent:g}% ({(labels == digits[test]).sum()}/{len(labels)})")
-
-
-@contextmanager
-def _timed(name: str) -> Iterator[None]:
     start = perf_counter()
-    yield
-    print(f"{name:<11}{1000 * (perf_counter() - start):6.1f} ms   ", end="")
+    recognizer = Recognizer().fit(images[::2], labels[::2])
+    evaluation = recognizer.evaluate(images[1::2], labels[1::2])
+    seconds = perf_counter() - start
+    print(*recognizer._describe(), evaluation.summary, sep="\n")
+    print(f"\nPCA, search, training and test took {seconds:.2f} s", flush=True)
+    if report is not None:
+        recognizer.report(report, evaluation)
+        print(f"Output report: {report}")

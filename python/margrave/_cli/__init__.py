@@ -26,6 +26,10 @@ _COMMANDS = {
     "easy": "scale, search, train and predict in one go, as easy.py does",
     "check": "report every bad line of a data file",
     "subset": "draw a random subset of a data file",
+    "toy": "draw an SVM of two features, in place of svm-toy",
+    "fit": "learn to recognise the images in a folder",
+    "recognize": "tell the class of images",
+    "evaluate": "score a recogniser on a folder of images",
     "demo": "recognise handwritten digits with PCA and an SVM",
 }
 # What a shell reports for a program that SIGINT or SIGPIPE ended.

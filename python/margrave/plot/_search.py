@@ -1,21 +1,17 @@
-"""Pictures of results. They need matplotlib: install margrave with the extra `plot`."""
+"""The scores of a search over its grid."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.ticker import MaxNLocator, MultipleLocator
-except ImportError as error:
-    raise ImportError("plots need matplotlib: pip install matplotlib") from error
+from margrave.plot._canvas import axes_or_new
 
 if TYPE_CHECKING:
     from margrave._search import SearchResult
-
-__all__ = ["search_scores"]
 
 _SCORES = {
     "accuracy": "accuracy (%)",
@@ -31,10 +27,7 @@ def search_scores(
 
     Of three or more parameters, the first two are drawn with the others at their best values.
     """
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = axes_or_new(ax)
     names = list(result.axes)
     shown = [axis for axis, size in enumerate(result.scores.shape) if size > 1][:2]
     if not shown:

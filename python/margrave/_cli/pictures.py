@@ -1,0 +1,72 @@
+"""What the commands about images and pictures share: long flags, warnings and matplotlib."""
+
+from __future__ import annotations
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from getopt import GetoptError, gnu_getopt
+from importlib.util import find_spec
+from typing import Any
+
+from margrave._cli.console import UsageError, require_folder, warn
+
+# What reads each flag's value; None for a switch.
+Flags = Mapping[str, Callable[[str], Any] | None]
+
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "fraction": "a number such as 0.5 or 5/255",
+    "size": "a width and height such as 92x112",
+}
+
+
+def parse(arguments: list[str], flags: Flags) -> tuple[dict[str, Any], list[str]]:
+    """The values of the flags given, by their names in Python, and the other words."""
+    names = [f"{name}=" if read else name for name, read in flags.items()]
+    try:
+        pairs, operands = gnu_getopt(arguments, "o:" if "output" in flags else "", names)
+    except GetoptError as error:
+        raise UsageError(error.msg) from None
+    given = {}
+    for flag, text in pairs:
+        name = "output" if flag == "-o" else flag.removeprefix("--")
+        read = flags[name] or (lambda _: True)
+        try:
+            given[name.replace("-", "_")] = read(text)
+        except (ArithmeticError, ValueError):
+            raise UsageError(f"{flag} needs {_KINDS[read.__name__]}, not {text!r}") from None
+    return given, operands
+
+
+def fraction(text: str) -> float:
+    above, slash, below = text.partition("/")
+    return float(above) / float(below) if slash else float(above)
+
+
+def size(text: str) -> tuple[int, int]:
+    width, height = map(int, text.lower().split("x"))
+    return width, height
+
+
+def require_drawing(path: str | None) -> None:
+    """Checks before the work that a picture or report can follow it."""
+    if path is not None:
+        require_folder(path)
+        if not find_spec("matplotlib"):
+            raise ValueError(f"{path} needs matplotlib: pip install matplotlib")
+
+
+@contextmanager
+def plain_output() -> Iterator[None]:
+    """Makes warnings single lines, and lets names be printed whatever the output's encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # In UTF-8, a name that is not Unicode can go out as the bytes that it came in.
+        whole = sys.stdout.encoding.lower() == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if whole else "backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn([message])
+        yield

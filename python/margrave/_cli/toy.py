@@ -1,0 +1,50 @@
+"""Usage: {program} [svm-train's options] data_file [picture_file]
+
+Trains on a data file of two features, or of one for regression, and draws the rows, the model's
+predictions and its support vectors, in place of LIBSVM's svm-toy. It needs matplotlib.
+
+The picture may be .png, .svg or .pdf; by default, it is the data file's name plus .png.
+"""
+
+import io
+import os
+
+from margrave import _core, _messages
+from margrave._arrays import as_matrix
+from margrave._cli.console import require_operands, warn
+from margrave._cli.pictures import plain_output, require_drawing
+from margrave._compression import suffix
+from margrave._files import libsvmread
+from margrave._model import Model
+
+
+@plain_output()
+def run(arguments: list[str]) -> None:
+    trainer, files = _core.train_arguments(arguments)
+    require_operands(files, ["data file"], optional=1)
+    picture = files[1] if files[1:] else f"{os.path.basename(files[0])}.png"
+    if suffix(picture) not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"{picture}: the picture's name must end in .png, .svg or .pdf")
+    if trainer.folds is not None:
+        raise ValueError("-v gives no model to draw")
+    require_drawing(picture)
+    from matplotlib.figure import Figure
+
+    from margrave.plot._regions import decision_regions, require_drawable
+
+    y, X = libsvmread(files[0])
+    try:
+        require_drawable(X.shape[1], trainer.is_regression)
+    except ValueError as error:
+        raise ValueError(f"{files[0]}: {error}") from None
+    rows = X.toarray()
+    model, notes = trainer.train((y, as_matrix(rows, "X"), None, None), None)
+    warn([*trainer.warnings, *notes, _messages.shortfall(model.reports)])
+
+    figure, image = Figure((7.5, 5.5), layout="constrained"), io.BytesIO()
+    ax = decision_regions(Model(model), rows, y, figure.subplots())
+    ax.set_title("{}, {} kernel, {} support vectors".format(*model.names, model.vector_count))
+    figure.savefig(image, format=suffix(picture)[1:], dpi=120)
+    _core.write_file(picture, image.getvalue())
+    if not trainer.quiet:
+        print(f"Output picture: {picture}")

@@ -1,0 +1,179 @@
+"""From files, folders and arrays to one stack of grey images of one size."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from margrave._images.folders import images_in, labelled_images
+from margrave._images.pixels import Levels, as_grey, as_levels, im2bw
+from margrave._images.progress import progress
+from margrave._images.settings import Settings
+
+ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
+ImagesLike: TypeAlias = ImageLike | Iterable[ImageLike]
+Label: TypeAlias = str | int
+
+# 16 GB of grey levels.
+_MOST_PIXELS = 2**32
+# Smaller images are mostly Python's work, for which threads would only fight over the GIL.
+_PIXELS_WORTH_THREADS = 128 * 128
+_IMAGES_PER_TASK = 8
+_NUMPY_MODES = {"1", "L", "LA", "RGB", "RGBA", "F"}
+
+
+class Source(NamedTuple):
+    """An image that is yet to be read. One that has no path is named by its place."""
+
+    name: str
+    content: str | NDArray[Any] | Image.Image
+
+
+def sources_of(images: ImagesLike, width: int | None = None) -> list[Source]:
+    """The images given, with folders opened. `width` tells a narrow stack from a colour image."""
+    if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
+        coloured = width is not None and images.ndim == 3 and images.shape[2] in {3, 4} - {width}
+        images = [images] if images.ndim < 3 or coloured else images
+    elif isinstance(images, str | os.PathLike | Image.Image):
+        images = [images]
+    sources: list[Source] = []
+    for image in images:
+        if not isinstance(image, str | os.PathLike):
+            content = image if isinstance(image, Image.Image) else np.asarray(image)
+            sources.append(Source(f"image {len(sources)}", content))
+        elif not os.path.isdir(path := os.fspath(image)):
+            sources.append(Source(path, path))
+        elif found := [Source(file, file) for file in images_in(path)]:
+            sources += found
+        else:
+            raise ValueError(f"{path}: the folder holds no images")
+    return sources
+
+
+def labelled_sources(
+    images: ImagesLike, labels: Iterable[Label] | None, width: int | None = None
+) -> tuple[list[Source], list[Label]]:
+    """The images and their classes, which are the names of the subfolders unless given."""
+    if labels is None:
+        if not isinstance(images, str | os.PathLike):
+            raise TypeError("labels are needed, unless images is a folder with one for each class")
+        paths, names = labelled_images(os.fspath(images))
+        return [Source(path, path) for path in paths], list(names)
+    sources, given = sources_of(images, width), [_as_label(label) for label in labels]
+    if len(given) != len(sources):
+        flat = isinstance(images, np.ndarray) and images.ndim == 2
+        hint = "; reshape rows of pixels to (images, height, width)" if flat else ""
+        raise ValueError(f"there are {len(given)} labels for {len(sources)} images{hint}")
+    if not sources:
+        raise ValueError("there are no images")
+    return sources, given
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns images grey, then resizes and thresholds them."""
+
+    settings: Settings
+    threads: int | None
+    show_progress: bool
+
+    def read(self, sources: Sequence[Source], shape: tuple[int, ...] | None = None) -> Levels:
+        """The stack of images, which must come to `shape` or, without one, to that of the first."""
+        if not sources:
+            return np.empty((0, *(shape or ())), np.float32)
+        first = _grey(sources[0])
+        standard = "the training images are" if shape else f"{sources[0].name} is"
+        shape = shape or self._prepare(first).shape
+        if len(sources) * shape[0] * shape[1] > _MOST_PIXELS:
+            raise ValueError(
+                f"{len(sources)} images of {_size(shape)} are over {_MOST_PIXELS:,} pixels; "
+                "give a smaller size, or fewer images at a time"
+            )
+        stack = np.empty((len(sources), *shape), np.float32)
+
+        def fill(places: range) -> int:
+            for place in places:
+                image = self._prepare(_grey(sources[place]) if place else first)
+                if image.shape != shape:
+                    raise ValueError(
+                        f"{sources[place].name}: {_size(image.shape)} pixels, but {standard} "
+                        f"{_size(shape)}; to resize images, fit with a size (--size WxH)"
+                    )
+                stack[place] = image
+            return len(places)
+
+        places = range(len(sources))
+        tasks = [places[start : start + _IMAGES_PER_TASK] for start in places[::_IMAGES_PER_TASK]]
+        threads = self.threads or _cores() if first.size >= _PIXELS_WORTH_THREADS else 1
+        with (
+            progress("Reading images", self.show_progress, len(sources)) as advance,
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            # If a task raises, `map` cancels those that have not started.
+            for count in pool.map(fill, tasks) if threads > 1 else map(fill, tasks):
+                advance(count)
+        return stack
+
+    def _prepare(self, grey: NDArray[Any]) -> NDArray[Any]:
+        size, level = self.settings.size, self.settings.binarize
+        if size is not None and size != grey.shape[::-1]:
+            resized = Image.fromarray(as_levels(grey)).resize(size, Image.Resampling.BICUBIC)
+            grey = np.asarray(resized).clip(0, 1)
+        return as_levels(grey) if level is None else im2bw(grey, level)
+
+
+def _grey(source: Source) -> NDArray[Any]:
+    name, content = source
+    try:
+        if isinstance(content, str):
+            with Image.open(content) as image:
+                ImageOps.exif_transpose(image, in_place=True)
+                content = _pixels(image)
+        elif isinstance(content, Image.Image):
+            content = _pixels(ImageOps.exif_transpose(content))
+        return as_grey(content)
+    except UnidentifiedImageError:
+        raise ValueError(f"{name}: not an image that Pillow can open") from None
+    except Exception as error:  # Pillow's decoders raise all kinds.
+        if isinstance(error, MemoryError) or getattr(error, "filename", None):
+            raise
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _pixels(image: Image.Image) -> NDArray[Any]:
+    if image.mode.startswith("I"):
+        # Pillow widens some 16-bit formats to 32 bits.
+        wide = np.asarray(image)
+        if wide.min() < 0 or wide.max() > 65535:
+            raise ValueError("integer pixels must be from 0 to 65535")
+        return np.where(wide == image.info.get("transparency", -1), 65535, wide).astype(np.uint16)
+    if image.mode not in _NUMPY_MODES or "transparency" in image.info:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return np.asarray(image)
+
+
+def _as_label(label: object) -> Label:
+    value = label.item() if isinstance(label, np.generic | np.ndarray) else label
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    raise ValueError(f"a label must be a name or a whole number, not {value!r}")
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}x{shape[0]}"
+
+
+def _cores() -> int:
+    """The cores that the process may use, capped as in the core by `OMP_NUM_THREADS`."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return min(filter(None, [cores or 1, cap.isdecimal() and int(cap)]))

@@ -1,0 +1,60 @@
+"""What the pictures share: somewhere to draw, and names that appear as they were typed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager, get_font
+from matplotlib.text import Text
+
+BLUE, RED = "#1f5fa8", "#c0262d"
+_LONGEST_NAME = 24
+
+
+def figure_or_new(figure: Figure | None) -> Figure:
+    if figure is not None:
+        return figure
+    from matplotlib import pyplot
+
+    return pyplot.figure(layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    return figure_or_new(None).add_subplot() if ax is None else ax
+
+
+def shortened(name: str) -> str:
+    """A name that fits a caption. Names tend to differ at their ends, so the middle goes."""
+    name = "".join("?" if "\ud800" <= letter <= "\udfff" else letter for letter in name)
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def verbatim(texts: Iterable[Text], **properties: Any) -> None:
+    """Keeps `$` from starting a formula, and adds installed fonts for other scripts."""
+    for text in texts:
+        letters = (letter for letter in text.get_text() if not letter.isascii())
+        spares = dict.fromkeys(filter(None, map(_family_with, letters)))
+        families = [*rcParams["font.family"], *spares]
+        text.set(parse_math=False, usetex=False, fontfamily=families, **properties)
+
+
+@cache
+def _family_with(letter: str) -> str | None:
+    """An installed family that has the letter, if the usual one lacks it."""
+    if get_font(fontManager.findfont(FontProperties())).get_char_index(ord(letter)):
+        return None
+    for font in fontManager.ttflist:
+        # Matplotlib's Last Resort has a placeholder for every letter.
+        if font.style == "normal" and not font.name.startswith("Last Resort"):
+            try:
+                if get_font(font.fname).get_char_index(ord(letter)):
+                    return font.name
+            except (OSError, RuntimeError):  # The list outlives fonts that are removed.
+                continue
+    return None
