@@ -26,7 +26,7 @@ from margrave._training import ClassWeight
 
 C_GRID = 4.0 ** np.arange(4)
 # In units of one over the total variance, so that the grid suits scores of any scale.
-GAMMA_GRID = 2.0 ** np.arange(-3, 3)
+GAMMA_GRID = 2.0 ** np.arange(-3, 4, 2)
 FOLDS = 5
 
 

@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 # Grey levels from 0, black, to 1, white.
 Levels: TypeAlias = NDArray[np.float32]
 
-_WEIGHTS = (0.298936021293775, 0.587043074451121, 0.114020904255103)
+_WEIGHTS = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
+# Pixels weighed at a time, so that a photograph is never held in float64.
+_BLOCK = 2**15
 # White, by the kind and size of a type. Black is 0.
 _WHITES = {("b", 1): 1, ("u", 1): 255, ("u", 2): 65535}
 
@@ -24,11 +26,13 @@ def rgb2gray(image: ArrayLike) -> NDArray[Any]:
     if rgb.ndim < 2 or rgb.shape[-1] != 3:
         raise ValueError(f"a colour image has a last axis of 3, but the shape is {rgb.shape}")
     _white(rgb)
-    # A matrix product would round by the array's shape and the BLAS at hand.
-    grey = np.zeros(rgb.shape[:-1])
-    for channel, weight in enumerate(_WEIGHTS):
-        grey += rgb[..., channel] * np.float64(weight)
-    return _like(rgb, grey)
+    pixels = rgb.reshape(-1, 3)
+    grey = np.empty(len(pixels), rgb.dtype)
+    for start in range(0, len(pixels), _BLOCK):
+        # A matrix product would round by the array's shape and the BLAS at hand.
+        red, green, blue = map(np.multiply, pixels[start : start + _BLOCK].T, _WEIGHTS)
+        grey[start : start + _BLOCK] = _like(rgb, red + green + blue)
+    return grey.reshape(rgb.shape[:-1])
 
 
 def im2bw(image: ArrayLike, level: float = 0.5) -> NDArray[np.bool_]:
@@ -43,7 +47,7 @@ def im2bw(image: ArrayLike, level: float = 0.5) -> NDArray[np.bool_]:
     if pixels.dtype == np.bool_:
         return pixels.copy()
     # Dividing, unlike multiplying, puts a pixel of k exactly on a level of k / 255.
-    return pixels / _white(pixels) > float(level)
+    return np.asarray(pixels / _white(pixels) > float(level))
 
 
 def require_level(level: float, name: str) -> None:

@@ -133,7 +133,8 @@ def _grey(source: Source) -> NDArray[Any]:
     name, content = source
     try:
         if isinstance(content, str):
-            with Image.open(content) as image:
+            # Given a name, Pillow would open the file again to map it, which is slower.
+            with open(content, "rb") as file, Image.open(file) as image:
                 ImageOps.exif_transpose(image, in_place=True)
                 content = _pixels(image)
         elif isinstance(content, Image.Image):

@@ -88,7 +88,7 @@ class Recognizer:
         """The answer for each image. `max_distance` replaces the recogniser's own."""
         limit, sources = self._limit(max_distance), self._sources(images)
         reader, answers = replace(self._reader, show_progress=False), []
-        # At least a hundred batches keep a bar moving, if they stay large enough for threads.
+        # A hundred batches keep a bar moving, but each must be large enough for threads.
         step = max(1, min(_BATCH_PIXELS // self.mean.size, max(256, len(sources) // 100)))
         with progress("Recognising", self._reader.show_progress, len(sources)) as advance:
             for start in range(0, len(sources), step):
@@ -212,7 +212,8 @@ class Recognizer:
             lines[0] += f", binarized at {settings.binarize:.4g}"
         if self.model is None:
             limit = settings.max_distance
-            return [*lines, "Nearest training image" + (f" within {limit:g}" if limit else "")]
+            within = "" if limit is None else f" within {limit:g}"
+            return [*lines, f"Nearest training image{within}"]
         options = settings.svm or "its defaults"
         if search := self.search:
             score = f"{search.scoring.replace('_', ' ')} {search.best_score:.4g}%"

@@ -40,10 +40,11 @@ def decision_regions(
         raise ValueError("a model with a precomputed kernel has no features to draw")
     given: Any = X if is_sparse(X) else as_dense(X, "X")
     require_drawable(given.shape[1], regression)
-    rows = as_dense(given.toarray(), "X") if is_sparse(X) else given
+    rows = np.asarray(given.toarray() if is_sparse(X) else given, np.float64)
     if len(y) != len(rows) or not np.isfinite(rows).all():
         raise ValueError(f"X must have a finite row for each of the {len(y)} values of y")
-    vectors = model.SVs.copy()
+    # A model from a file lacks the last columns if they are all zero.
+    vectors: Any = model.SVs.copy()
     vectors.resize((model.totalSV, rows.shape[1]))
     support, ax = vectors.toarray(), axes_or_new(ax)
     sides = [_side(column) for column in np.vstack([rows, support]).T]
@@ -60,13 +61,13 @@ def decision_regions(
     elif regression:
         filled = ax.contourf(*sides, predicted, levels=12)
         ax.figure.colorbar(filled, ax=ax, label="prediction")
-        ax.scatter(*rows.T, c=y, norm=filled.norm, **dot)
+        ax.scatter(rows[:, 0], rows[:, 1], c=y, **dot).set_clim(*filled.get_clim())
     else:
         if model._core.names[0] == "one_class":
             y, names = model._predict(rows, None, None)[0], {1: "normal", -1: "outlier"}
         _classes(ax, sides, predicted, rows, y, names or {}, dot)
     ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.6}
-    ax.scatter(*support.T, s=60, label="support vector", **ring)
+    ax.scatter(support[:, 0], support[:, 1], s=60, label="support vector", **ring)
     _legend(ax, outside=not regression)
     return ax
 
@@ -127,7 +128,7 @@ def _classes(
 def _legend(ax: Axes, outside: bool) -> None:
     handles, entries = ax.get_legend_handles_labels()
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {}
-    # Names go in afterwards, because a legend measures its text before it can be made verbatim.
+    # Names go in afterwards, because a legend drops those with a leading underscore.
     texts = ax.legend(handles, ["-"] * len(handles), fontsize=9, **place).get_texts()
     for text, entry in zip(texts, entries, strict=True):
         text.set_text(entry.removeprefix(" "))

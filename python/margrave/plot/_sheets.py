@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _Item = TypeVar("_Item")
 _COLUMNS = 8
+# The share of a tile's width that is added to set pairs apart.
+_PAIR_GAP = 0.25
 # In inches: a tile's least width, and a caption's letter and line.
 _TILE, _LETTER, _LINE = 1.1, 0.075, 0.17
 
@@ -79,7 +81,7 @@ def matches(
             _Tile(image, ["image", _tail(name)]),
             _Tile(gallery.images[row], caption, limits=(0, 255)),
         ]
-    return _sheet(tiles, figure, 6)
+    return _sheet(tiles, figure, 6, paired=True)
 
 
 def predictions(evaluation: Evaluation, figure: Figure | None = None, *, count: int = 24) -> Figure:
@@ -133,20 +135,25 @@ def _tail(path: str) -> str:
     return "/".join(PureWindowsPath(path).parts[-2:])
 
 
-def _sheet(tiles: Sequence[_Tile], figure: Figure | None, columns: int | None = None) -> Figure:
+def _sheet(
+    tiles: Sequence[_Tile], figure: Figure | None, columns: int | None = None, paired: bool = False
+) -> Figure:
     """Lays the tiles out in rows, and sizes the figure to fit them."""
     captions = [[shortened(line) for line in tile.caption] for tile in tiles]
     width = max(_TILE, _LETTER * max(len(line) for lines in captions for line in lines))
     columns = min(len(tiles), columns or int(_COLUMNS * _TILE / width + 0.5))
     rows, aspect = -(-len(tiles) // columns), tiles[0].image.shape[0] / tiles[0].image.shape[1]
-    height = _TILE * float(np.clip(aspect, 0.3, 2)) + _LINE * max(map(len, captions)) + 0.05
+    height = _TILE * float(np.clip(aspect, 0.3, 2)) + _LINE * (max(map(len, captions)) + 1)
     figure = figure_or_new(figure)
-    figure.set_size_inches(columns * width, rows * height)
+    gap = _PAIR_GAP if paired else 0
+    figure.set_size_inches(columns * width * (1 + gap), rows * height)
     for place, (tile, lines) in enumerate(zip(tiles, captions, strict=True)):
         ax, colour = figure.add_subplot(rows, columns, place + 1), RED if tile.wrong else "black"
         ax.imshow(tile.image, cmap="gray", vmin=tile.limits[0], vmax=tile.limits[1])
-        ax.set(xticks=[], yticks=[])
+        ax.set(xticks=[], yticks=[], anchor="EW"[place % 2] if paired else "C")
         for spine in ax.spines.values():
             spine.set(color=colour, linewidth=2 if tile.wrong else 0.5)
-        verbatim([ax.set_title("\n".join(lines), pad=4)], color=colour, fontsize=9)
+        # A blank line shows that a caption belongs to the image below it.
+        caption = "\n" * (place >= columns) + "\n".join(lines)
+        verbatim([ax.set_title(caption, pad=4)], color=colour, fontsize=9)
     return figure
