@@ -82,6 +82,15 @@ def test_the_parts_are_those_of_pca_and_an_svm():
     assert_array_equal(np.array(recognizer.classes)[places], recognizer.predict(TEST[0]))
 
 
+@pytest.mark.parametrize("step", [1, 8])
+def test_probabilities_change_no_answer(step):
+    recognizer = Recognizer(probability=True).fit(TRAIN[0][::-step], TRAIN[1][::-step])
+    answers = recognizer.recognize(TEST[0])
+    assert [answer.label for answer in answers] == TEST[1]
+    table = svmpredict(None, recognizer.transform(TEST[0]), recognizer.model, "-b 1")[2]
+    assert [answer.probability for answer in answers] == table.max(axis=1).tolist()
+
+
 def test_the_search_does_not_depend_on_contrast():
     bright, faint = (Recognizer().fit(TRAIN[0] / scale, TRAIN[1]).search for scale in (256, 2**18))
     assert_array_equal(bright.scores, faint.scores)

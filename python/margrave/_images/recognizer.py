@@ -46,7 +46,7 @@ class Recognizer:
         classifier: "svm", or "nearest" for the class of the nearest training image.
         svm: Options as for `svmtrain`. By default, C and gamma of an RBF kernel are searched.
         balanced: Whether all classes weigh the same, however many images they have.
-        probability: Whether to fit probabilities, and to answer with the likeliest class.
+        probability: Whether to give each answer's probability. It changes no answer.
         max_distance: For "nearest", the distance beyond which an image is unknown.
         threads: The default is every core that the process may use.
         progress: Whether long steps show a bar on a terminal or in a notebook.
@@ -251,10 +251,14 @@ class Recognizer:
                 match = classifier.names[row]
                 answers.append(Recognition(source.name, label, distance=float(far), match=match))
             return answers
-        model = classifier.model
-        likely = model._core.has_probabilities or None
-        found = model._predict(self._scores(stack), likely, self._reader.threads)
-        for source, place, chances in zip(sources, *found, strict=True):
-            chance = float(chances.max()) if likely else None
+        model, scores, threads = classifier.model, self._scores(stack), self._reader.threads
+        # The vote decides, since probabilities fitted to a few images a class are nearly flat.
+        places = model._predict(scores, None, threads)[0]
+        chances = [None] * len(places)
+        if model._core.has_probabilities:
+            chances = model._predict(scores, True, threads)[1][
+                places[:, None] == model.Label
+            ].tolist()
+        for source, place, chance in zip(sources, places, chances, strict=True):
             answers.append(Recognition(source.name, classes[int(place)], chance))
         return answers
