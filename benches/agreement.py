@@ -9,6 +9,8 @@ from benches.cases import Array
 from benches.contestants import Settings
 
 _BLOCK_VALUES = 2**22
+# Beyond this many kernel values, a classifier is checked on an even sample of its rows.
+_MOST_VALUES = 5e9
 # Coefficients this close to a bound, relatively, are on it.
 _ON_BOUND = 1e-9
 
@@ -34,7 +36,7 @@ def kkt_gap(X: Array, y: Array, support: Array, coefficients: Array, settings: S
     if settings["s"] >= 2:
         b = np.zeros(len(y))
         b[support] = coefficients[:, 0]
-        return _gap(_products(X, support, coefficients, settings)[:, 0], y, b, settings)
+        return _gap(_products(X, X[support], coefficients, settings)[:, 0], y, b, settings)
 
     # Libraries order classes and signs in their own ways, but all group the vectors by class.
     classes = list(dict.fromkeys(y[support]))
@@ -47,19 +49,20 @@ def kkt_gap(X: Array, y: Array, support: Array, coefficients: Array, settings: S
     places, values = (np.concatenate(parts) for parts in zip(*signed, strict=True))
     columns = np.repeat(range(len(pairs)), [len(part[0]) for part in signed])
     weights = csr_array((values, (places, columns)), shape=(len(support), len(pairs)))
-    products = _products(X, support, weights, settings)
+    step = int(len(y) * len(support) / _MOST_VALUES) + 1
+    products = _products(X[::step], X[support], weights, settings)
 
     gaps = []
     for pair, ((i, j), (places, values)) in enumerate(zip(pairs, signed, strict=True)):
-        rows, b = np.isin(y, [classes[i], classes[j]]), np.zeros(len(y))
+        rows, b = np.isin(y[::step], [classes[i], classes[j]]), np.zeros(len(y))
         b[support[places]] = values
-        sign = np.where(y[rows] == classes[i], 1.0, -1.0)
-        gaps.append(_gap(products[rows, pair], sign, b[rows], settings))
+        sign = np.where(y[::step][rows] == classes[i], 1.0, -1.0)
+        gaps.append(_gap(products[rows, pair], sign, b[::step][rows], settings))
     return max(gaps)
 
 
-def _products(X: Array, support: Array, weights: Array, settings: Settings) -> Array:
-    vectors, step = X[support], max(256, _BLOCK_VALUES // len(support))
+def _products(X: Array, vectors: Array, weights: Array, settings: Settings) -> Array:
+    step = max(256, _BLOCK_VALUES // vectors.shape[0])
     blocks = range(0, X.shape[0], step)
     return np.vstack([kernel(X[i : i + step], vectors, settings) @ weights for i in blocks])
 
