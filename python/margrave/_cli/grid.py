@@ -33,7 +33,7 @@ from margrave import _core, libsvmread
 from margrave._arrays import is_zero_based
 from margrave._cli.console import UsageError, require_folder, warn
 from margrave._compression import read_bytes, suffix
-from margrave._search import SearchResult, exponents, grid_search, matters
+from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
 
 # The exponents of C and gamma; None for one that is not searched.
 Point: TypeAlias = tuple[float | None, float | None]
@@ -140,7 +140,7 @@ def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterato
         axes = {k: np.exp2(v) for k, v in axes.items() if None not in v and matters(k, trainer)}
         if missing:
             with warnings.catch_warnings(record=True, action="always") as caught:
-                warnings.filterwarnings("ignore", "the best point is on the grid's edge")
+                warnings.simplefilter("ignore", EdgeWarning)
                 scores = grid_search(y, X, options, refit=False, **axes).scores.ravel()
             warn(sorted({str(note.message) for note in caught} - notes))
             notes.update(str(note.message) for note in caught)

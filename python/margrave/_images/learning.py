@@ -20,7 +20,7 @@ from margrave._images.reading import Label, Reader, Source
 from margrave._images.settings import DEFAULT_ENERGY, Settings
 from margrave._model import Model
 from margrave._pca import PrincipalComponents
-from margrave._search import SearchResult, grid_search
+from margrave._search import EdgeWarning, SearchResult, grid_search
 from margrave._svm import svmtrain
 from margrave._training import ClassWeight
 
@@ -132,7 +132,7 @@ def _search(
 ) -> SearchResult:
     with warnings.catch_warnings():
         # Ties go to an edge, and the user has no grid to widen.
-        warnings.filterwarnings("ignore", "the best point is on the grid's edge")
+        warnings.simplefilter("ignore", EdgeWarning)
         return grid_search(
             y, scores, C=C_GRID, gamma=GAMMA_GRID / scores.var(axis=0).sum(),
             folds=min(FOLDS, len(y)), scoring="balanced_accuracy" if weight else "accuracy",

@@ -25,6 +25,10 @@ _KERNEL_TYPES = {"gamma": (1, 2, 3), "degree": (1,), "coef0": (1, 3)}
 _MOST_POINTS = 1_000_000
 
 
+class EdgeWarning(UserWarning):
+    """The best point of a search lies on the edge of its grid."""
+
+
 def grid_search(
     y: ArrayLike,
     X: MatrixLike,
@@ -179,4 +183,6 @@ def _cautions(result: SearchResult) -> Iterator[str | Warning]:
         )
     if result.on_edge:
         names = " and ".join(result.on_edge)
-        yield f"the best point is on the grid's edge in {names}; a wider grid may do better"
+        yield EdgeWarning(
+            f"the best point is on the grid's edge in {names}; a wider grid may do better"
+        )
