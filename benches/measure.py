@@ -18,6 +18,8 @@ from benches.searches import SEARCHES
 # A call is repeated until it has had this many seconds and, unless it is slow, three turns.
 _PATIENCE = 0.7
 _SLOW = 5.0
+# A first call on this imports a library, which should not count as its memory.
+_WARM_UP = np.random.default_rng(0).standard_normal((20, 5))
 
 
 def best_time(call: Callable[[], Any], patience: float = _PATIENCE) -> tuple[float, Any]:
@@ -59,14 +61,14 @@ def _svm(case: SvmCase, name: str) -> dict[str, float]:
 
 def _pca(case: PcaCase, name: str) -> dict[str, float]:
     X, run = case.data(), contestants.PCA[name]
-    run(X[:20, :20].copy(), 2)  # Imports the library.
+    run(_WARM_UP, 2)
     result, (_, scores) = time_and_memory(lambda: run(X, case.components))
     return {**result, "error": agreement.variance_error(X, scores)}
 
 
 def _six_outputs(case: PcaCase, name: str) -> dict[str, float]:
     X, run = case.data(), contestants.SIX_OUTPUTS[name]
-    run(X[:20, :20].copy())
+    run(_WARM_UP)
     result, outputs = time_and_memory(lambda: run(X))
     return {**result, "error": agreement.variance_error(X, outputs[1])}
 
