@@ -220,7 +220,7 @@ GROUPS: dict[str, list[Case]] = {
             skip=(*_SLOW, "oneDAL", "AOCL-DA"),
         ),
     ],
-    # No threshold was chosen with these in view.
+    # These had little or no part in tuning.
     "unseen": [
         SvmCase(
             "sector",
