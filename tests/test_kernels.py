@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from margrave import libsvmread, load_model, svmpredict, svmtrain
 from margrave.estimators import SVC
 from margrave.kernels import RBF, Cosine, Linear, NormProduct, Polynomial, Sigmoid
+from reference import with_serials
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -65,10 +66,6 @@ def sample(rows, seed=0, kind="real"):
     return y, X
 
 
-def serials(K):
-    return np.c_[np.arange(1, len(K) + 1), K]
-
-
 kinds = st.sampled_from(["real", "lattice", "sparse"])
 
 
@@ -91,11 +88,11 @@ def test_a_combination_trains_as_its_matrix_does(pair, kind, svm_type, seed):
     K = matrix(both, X) + PLAIN[3][1](both, X)
     model, expected = (
         svmtrain(y, X, options, kernel=kernel),
-        svmtrain(y, serials(K[:60]), options + " -t 4"),
+        svmtrain(y, with_serials(K[:60]), options + " -t 4"),
     )
     assert_allclose(model.objective, expected.objective, rtol=1e-7)
     values = svmpredict(None, new, model, "-q")[2]
-    assert_allclose(values, svmpredict(None, serials(K[60:]), expected, "-q")[2], atol=1e-4)
+    assert_allclose(values, svmpredict(None, with_serials(K[60:]), expected, "-q")[2], atol=1e-4)
 
 
 def test_a_large_mixture_meets_the_optimality_conditions():
@@ -172,11 +169,11 @@ def test_a_kernel_that_libsvm_has_stays_its_model():
 def test_a_function_trains_as_its_matrix_does(options, rows):
     (y, X), (_, new) = sample(rows), sample(20, 1)
     model = svmtrain(y, X, f"-q {options}", kernel=laplacian)
-    expected = svmtrain(y, serials(laplacian(X, X)), f"-q -t 4 {options}")
+    expected = svmtrain(y, with_serials(laplacian(X, X)), f"-q -t 4 {options}")
     assert_array_equal(model.sv_indices, expected.sv_indices)
     assert_array_equal(model.SVs, X[model.sv_indices - 1])
     flags = "-q -b 1" if "-b" in options else "-q"
-    values = svmpredict(None, serials(laplacian(new, X)), expected, flags)[2]
+    values = svmpredict(None, with_serials(laplacian(new, X)), expected, flags)[2]
     for copy in model, pickle.loads(pickle.dumps(model)):
         assert_allclose(svmpredict(None, new, copy, flags)[2], values, atol=1e-9)
 
