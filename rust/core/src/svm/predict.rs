@@ -10,7 +10,7 @@ use crate::kernel::{Basis, Formula, Functions, KernelType};
 use crate::simd::{Line, WIDTH};
 
 /// Reading and encoding one value of a matrix, in multiply-adds.
-const READ_COST: usize = 20;
+const ENCODE_COST: usize = 20;
 
 pub struct Prediction {
     pub labels: Vec<f64>,
@@ -70,9 +70,9 @@ impl Model {
         let rows: Vec<u32> = (0..x.rows() as u32).collect();
         let work = match self.predictor.get() {
             Some(predictor) => predictor.cost * x.rows() as f64,
-            None => (self.vectors.values().len() * (x.rows() + READ_COST)) as f64,
+            None => (self.vectors.values().len() * (x.rows() + ENCODE_COST)) as f64,
         };
-        control.run(work + (READ_COST * x.stored()) as f64, |job| {
+        control.run(work + (ENCODE_COST * x.stored()) as f64, |job| {
             self.predict_rows(x, &rows, output, job)
         })
     }
@@ -92,7 +92,7 @@ impl Model {
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
 
-        let work = (predictor.cost + (READ_COST * x.stored() / x.rows().max(1)) as f64)
+        let work = (predictor.cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64)
             * rows.len() as f64;
         let span = rows.len().div_ceil(job.pieces(work)).max(1).next_multiple_of(WIDTH);
         let mut value_spans = values.chunks_mut((span * columns).max(1));
