@@ -9,7 +9,7 @@ import joblib
 import pytest
 from numpy.testing import assert_array_equal
 
-from margrave import svmpredict, svmtrain
+from margrave import _core, svmpredict, svmtrain
 from problems import toy
 from reference import assert_same_model
 
@@ -123,3 +123,68 @@ for kind in range(4):
 assert peak() - before < 200_000
 """
     run_python(code, tmp_path / "data")
+
+
+@posix
+def test_fork_while_other_threads_fit_and_predict(run_python):
+    run_python("""
+import os, signal, threading, warnings
+from margrave import svmpredict, svmtrain
+from problems import toy
+
+warnings.simplefilter("ignore", DeprecationWarning)
+y, X = toy(600)
+model, stop = svmtrain(y, X, "-q"), threading.Event()
+def run(threads):
+    svmtrain(y, X, "-q", threads=threads)
+    return svmpredict(None, X, model, "-q", threads=threads)[2].tobytes()
+
+def churn():
+    count = 0
+    while not stop.is_set():
+        run(2 + (count := count + 1) % 12)
+
+expected, other = run(2), threading.Thread(target=churn)
+other.start()
+try:
+    for _ in range(30):
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            os._exit(run(2) != expected)
+        assert os.waitpid(child, 0)[1] == 0
+finally:
+    stop.set()
+""")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_default_thread_count_follows_affinity(run_python):
+    run_python("""
+import os
+from margrave import _core
+
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+assert _core.default_threads() == 1
+""")
+
+
+def default_threads():
+    return _core.default_threads()
+
+
+def test_the_default_thread_count_follows_joblib():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)(joblib.delayed(default_threads)() for _ in range(2)) == [1, 1]
+
+
+def test_a_daemon_thread_that_is_still_fitting_lets_the_interpreter_exit(run_python):
+    run_python("""
+import threading, time
+import numpy as np
+from margrave import svmtrain
+from problems import toy
+
+y, X = np.random.default_rng(1).integers(0, 2, 50_000), toy(50_000)[1]
+threading.Thread(target=svmtrain, args=(y, X, "-q -c 1e6 -g 3"), daemon=True).start()
+time.sleep(0.3)
+""")

@@ -40,15 +40,22 @@ def training_log(model: _core.Model) -> list[str]:
     return lines
 
 
-def shortfall(reports: Iterable[_Report]) -> ConvergenceWarning | None:
+def shortfall(
+    reports: Iterable[_Report], time_limit: float | None = None
+) -> ConvergenceWarning | None:
     """The warning for fits that did not converge, if there are any."""
     gaps = [gap for _, _, gap, converged, *_ in reports if not converged]
     if not gaps:
         return None
     return ConvergenceWarning(
         f"{len(gaps)} of the fits stopped short of the tolerance (-e), with a gap of up to "
-        f"{max(gaps):.3g}; the likely cause is unscaled features or a very large C"
+        f"{max(gaps):.3g}; {likely_cause(time_limit)}"
     )
+
+
+def likely_cause(time_limit: float | None) -> str:
+    limit = "" if time_limit is None else f"the time limit of {time_limit:g} s, "
+    return f"the likely cause is {limit}unscaled features or a very large C"
 
 
 def prediction_preface(model: _core.Model, probability: bool) -> list[str]:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable
 from math import nan
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from margrave import _core, _messages
 from margrave._arrays import Floats, MatrixLike, as_threads, as_vector
 from margrave._model import Model
+from margrave._progress import Reporting
 from margrave._training import ClassWeight, KernelLike, Training, as_options, trainer_keywords
+
+if TYPE_CHECKING:
+    from margrave._progress import Progress
 
 
 class Accuracy(NamedTuple):
@@ -33,6 +37,8 @@ def svmtrain(
     class_weight: ClassWeight = None,
     seed: int = 1,
     threads: int | None = None,
+    progress: Progress = None,
+    time_limit: float | None = None,
 ) -> Model | Any:
     """Train a support vector machine, or with `-v` cross-validate one.
 
@@ -47,24 +53,29 @@ def svmtrain(
         class_weight: Factors on C by label, or "balanced" to give all classes the same weight.
         seed: Seeds the folds of `-v` and `-b 1`. The default gives LIBSVM's folds on Linux.
         threads: The default is every core that the process may use.
+        progress: A function, which is called ten times a second with an estimate of the fraction
+            done and may raise to end the fit; or whether to show a bar. By default a long fit
+            shows one on a terminal, unless `-q` is given.
+        time_limit: Seconds after which the solver settles for what it has, and warns.
 
     Returns:
         The model. With `-v`, the accuracy in percent, or for regression the mean squared error.
     """
-    training = Training(
-        y, X, options, kernel, sample_weight, **trainer_keywords(class_weight, seed)
-    )
-    trainer, samples = training.trainer, training.samples
+    keywords = trainer_keywords(class_weight, seed, time_limit)
+    training = Training(y, X, options, kernel, sample_weight, **keywords)
+    trainer, samples, threads = training.trainer, training.samples, as_threads(threads)
     _warn(trainer.warnings)
 
     if trainer.folds is not None:
-        score, reports, notes = trainer.cross_validate(samples, trainer.folds, as_threads(threads))
-        _warn([*notes, _messages.shortfall(reports)])
+        with Reporting("Cross-validating", progress, quiet=trainer.quiet) as report:
+            score, reports, notes = trainer.cross_validate(samples, trainer.folds, threads, report)
+        _warn([*notes, _messages.shortfall(reports, trainer.time_limit)])
         _messages.show(_messages.validation_result(score, trainer.is_regression))
         return score[2] if trainer.is_regression else _messages.percent(score)
 
-    model, notes = trainer.train(samples, as_threads(threads))
-    _warn([*notes, _messages.shortfall(model.reports)])
+    with Reporting("Training", progress, quiet=trainer.quiet) as report:
+        model, notes = trainer.train(samples, threads, report)
+    _warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])
     if not trainer.quiet:
         _messages.show(_messages.training_log(model))
     return training.model(model)

@@ -43,7 +43,6 @@ class Training:
                 f"kernel= describes the whole kernel, so drop {' and '.join(sorted(clash))}"
             )
 
-        targets = as_vector(y, "y") if _core.Trainer(options).is_regression else as_labels(y, "y")
         self._function = None if isinstance(kernel, Kernel) else kernel
         self._rows = as_rows(X) if self._function else None
         matrix = serial_numbers(self._rows) if self._function else as_matrix(X, "X")
@@ -58,6 +57,7 @@ class Training:
             keywords["kernel"] = core_kernel(self._function, self._rows)
 
         self.trainer = self.trainer_with("")
+        targets = as_vector(y, "y") if self.trainer.is_regression else as_labels(y, "y")
         weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
         self.samples: _Samples = targets, matrix, weights, is_zero_based(X)
 
@@ -75,8 +75,9 @@ def as_options(options: object) -> str:
     return options
 
 
-def trainer_keywords(class_weight: object, seed: int) -> dict[str, Any]:
-    keywords: dict[str, Any] = {"seed": as_integer(seed, "seed", 0, 2**32 - 1)}
+def trainer_keywords(class_weight: object, seed: int, time_limit: float | None) -> dict[str, Any]:
+    seed = as_integer(seed, "seed", 0, 2**32 - 1)
+    keywords: dict[str, Any] = {"seed": seed, "time_limit": time_limit}
     if class_weight is None:
         return keywords
     rule = f'class_weight must be "balanced" or map labels to numbers, not {class_weight!r}'

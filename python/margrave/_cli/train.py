@@ -21,7 +21,9 @@ Trains a support vector machine. The model is saved under the training file's na
   -b 0|1     fit probability estimates too, default 0
   -wi weight multiply C by weight for the class labelled i, as in -w-1 5
   -v n       print the score of n-fold cross-validation instead of saving a model
-  -q         print no log
+  -q         print no log, and show no progress
+  --time-limit seconds
+             then settle for the model as it stands, with a warning
 
 Data files may end in .gz, .bz2 or .xz. A model_file ending in .mat is MATLAB's struct.
 OMP_NUM_THREADS limits the number of threads.
@@ -35,6 +37,7 @@ from margrave import _core, _messages
 from margrave._cli.console import read_data, require_folder, require_operands, warn
 from margrave._compression import require_plain
 from margrave._model_files import write_model
+from margrave._progress import Reporting
 
 
 def run(arguments: list[str]) -> None:
@@ -45,16 +48,19 @@ def run(arguments: list[str]) -> None:
         default = f"{os.path.basename(files[0])}.model"
         train(trainer, files[0], files[1] if files[1:] else default)
     else:
-        score, reports, notes = read_data(files[0]).cross_validate(trainer, trainer.folds)
-        warn([*notes, _messages.shortfall(reports)])
+        data = read_data(files[0])
+        with Reporting("Cross-validating", None, quiet=trainer.quiet) as report:
+            score, reports, notes = data.cross_validate(trainer, trainer.folds, report)
+        warn([*notes, _messages.shortfall(reports, trainer.time_limit)])
         _messages.show(_messages.validation_result(score, trainer.is_regression))
 
 
 def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
     require_plain(model_file)
     require_folder(model_file)
-    model, notes = read_data(data_file).train(trainer)
-    warn([*notes, _messages.shortfall(model.reports)])
+    with Reporting("Training", None, quiet=trainer.quiet) as report:
+        model, notes = read_data(data_file).train(trainer, report)
+    warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])
     # The log comes second, so that a closed pipe cannot lose the model.
     write_model(model_file, model)
     if not trainer.quiet:

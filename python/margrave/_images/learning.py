@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +19,7 @@ from margrave._images.reading import Label, Reader, Source
 from margrave._images.settings import DEFAULT_ENERGY, Settings
 from margrave._model import Model
 from margrave._pca import PrincipalComponents
+from margrave._progress import is_watched
 from margrave._search import EdgeWarning, SearchResult, grid_search
 from margrave._svm import svmtrain
 from margrave._training import ClassWeight
@@ -117,18 +117,17 @@ def _machine(
     y: NDArray[np.int64], scores: Floats, settings: Settings, threads: int | None, shown: bool
 ) -> Machine:
     weight: ClassWeight = "balanced" if settings.balanced else None
-    options, search = settings.svm, None
+    options, search, bar = settings.svm, None, shown and is_watched()
     if options is None:
-        with progress("Searching C and gamma", shown, len(GAMMA_GRID)) as advance:
-            search = _search(y, scores, weight, threads, _Counting(advance))
+        search = _search(y, scores, weight, threads, bar)
         options = f"-c {search.best_C!r} -g {search.best_gamma!r}"
-    with progress("Training", shown):
-        options += " -q -b 1" if settings.probability else " -q"
-        return Machine(svmtrain(y, scores, options, class_weight=weight, threads=threads), search)
+    options += " -q -b 1" if settings.probability else " -q"
+    model = svmtrain(y, scores, options, class_weight=weight, threads=threads, progress=bar)
+    return Machine(model, search)
 
 
 def _search(
-    y: NDArray[np.int64], scores: Floats, weight: ClassWeight, threads: int | None, runner: Executor
+    y: NDArray[np.int64], scores: Floats, weight: ClassWeight, threads: int | None, bar: bool
 ) -> SearchResult:
     with warnings.catch_warnings():
         # Ties go to an edge, and the user has no grid to widen.
@@ -136,17 +135,5 @@ def _search(
         return grid_search(
             y, scores, C=C_GRID, gamma=GAMMA_GRID / scores.var(axis=0).sum(),
             folds=min(FOLDS, len(y)), scoring="balanced_accuracy" if weight else "accuracy",
-            refit=False, class_weight=weight, threads=threads, executor=runner,
+            refit=False, class_weight=weight, threads=threads, progress=bar,
         )  # fmt: skip
-
-
-@dataclass
-class _Counting(Executor):
-    """Runs a search's tasks, one for each gamma, on the calling thread, and counts them."""
-
-    advance: Callable[[int], None]
-
-    def map(self, fn: Callable[..., Any], *iterables: Iterable[Any], **_: Any) -> Iterator[Any]:
-        for result in map(fn, *iterables):
-            self.advance(1)
-            yield result

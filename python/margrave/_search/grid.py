@@ -7,16 +7,20 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from margrave import _core, _messages
 from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
+from margrave._progress import Reporting
 from margrave._search.job import FLAGS, Findings, Job
 from margrave._search.result import Scoring, SearchResult
 from margrave._training import ClassWeight, KernelLike, as_options, trainer_keywords
+
+if TYPE_CHECKING:
+    from margrave._progress import Callback, Progress
 
 _DEFAULT_GRIDS = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
 # The values of -s, and of -t, with which each parameter has an effect.
@@ -49,11 +53,13 @@ def grid_search(
     seed: int = 1,
     threads: int | None = None,
     executor: Executor | None = None,
+    progress: Progress = None,
+    time_limit: float | None = None,
 ) -> SearchResult:
     """Cross-validate every combination of the given values, and train on the best.
 
-    `y`, `X`, `options`, the weights, `seed` and `threads` are as for `svmtrain`. Ties go to the
-    smallest C, then the smallest gamma.
+    `y`, `X`, `options`, the weights, `seed`, `threads` and `progress` are as for `svmtrain`. Ties
+    go to the smallest C, then the smallest gamma.
 
     Args:
         C, gamma: The values to try. By default, unless `options` fixes them, the odd powers of
@@ -65,26 +71,26 @@ def grid_search(
             "mean_squared_error", which is minimised.
         refit: Whether to train the model.
         executor: Takes the points that share a kernel as one task each.
+        time_limit: Seconds for the points that share a kernel, and again for the final fit.
     """
-    base = _core.Trainer(as_options(options))
+    base = _core.Trainer(as_options(options), time_limit=time_limit)
     given = dict(zip(FLAGS, (C, gamma, nu, epsilon, degree, coef0), strict=True))
     axes = _axes(given, kernel, options, base)
     job = Job(
         y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
-        trainer_keywords(class_weight, seed), _folds(folds, base.folds),
+        trainer_keywords(class_weight, seed, time_limit), _folds(folds, base.folds),
         _scoring(scoring, base.is_regression), as_threads(threads),
     )  # fmt: skip
 
-    found = Findings({}, {}, {}, None, base.warnings)
-    # If a unit raises, `map` cancels those that have not started.
-    for part in executor.map(job.run, job.units()) if executor else map(job.run, job.batches()):
-        found = job.merge(found, part)
-
-    result = job.result(found)
-    notes: list[str | Warning | None] = [*found.notes, *_cautions(result)]
-    if refit:
-        model, more = job.refit(result.best_index)
-        result, notes = replace(result, model=model), notes + more
+    with Reporting("Searching", progress, quiet=base.quiet) as report:
+        found = Findings({}, {}, {}, None, base.warnings)
+        for part in _parts(job, executor, base.time_limit is not None, report):
+            found = job.merge(found, part)
+        result = job.result(found)
+        notes: list[str | Warning | None] = [*found.notes, *_cautions(result, base.time_limit)]
+        if refit:
+            model, more = job.refit(result.best_index, _within(report, 1, 0))
+            result, notes = replace(result, model=model), notes + more
     for note in dict.fromkeys(filter(None, notes)):
         warnings.warn(note, stacklevel=2)
     return result
@@ -132,6 +138,26 @@ def matters(name: str, trainer: _core.Trainer) -> bool:
     return settings["kernel_type"] in _KERNEL_TYPES[name]
 
 
+def _parts(
+    job: Job, executor: Executor | None, timed: bool, report: Callback | None
+) -> Iterator[Findings]:
+    batches = job.units() if executor or timed else list(job.batches())
+    # If a unit raises, `map` cancels those that have not started.
+    elsewhere = executor.map(job.run, batches) if executor else None
+    done, count = 0, sum(map(len, batches))
+    for points in batches:
+        advance = _within(report, done / count, len(points) / count)
+        yield next(elsewhere) if elsewhere else job.run(points, advance)
+        done += len(points)
+        if report and done < count:
+            report(done / count)
+
+
+def _within(report: Callback | None, start: float, share: float) -> Callback | None:
+    """Reports the progress of one step as that of the whole."""
+    return report and (lambda done: report(start + share * done))
+
+
 def _axes(
     given: dict[str, Any], kernel: Any, options: str, base: _core.Trainer
 ) -> dict[str, Sequence[Any]]:
@@ -147,9 +173,8 @@ def _axes(
         if values is not None:
             axes[name] = as_vector(values, name).tolist()
             for value in axes[name]:
-                _core.Trainer(
-                    f"{options} {FLAGS[name]} {value!r}"
-                )  # Judges the value before any work.
+                # Judges the value before any work.
+                _core.Trainer(f"{options} {FLAGS[name]} {value!r}")
     if isinstance(kernel, Sequence) and not isinstance(kernel, str):
         axes["kernel"] = list(kernel)
     if not 0 < (count := prod(map(len, axes.values()))) <= _MOST_POINTS:
@@ -172,14 +197,14 @@ def _scoring(scoring: Scoring | None, regression: bool) -> Scoring:
     return scoring or allowed[0]
 
 
-def _cautions(result: SearchResult) -> Iterator[str | Warning]:
+def _cautions(result: SearchResult, time_limit: float | None) -> Iterator[str | Warning]:
     if result.failures:
         cause = next(iter(result.failures.values()))
         yield f"{len(result.failures)} of {result.scores.size} points failed; the first: {cause}"
     if short := int(np.sum(~result.converged)) - len(result.failures):
         yield _messages.ConvergenceWarning(
-            f"{short} of {result.scores.size} points stopped short of the tolerance (-e); the "
-            "likely cause is unscaled features or a very large C"
+            f"{short} of {result.scores.size} points stopped short of the tolerance (-e); "
+            + _messages.likely_cause(time_limit)
         )
     if result.on_edge:
         names = " and ".join(result.on_edge)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from margrave._arrays import Floats
 from margrave._model import Model
 from margrave._search.result import Point, Scoring, SearchResult
 from margrave._training import Training
+
+if TYPE_CHECKING:
+    from margrave._progress import Callback
 
 # The axes in the order of `scores` and of tie-breaking, with their flags.
 FLAGS = {"C": "-c", "gamma": "-g", "nu": "-n", "epsilon": "-p", "degree": "-d", "coef0": "-r"}
@@ -65,10 +68,10 @@ class Job:
         for first in range(0, len(units), size):
             yield [point for unit in units[first : first + size] for point in unit]
 
-    def run(self, points: list[Point]) -> Findings:
+    def run(self, points: list[Point], report: Callback | None = None) -> Findings:
         training = self._training(points[0])
         trainers = [training.trainer_with(self._flags(point)) for point in points]
-        trials, notes = _core.search(trainers, training.samples, self.folds, self.threads)
+        trials, notes = _core.search(trainers, training.samples, self.folds, self.threads, report)
         found, predictions = Findings({}, {}, {}, None, notes), {}
         for point, trial in zip(points, trials, strict=True):
             if isinstance(trial, str):
@@ -96,12 +99,13 @@ class Job:
             self.axes, self.scoring, scores, converged, found.failures, *found.best, None
         )
 
-    def refit(self, point: Point) -> tuple[Model, list[str | Warning | None]]:
+    def refit(
+        self, point: Point, report: Callback | None
+    ) -> tuple[Model, list[str | Warning | None]]:
         training = self._training(point)
-        core, notes = training.trainer_with(self._flags(point)).train(
-            training.samples, self.threads
-        )
-        return training.model(core), [*notes, _messages.shortfall(core.reports)]
+        trainer = training.trainer_with(self._flags(point))
+        core, notes = trainer.train(training.samples, self.threads, report)
+        return training.model(core), [*notes, _messages.shortfall(core.reports, trainer.time_limit)]
 
     def _with_best(self, found: Findings, predictions: dict[Point, Floats]) -> Findings:
         sign = 1 if self.scoring == "mean_squared_error" else -1

@@ -1,33 +1,41 @@
-//! Threads and cancellation.
+//! How a call runs: its threads, its progress, and what may end it early.
 //!
 //! A caller describes its wishes in a [`Control`]; running code holds a [`Job`]. Work is split
 //! so that sums keep their order, and so no result depends on the number of threads.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::ensure;
-use crate::{Error, Result};
+use crate::memory::{self, Reservation};
+use crate::{Error, Result, threads};
 
 /// Multiply-adds below which waking other threads takes longer than the work.
 const WORTH_THREADS: f64 = 4e6;
 const MAX_THREADS: usize = 1024;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// Bytes kept free for what a job allocates between two checks, whatever its size.
+const SMALL_ALLOCATIONS: usize = 32 << 20;
+/// Progress is counted in this many parts of the whole.
+const PARTS: f64 = (1_u64 << 52) as f64;
 
-type Interrupt<'a> = &'a (dyn Fn() -> bool + Sync);
+/// Told the fraction of the work that is done, and answers whether to give up.
+type Observer<'a> = &'a (dyn Fn(f64) -> bool + Sync);
 
 #[derive(Clone, Copy, Default)]
 pub struct Control<'a> {
     /// `None` uses every core that the process may use.
     pub threads: Option<NonZeroUsize>,
-    /// Asked now and then, on the calling thread, whether to give up.
-    pub interrupt: Option<Interrupt<'a>>,
+    /// Called now and then, on the calling thread.
+    pub observer: Option<Observer<'a>>,
+    /// When a solver settles for what it has.
+    pub deadline: Option<Instant>,
 }
 
 impl Control<'_> {
@@ -39,15 +47,23 @@ impl Control<'_> {
     ) -> Result<T> {
         let asked = self.threads.map(NonZeroUsize::get);
         ensure!(asked <= Some(MAX_THREADS), "threads must be at most {MAX_THREADS}");
-        let threads = if work < WORTH_THREADS { 1 } else { asked.unwrap_or_else(default_threads) };
-        let stopped = AtomicBool::new(false);
-        if threads == 1 {
-            let watch = self.interrupt.map(|interrupt| (interrupt, Mutex::new(Instant::now())));
-            return task(&Job { threads, pool: None, stopped, watch });
+        let (mut pool, mut _room) = (None, None);
+        if work >= WORTH_THREADS {
+            _room = Some(Reservation::new(SMALL_ALLOCATIONS)?);
+            let count = asked.unwrap_or_else(threads::default_count);
+            pool = (count > 1).then(|| threads::pool(count)).flatten();
         }
+        let job = &Job {
+            control: *self,
+            pool,
+            threads: pool.map_or(1, ThreadPool::current_num_threads),
+            work,
+            done: AtomicU64::new(0),
+            stopped: AtomicBool::new(false),
+            polled: Mutex::new(Instant::now()),
+        };
+        let Some(pool) = pool else { return task(job) };
 
-        let pool = pool(threads)?;
-        let job = &Job { threads, pool: Some(pool), stopped, watch: None };
         let (sender, receiver) = mpsc::channel();
         pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(task(job))));
@@ -56,20 +72,24 @@ impl Control<'_> {
                     Ok(result) => return result,
                     // The task panicked, and the scope is about to pass that on.
                     Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
-                    Err(RecvTimeoutError::Timeout) => job.stop_if(self.interrupt),
+                    Err(RecvTimeoutError::Timeout) => job.poll(),
                 }
             }
         })
     }
 }
 
-/// A running call's access to its threads.
+/// A running call's access to its threads and its caller.
 pub struct Job<'a> {
-    threads: usize,
+    control: Control<'a>,
     pool: Option<&'a ThreadPool>,
+    threads: usize,
+    work: f64,
+    /// In [`PARTS`] of the work.
+    done: AtomicU64,
     stopped: AtomicBool,
     /// A job on the calling thread has to poll for itself; this holds the time it last did.
-    watch: Option<(Interrupt<'a>, Mutex<Instant>)>,
+    polled: Mutex<Instant>,
 }
 
 impl Job<'_> {
@@ -89,16 +109,30 @@ impl Job<'_> {
         if self.threads == 1 { 1 } else { ((work / PIECE) as usize).clamp(1, 8 * self.threads) }
     }
 
-    /// Fails once the caller has asked to stop. Long loops call this regularly.
+    /// Fails once the caller has asked to stop, or memory runs short. Long loops call this
+    /// regularly.
     pub fn check(&self) -> Result<()> {
-        if let Some((interrupt, polled)) = &self.watch {
-            let mut polled = polled.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.pool.is_none() {
+            let mut polled = self.polled.lock().unwrap_or_else(PoisonError::into_inner);
             if polled.elapsed() > POLL_INTERVAL {
-                self.stop_if(Some(*interrupt));
+                self.poll();
                 *polled = Instant::now();
             }
         }
-        if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.stopped.load(Ordering::Relaxed) {
+            Err(Error::Interrupted)
+        } else {
+            memory::require(0)
+        }
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.control.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Counts so much of the work that was announced to [`Control::run`] as done.
+    pub fn advance(&self, work: f64) {
+        self.done.fetch_add((work / self.work * PARTS) as u64, Ordering::Relaxed);
     }
 
     /// Applies `task` to each item, in parallel, and returns the results in order.
@@ -126,31 +160,11 @@ impl Job<'_> {
         self.map(items, task).map(drop)
     }
 
-    fn stop_if(&self, interrupt: Option<Interrupt>) {
-        if !self.stopped.load(Ordering::Relaxed) && interrupt.is_some_and(|asked| asked()) {
+    fn poll(&self) {
+        let done = (self.done.load(Ordering::Relaxed) as f64 / PARTS).min(1.0);
+        let wants_stop = || self.control.observer.is_some_and(|observer| observer(done));
+        if !self.stopped.load(Ordering::Relaxed) && wants_stop() {
             self.stopped.store(true, Ordering::Relaxed);
         }
     }
-}
-
-/// The cores allowed by affinity and container limits, capped by `OMP_NUM_THREADS`, through
-/// which joblib and cluster schedulers tell their workers how many to use.
-fn default_threads() -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let cap = std::env::var("OMP_NUM_THREADS").ok().and_then(|text| text.parse().ok());
-    cap.map_or(cores, |cap: NonZeroUsize| cores.min(cap.get()))
-}
-
-/// Pools are private and keyed by process: a forked child inherits a pool without its threads.
-fn pool(threads: usize) -> Result<&'static ThreadPool> {
-    static POOLS: Mutex<Vec<((u32, usize), &ThreadPool)>> = Mutex::new(Vec::new());
-    let key = (std::process::id(), threads);
-    let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(&(_, pool)) = pools.iter().find(|(known, _)| *known == key) {
-        return Ok(pool);
-    }
-    let builder = ThreadPoolBuilder::new().thread_name(|i| format!("margrave-{i}"));
-    let pool = Box::leak(Box::new(builder.num_threads(threads).build()?));
-    pools.push((key, pool));
-    Ok(pool)
 }

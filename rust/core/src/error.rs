@@ -14,10 +14,8 @@ pub enum Error {
     Format { path: PathBuf, line: usize, cause: String },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
-    #[error("could not allocate {} MB", .bytes >> 20)]
+    #[error("could not allocate {} MB", .bytes.div_ceil(1 << 20))]
     OutOfMemory { bytes: usize },
-    #[error("could not start threads: {0}")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
     /// An error from the caller's own kernel function, on its way back.
     #[error("{0}")]
     Foreign(Box<dyn std::error::Error + Send + Sync>),

@@ -4,6 +4,9 @@
 
 mod error;
 
+pub mod memory;
+pub mod threads;
+
 pub mod control;
 pub mod simd;
 

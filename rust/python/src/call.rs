@@ -2,25 +2,52 @@
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use margrave_core::Error;
 use margrave_core::control::Control;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+/// What the caller of a long fit may ask for.
+#[derive(Default)]
+pub struct Wishes {
+    pub threads: Option<NonZeroUsize>,
+    /// In seconds.
+    pub time_limit: Option<f64>,
+    /// Takes the fraction that is done. What it raises ends the call.
+    pub progress: Option<Py<PyAny>>,
+}
+
 pub fn detached<T: Send>(
     py: Python,
     threads: Option<NonZeroUsize>,
     task: impl FnOnce(&Control) -> margrave_core::Result<T> + Send,
 ) -> PyResult<T> {
-    let signalled = OnceLock::new();
-    let interrupt = || {
-        #[allow(clippy::redundant_closure_for_method_calls, reason = "it must take any lifetime")]
-        let raised = Python::attach(|py| py.check_signals()).err();
-        raised.is_some_and(|error| signalled.set(error).is_ok())
-    };
-    let result = py.detach(|| task(&Control { threads, interrupt: Some(&interrupt) }));
-    signalled.into_inner().map_or_else(|| result.map_err(raise), Err)
+    Wishes { threads, ..Wishes::default() }.detached(py, task)
+}
+
+impl Wishes {
+    pub fn detached<T: Send>(
+        &self,
+        py: Python,
+        task: impl FnOnce(&Control) -> margrave_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let raised = OnceLock::new();
+        let observer = |done: f64| {
+            let outcome = Python::try_attach(|py| {
+                py.check_signals()?;
+                self.progress.iter().try_for_each(|report| report.call1(py, (done,)).map(drop))
+            });
+            // A daemon thread gives up once the interpreter is shutting down.
+            outcome.is_none_or(|outcome| outcome.is_err_and(|error| raised.set(error).is_ok()))
+        };
+        let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        let control = Control { threads: self.threads, observer: Some(&observer), deadline };
+        let result = py.detach(|| task(&control));
+        raised.into_inner().map_or_else(|| result.map_err(raise), Err)
+    }
 }
 
 pub fn raise(error: Error) -> PyErr {
@@ -35,7 +62,6 @@ pub fn raise(error: Error) -> PyErr {
             None => std::io::Error::new(source.kind(), message).into(),
         },
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
-        Error::Threads(_) => PyOSError::new_err(message),
         Error::Foreign(error) => {
             error.downcast().map_or_else(|_| PyValueError::new_err(message), |error| *error)
         }

@@ -24,12 +24,18 @@ fn instruction_sets() -> PyResult<(&'static str, Vec<&'static str>)> {
     Ok((instruction_set().map_err(call::raise)?, available()))
 }
 
+#[pyfunction]
+fn default_threads() -> usize {
+    margrave_core::threads::default_count()
+}
+
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     // A mistyped MARGRAVE_SIMD should fail at import, not slow everything down unseen.
     instruction_sets()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
+    module.add_function(wrap_pyfunction!(default_threads, module)?)?;
     module.add_class::<model::Model>()?;
     module.add_class::<svm::Trainer>()?;
     module.add_class::<kernels::Kernel>()?;

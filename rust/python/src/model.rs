@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use margrave_core::data::copied;
 use margrave_core::format;
 use margrave_core::kernel::{Kernel, KernelType};
 use margrave_core::svm::{self, ModelParts, Output, Report, SvmType};
@@ -64,8 +65,8 @@ impl Model {
             formula: state.formula.map(|text| text.parse()).transpose().map_err(raise)?,
             labels: state.labels.as_array().to_vec(),
             class_sizes: state.class_sizes.as_array().to_vec(),
-            vectors: state.vectors.view()?.into_owned(),
-            coefficients: state.coefficients.as_array().to_vec(),
+            vectors: state.vectors.view()?.try_clone().map_err(raise)?,
+            coefficients: copied(state.coefficients.as_slice()?).map_err(raise)?,
             rho: state.rho.as_array().to_vec(),
             prob_a: state.prob_a.as_array().to_vec(),
             prob_b: state.prob_b.as_array().to_vec(),
@@ -90,10 +91,10 @@ impl Model {
             ("prob_b", &model.prob_b),
             ("density_marks", &model.density_marks),
         ] {
-            state.set_item(name, PyArray1::from_slice(py, values))?;
+            state.set_item(name, copied(values).map_err(raise)?.into_pyarray(py))?;
         }
         state.set_item("class_sizes", PyArray1::from_slice(py, &model.class_sizes))?;
-        state.set_item("vectors", sparse_parts(py, model.vectors.borrowed()))?;
+        state.set_item("vectors", sparse_parts(py, model.vectors.try_clone().map_err(raise)?))?;
         state.set_item("formula", self.formula())?;
         state.set_item("zero_based", model.zero_based)?;
         state.set_item("width", model.width)?;

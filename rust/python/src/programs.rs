@@ -25,13 +25,14 @@ impl Dataset {
         &self,
         py: Python,
         trainer: &Trainer,
+        progress: Option<Py<PyAny>>,
         task: impl FnOnce(&Samples, &Params, &Control) -> margrave_core::Result<T> + Send,
     ) -> PyResult<T> {
         let (data, mut params) = (&self.0, trainer.0.params.clone());
         params.automatic_gamma.get_or_insert(1.0 / data.highest_index().max(1) as f64);
         let zero_based = Some(data.zero_based);
         let samples = Samples { x: &data.matrix(), y: &data.y, weights: None, zero_based };
-        detached(py, None, |control| task(&samples, &params, control))
+        trainer.wishes(None, progress).detached(py, |control| task(&samples, &params, control))
     }
 }
 
@@ -50,21 +51,30 @@ impl Dataset {
     }
 
     /// The model and any warnings.
-    fn train(&self, py: Python, trainer: &Trainer) -> PyResult<(Model, Vec<String>)> {
-        let Trained { result, warnings } = self.run(py, trainer, svm::train)?;
+    #[pyo3(signature = (trainer, progress))]
+    fn train(
+        &self,
+        py: Python,
+        trainer: &Trainer,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Model, Vec<String>)> {
+        let Trained { result, warnings } = self.run(py, trainer, progress, svm::train)?;
         Ok((Model(result), warnings))
     }
 
     /// The score, the report of every fit and any warnings.
+    #[pyo3(signature = (trainer, folds, progress))]
     fn cross_validate(
         &self,
         py: Python,
         trainer: &Trainer,
         folds: usize,
+        progress: Option<Py<PyAny>>,
     ) -> PyResult<(ScoreFields, Vec<ReportFields>, Vec<String>)> {
-        let Trained { result, warnings } = self.run(py, trainer, |samples, params, control| {
-            selection::cross_validate(samples, params, folds, control)
-        })?;
+        let Trained { result, warnings } =
+            self.run(py, trainer, progress, |samples, params, control| {
+                selection::cross_validate(samples, params, folds, control)
+            })?;
         Ok((result.score.into(), report_fields(&result.reports), warnings))
     }
 

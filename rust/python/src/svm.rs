@@ -9,7 +9,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{MatrixArg, Vector};
-use crate::call::{detached, raise};
+use crate::call::{Wishes, raise};
 use crate::kernels::Kernel;
 use crate::model::{Model, ReportFields, report_fields};
 use crate::programs::ScoreFields;
@@ -26,13 +26,13 @@ pub struct SamplesArg<'py>(
 impl SamplesArg<'_> {
     fn run<T: Send>(
         &self,
-        threads: Option<NonZeroUsize>,
+        wishes: &Wishes,
         task: impl FnOnce(&Samples, &Control) -> margrave_core::Result<T> + Send,
     ) -> PyResult<T> {
         let Self(y, x, weights, zero_based) = self;
         let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         let samples = Samples { x: &x.view()?, y: y.as_slice()?, weights, zero_based: *zero_based };
-        detached(y.py(), threads, |control| task(&samples, control))
+        wishes.detached(y.py(), |control| task(&samples, control))
     }
 }
 
@@ -40,13 +40,20 @@ impl SamplesArg<'_> {
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Trainer(pub svm::TrainOptions);
 
+impl Trainer {
+    pub fn wishes(&self, threads: Option<NonZeroUsize>, progress: Option<Py<PyAny>>) -> Wishes {
+        Wishes { threads, time_limit: self.0.time_limit, progress }
+    }
+}
+
 #[pymethods]
 impl Trainer {
     #[new]
     #[allow(clippy::too_many_arguments, reason = "they are keywords")]
     #[pyo3(signature = (
         options, *, class_weights = Vec::new(), balanced = false, seed = 1,
-        automatic_gamma = None, sorted_classes = false, max_iterations = None, kernel = None
+        automatic_gamma = None, sorted_classes = false, max_iterations = None, kernel = None,
+        time_limit = None
     ))]
     fn new(
         options: &str,
@@ -57,6 +64,7 @@ impl Trainer {
         sorted_classes: bool,
         max_iterations: Option<u64>,
         kernel: Option<PyRef<Kernel>>,
+        time_limit: Option<f64>,
     ) -> PyResult<Self> {
         let mut options = svm::TrainOptions::parse(options).map_err(raise)?;
         options.params.class_weights.given.extend(class_weights);
@@ -66,13 +74,19 @@ impl Trainer {
         if let Some(kernel) = kernel {
             options.params = options.params.with_kernel(kernel.0.clone());
         }
-        options.params.check().map_err(raise)?;
+        options.time_limit = time_limit.or(options.time_limit);
+        options.check().map_err(raise)?;
         Ok(Self(options))
     }
 
     #[getter]
     fn folds(&self) -> Option<usize> {
         self.0.folds
+    }
+
+    #[getter]
+    fn time_limit(&self) -> Option<f64> {
+        self.0.time_limit
     }
 
     #[getter]
@@ -91,28 +105,33 @@ impl Trainer {
     }
 
     /// The model and any warnings.
-    #[pyo3(signature = (samples, threads))]
+    #[pyo3(signature = (samples, threads, progress = None))]
     fn train(
         &self,
         samples: SamplesArg,
         threads: Option<NonZeroUsize>,
+        progress: Option<Py<PyAny>>,
     ) -> PyResult<(Model, Vec<String>)> {
         let Trained { result, warnings } = samples
-            .run(threads, |samples, control| svm::train(samples, &self.0.params, control))?;
+            .run(&self.wishes(threads, progress), |samples, control| {
+                svm::train(samples, &self.0.params, control)
+            })?;
         Ok((Model(result), warnings))
     }
 
     /// The score, the report of every fit and any warnings.
-    #[pyo3(signature = (samples, folds, threads))]
+    #[pyo3(signature = (samples, folds, threads, progress = None))]
     fn cross_validate(
         &self,
         samples: SamplesArg,
         folds: usize,
         threads: Option<NonZeroUsize>,
+        progress: Option<Py<PyAny>>,
     ) -> PyResult<(ScoreFields, Vec<ReportFields>, Vec<String>)> {
-        let Trained { result, warnings } = samples.run(threads, |samples, control| {
-            selection::cross_validate(samples, &self.0.params, folds, control)
-        })?;
+        let Trained { result, warnings } = samples
+            .run(&self.wishes(threads, progress), |samples, control| {
+                selection::cross_validate(samples, &self.0.params, folds, control)
+            })?;
         Ok((result.score.into(), report_fields(&result.reports), warnings))
     }
 }
@@ -132,21 +151,23 @@ pub enum TrialFields<'py> {
 
 /// A trial for each trainer, and any warnings.
 #[pyfunction]
-#[pyo3(signature = (trainers, samples, folds, threads))]
+#[pyo3(signature = (trainers, samples, folds, threads, progress = None))]
 pub fn search<'py>(
     py: Python<'py>,
     trainers: Vec<PyRef<Trainer>>,
     samples: SamplesArg,
     folds: FoldsArg,
     threads: Option<NonZeroUsize>,
+    progress: Option<Py<PyAny>>,
 ) -> PyResult<(Vec<TrialFields<'py>>, Vec<String>)> {
     let settings: Vec<&Params> = trainers.iter().map(|trainer| &trainer.0.params).collect();
+    let wishes = trainers.first().map(|first| first.wishes(threads, progress)).unwrap_or_default();
     let folds = match &folds {
         FoldsArg::Given(numbers) => Folds::Given(numbers.as_slice()?),
         FoldsArg::Count(count) => Folds::Count(*count),
     };
     let Trained { result, warnings } = samples
-        .run(threads, |samples, control| selection::search(samples, &settings, folds, control))?;
+        .run(&wishes, |samples, control| selection::search(samples, &settings, folds, control))?;
     let done = |Validation { predictions, reports, .. }| {
         TrialFields::Done((predictions.into_pyarray(py), reports.is_empty()))
     };

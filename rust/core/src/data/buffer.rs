@@ -6,16 +6,38 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// A vector of `len` zeros.
 pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    require_room::<T>(len)?;
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
 }
 
 /// Makes room for `more` further elements.
+#[inline]
 pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
-    vector.try_reserve(more).map_err(|_| out_of_memory::<T>(more))
+    if more > vector.capacity() - vector.len() {
+        // A vector at least doubles.
+        require_room::<T>(more.max(vector.capacity()))?;
+        vector.try_reserve(more).map_err(|_| out_of_memory::<T>(more))?;
+    }
+    Ok(())
+}
+
+/// A copy of `values`.
+pub fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    let mut copy = Vec::new();
+    reserve(&mut copy, values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
+}
+
+fn require_room<T>(len: usize) -> Result<()> {
+    /// Bytes that count among the small allocations, for which room is kept anyway.
+    const SMALL: usize = 64 << 10;
+    let bytes = len.saturating_mul(size_of::<T>());
+    if bytes > SMALL { memory::require(bytes) } else { Ok(()) }
 }
 
 fn out_of_memory<T>(len: usize) -> Error {
@@ -47,6 +69,7 @@ impl<T: Pod> Buffer<T> {
         let memory = if bytes < HUGE_PAGE / 2 {
             Memory::Heap(zeros(bytes.div_ceil(size_of::<CacheLine>()))?)
         } else {
+            memory::require(bytes)?;
             let map = bytes.checked_next_multiple_of(HUGE_PAGE).map(MmapMut::map_anon);
             let map = map.and_then(std::io::Result::ok).ok_or_else(|| out_of_memory::<T>(len))?;
             // Only a hint: small pages work too.

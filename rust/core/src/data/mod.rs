@@ -4,7 +4,7 @@ mod buffer;
 mod dense;
 mod sparse;
 
-pub use buffer::{Buffer, reserve, zeros};
+pub use buffer::{Buffer, copied, reserve, zeros};
 pub use dense::{Dense, Values};
 pub use sparse::Csr;
 
@@ -111,6 +111,11 @@ impl Matrix<'_> {
         ensure!(first.is_none(), "X holds {value} at row {i}, column {column} (counting from 0)");
         Ok(())
     }
+}
+
+/// The row numbers from 0 up to `count`.
+pub(crate) fn numbers(count: usize) -> Vec<u32> {
+    (0..count as u32).collect()
 }
 
 /// Splits the first `count` elements off `slice`.

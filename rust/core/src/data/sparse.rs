@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::{copied, reserve, zeros};
 use crate::Result;
 use crate::error::ensure;
 
@@ -50,21 +51,25 @@ impl<'a> Csr<'a> {
     }
 
     /// Adds a row, whose columns must ascend.
-    pub(crate) fn push_row(&mut self, entries: &[(u32, f64)]) {
+    pub(crate) fn push_row(&mut self, entries: &[(u32, f64)]) -> Result<()> {
+        reserve(self.columns.to_mut(), entries.len())?;
+        reserve(self.values.to_mut(), entries.len())?;
+        reserve(self.starts.to_mut(), 1)?;
         self.columns.to_mut().extend(entries.iter().map(|entry| entry.0));
         self.values.to_mut().extend(entries.iter().map(|entry| entry.1));
         self.starts.to_mut().push(self.values.len());
         self.cols = entries.last().map_or(self.cols, |last| self.cols.max(last.0 as usize + 1));
+        Ok(())
     }
 
     /// A row for each list of `(row, weight)`: the weighted sum of those rows, added in order.
     pub fn combinations(
         &self,
         lists: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
-    ) -> Csr<'static> {
+    ) -> Result<Csr<'static>> {
         let mut sums = Csr::empty(self.cols);
         // A place for every column is affordable only if there are as many entries.
-        let mut dense = vec![0.0; if self.cols <= self.values.len() { self.cols } else { 0 }];
+        let mut dense = zeros::<f64>(if self.cols <= self.values.len() { self.cols } else { 0 })?;
         for terms in lists {
             let mut sparse = BTreeMap::new();
             for (i, weight) in terms {
@@ -74,9 +79,9 @@ impl<'a> Csr<'a> {
                 });
             }
             let entries = (0..).zip(dense.iter_mut().map(std::mem::take)).chain(sparse);
-            sums.push_row(&entries.filter(|entry| entry.1 != 0.0).collect::<Vec<_>>());
+            sums.push_row(&entries.filter(|entry| entry.1 != 0.0).collect::<Vec<_>>())?;
         }
-        sums
+        Ok(sums)
     }
 
     /// A view of the same entries.
@@ -89,10 +94,13 @@ impl<'a> Csr<'a> {
         }
     }
 
-    pub fn into_owned(self) -> Csr<'static> {
-        let cols = self.cols;
-        let (starts, columns, values) = self.into_parts();
-        Csr { starts: starts.into(), columns: columns.into(), values: values.into(), cols }
+    pub fn try_clone(&self) -> Result<Csr<'static>> {
+        Ok(Csr {
+            starts: copied(&self.starts)?.into(),
+            columns: copied(&self.columns)?.into(),
+            values: copied(&self.values)?.into(),
+            cols: self.cols,
+        })
     }
 
     pub fn into_parts(self) -> (Vec<usize>, Vec<u32>, Vec<f64>) {

@@ -3,7 +3,7 @@
 //! New rows form a panel and the vectors stream past it. A lone row would leave all lanes but
 //! one idle, so it streams past panels of the vectors instead. The values are the same.
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 use super::KernelType;
 use super::formula::Formula;
@@ -15,7 +15,7 @@ use super::precomputed;
 use super::space::Space;
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Buffer, Csr, Matrix};
+use crate::data::{Buffer, Csr, Matrix, numbers};
 use crate::simd::WIDTH;
 use crate::simd::products::Row;
 
@@ -24,7 +24,7 @@ pub struct Basis {
     space: Space,
     lattice: Option<Encoded<i32>>,
     /// Beside a lattice, made only once a row leaves it.
-    real: OnceLock<Encoded<f64>>,
+    real: OnceBox<Encoded<f64>>,
     cost: f64,
 }
 
@@ -34,7 +34,7 @@ struct Encoded<W> {
     points: Points<W>,
     packers: Packers<W>,
     /// The points' own panels, made for the first lone row.
-    panels: OnceLock<Buffer<u8>>,
+    panels: OnceBox<Buffer<u8>>,
 }
 
 /// A [`Basis`] at work on one thread.
@@ -68,11 +68,11 @@ impl Basis {
             kernel: kernel.clone(),
             space,
             lattice: None,
-            real: OnceLock::new(),
+            real: OnceBox::new(),
             cost: LOOKUP_COST,
         };
         if !matches!(kernel.plain(), Some(KernelType::Linear | KernelType::Precomputed)) {
-            let all: Vec<u32> = (0..x.rows() as u32).collect();
+            let all = numbers(x.rows());
             basis.lattice = Points::encode(&basis.space, &x, &all, job)?
                 .map(|points| Encoded::new(kernel, points));
         }
@@ -96,12 +96,10 @@ impl Basis {
     }
 
     fn real(&self, vectors: &Csr, job: &Job) -> Result<&Encoded<f64>> {
-        if let Some(real) = self.real.get() {
-            return Ok(real);
-        }
-        let all: Vec<u32> = (0..vectors.rows() as u32).collect();
-        let points = Points::real(&self.space, &Matrix::Sparse(vectors.borrowed()), &all, job)?;
-        Ok(self.real.get_or_init(|| Encoded::new(&self.kernel, points)))
+        self.real.get_or_try_init(|| {
+            let (x, all) = (Matrix::Sparse(vectors.borrowed()), numbers(vectors.rows()));
+            Ok(Box::new(Encoded::new(&self.kernel, Points::real(&self.space, &x, &all, job)?)))
+        })
     }
 }
 
@@ -153,7 +151,7 @@ impl Sweeper<'_> {
     /// Hands `sink` the values between all vectors and a batch of rows of `x`.
     pub fn sweep(&mut self, x: &Matrix, batch: &Batch, job: &Job, sink: Sink) -> Result<()> {
         let Self { basis, vectors, lattice_rows, real_rows, buffer } = self;
-        let lanes: Vec<u32> = (0..batch.places.len() as u32).collect();
+        let lanes = numbers(batch.places.len());
         match &batch.rows {
             Rows::Given(rows) => {
                 let serials: Vec<u32> =
@@ -190,7 +188,7 @@ impl<W: Encode> Encoded<W> {
             kernel: kernel.in_units_of(points.unit),
             points,
             packers: Packers::new(),
-            panels: OnceLock::new(),
+            panels: OnceBox::new(),
         }
     }
 
@@ -207,16 +205,16 @@ impl<W: Encode> Encoded<W> {
         if bytes == 0 || bytes > MOST_BYTES {
             return Ok(None);
         }
-        let ids: Vec<u32> = (0..count as u32).collect();
-        if self.panels.get().is_none() {
+        let ids = numbers(count);
+        let panels = self.panels.get_or_try_init(|| -> Result<_> {
             let mut panels = Buffer::zeroed(bytes)?;
-            ids.chunks(WIDTH)
-                .zip(panels.chunks_mut(size))
-                .for_each(|(ids, out)| Panel::store(&self.points, ids, out));
-            let _ = self.panels.set(panels);
-        }
+            for (ids, out) in ids.chunks(WIDTH).zip(panels.chunks_mut(size)) {
+                Panel::store(&self.points, ids, out);
+            }
+            Ok(Box::new(panels))
+        })?;
         let mut values = Vec::with_capacity(count);
-        for (ids, stored) in ids.chunks(WIDTH).zip(self.panels.wait().chunks(size)) {
+        for (ids, stored) in ids.chunks(WIDTH).zip(panels.chunks(size)) {
             let sink: Sink = &mut |patch| values.extend_from_slice(&patch.lines[0][..patch.live]);
             Panel::stored(&self.points, ids, stored).sweep(&self.kernel, &[row], 0, buffer, sink);
         }

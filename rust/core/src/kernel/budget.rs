@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 
-use crate::Result;
 use crate::data::Buffer;
+use crate::{Result, memory};
 
 pub struct Budget {
     limit: usize,
@@ -31,7 +31,8 @@ pub struct Lease<'a, T> {
 
 impl Budget {
     pub fn new(megabytes: f64) -> Self {
-        Self { limit: (megabytes * f64::from(1 << 20)) as usize, ledger: Mutex::default() }
+        let limit = memory::affordable().min((megabytes * f64::from(1 << 20)) as usize);
+        Self { limit, ledger: Mutex::default() }
     }
 
     /// The bytes not lent at the moment.

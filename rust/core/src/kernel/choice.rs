@@ -10,7 +10,7 @@ use super::source::Source;
 use super::space::Space;
 use crate::Result;
 use crate::control::Job;
-use crate::data::Matrix;
+use crate::data::{Matrix, numbers};
 use crate::simd::Real;
 
 /// The point from which a linear kernel is measured, as columns and values.
@@ -39,7 +39,7 @@ pub fn source<'a>(
     liberties: Liberties,
     job: &Job,
 ) -> Result<(Box<dyn Source + 'a>, Origin)> {
-    let all: Vec<u32> = (0..x.rows() as u32).collect();
+    let all = numbers(x.rows());
     let kernel = match definition {
         Definition::External(callback) => {
             return Ok((Box::new(External::new(callback.clone(), &all, job)?), Vec::new()));

@@ -11,7 +11,7 @@ use super::source::Source;
 use super::space::{Layout, Space};
 use crate::Result;
 use crate::control::Job;
-use crate::data::Matrix;
+use crate::data::{Matrix, numbers};
 use crate::simd::WIDTH;
 
 /// A kernel function on points held as `W`, computed in `P`.
@@ -53,7 +53,7 @@ impl<'a, W: Encode, P: Precision> Computed<'a, W, P> {
         let (mut sums, packers) = (Sums::zeroed(functions, columns.len())?, Packers::new());
         let mut panels: Vec<_> = sums.panels().collect();
         for (columns, panels) in columns.chunks(BLOCK.1).zip(panels.chunks_mut(BLOCK.1 / WIDTH)) {
-            let (right, places) = (encode(columns)?, (0..columns.len() as u32).collect::<Vec<_>>());
+            let (right, places) = (encode(columns)?, numbers(columns.len()));
             for (block, rows) in rows.chunks(BLOCK.0).enumerate() {
                 let left = encode(rows)?;
                 let left = left.rows();

@@ -23,6 +23,8 @@ pub struct Engine<'a> {
     pub source: &'a dyn Source,
     pub budget: &'a Budget,
     pub job: &'a Job<'a>,
+    /// The part of the job's work that solving one problem counts for.
+    pub stake: f64,
 }
 
 /// Points that serve as columns.

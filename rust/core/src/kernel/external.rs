@@ -8,6 +8,7 @@ use super::patch::{Functions, PATCH_ROWS, Patch, Patches, Sink, Sums};
 use super::source::Source;
 use crate::Result;
 use crate::control::Job;
+use crate::data::numbers;
 use crate::error::ensure;
 use crate::simd::WIDTH;
 
@@ -74,7 +75,6 @@ impl External {
         columns: &[u32],
         sink: Sink,
     ) -> Result<()> {
-        let numbers = |count: usize| (0..count as u32).collect::<Vec<_>>();
         let width = (BLOCK.0 * BLOCK.1 / rows.len().max(1)).max(1).next_multiple_of(WIDTH);
         for (number, columns) in columns.chunks(width).enumerate() {
             let block = &self.block(rows, columns)?;

@@ -9,7 +9,7 @@ use super::cache::{Admission, RowCache, Rows};
 use super::engine::{ALWAYS_KEEP_COST, Block, Engine};
 use super::patch::Functions;
 use crate::Result;
-use crate::data::take;
+use crate::data::{numbers, take};
 use crate::simd::vectors::add_rows;
 use crate::simd::{Real, vectorized};
 
@@ -96,7 +96,7 @@ impl<'a, T: Real> Gram<'a, T> {
         let whole = 2 * likely.len() > size
             || source.prefers_large_sweeps()
             || (job.has_idle_threads() && source.cost() * ((size * size) as f64) < SPECULATION);
-        self.load(&if whole { (0..size as u32).collect() } else { likely }).map(drop)
+        self.load(&if whole { numbers(size) } else { likely }).map(drop)
     }
 
     /// Adds `delta` times its row to `out` for each move. Calls `rounded` for the moves whose
@@ -165,8 +165,8 @@ impl<'a, T: Real> Gram<'a, T> {
     /// Brings as many of `rows` into the cache as fit together, and returns how many that is.
     pub fn load(&mut self, rows: &[u32]) -> Result<usize> {
         let Admission { count, mut missing } = self.cache.admit(rows)?;
-        if let Some((parent, numbers)) = &self.parent {
-            missing = inherit(self.engine, parent, numbers, missing)?;
+        if let Some((parent, places)) = &self.parent {
+            missing = inherit(self.engine, parent, places, missing)?;
         }
         // The parts of the missing rows, by the block of their columns.
         let mut parts: Vec<Rows<T>> = Vec::new();
@@ -215,22 +215,22 @@ fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut Rows<T>) {
 fn inherit<'r, T: Real>(
     engine: Engine,
     parent: &RowCache<T>,
-    numbers: &[u32],
+    places: &[u32],
     rows: Rows<'r, T>,
 ) -> Result<Rows<'r, T>> {
     let (mut inherited, mut others) = (Vec::new(), Vec::new());
     for (row, place) in rows {
-        match parent.get(numbers[row as usize]) {
+        match parent.get(places[row as usize]) {
             Some(values) => inherited.push((values, place)),
             None => others.push((row, place)),
         }
     }
-    let pieces = engine.job.pieces(2.0 * PICK_COSTS.0 * (inherited.len() * numbers.len()) as f64);
+    let pieces = engine.job.pieces(2.0 * PICK_COSTS.0 * (inherited.len() * places.len()) as f64);
     let span = inherited.len().div_ceil(pieces).max(1);
     engine.job.each(inherited.chunks_mut(span), |inherited| {
         for (values, out) in inherited {
             out.iter_mut()
-                .zip(numbers)
+                .zip(places)
                 .for_each(|(place, &column)| *place = values[column as usize]);
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::basis::Basis;
 use super::formula::Formula;
 use crate::Result;
 use crate::control::Control;
-use crate::data::{Matrix, zeros};
+use crate::data::{Matrix, numbers, zeros};
 use crate::error::ensure;
 use crate::simd::WIDTH;
 
@@ -16,11 +16,10 @@ pub fn kernel_matrix(
     control: &Control,
 ) -> Result<Vec<f64>> {
     ensure!(a.cols() == b.cols(), "A has {} columns, but B has {}", a.cols(), b.cols());
-    let all = |x: &Matrix| (0..x.rows() as u32).collect::<Vec<_>>();
-    let (rows, width) = (all(a), b.rows());
+    let (rows, width) = (numbers(a.rows()), b.rows());
     let mut out = zeros(a.rows().saturating_mul(width))?;
     control.run((a.rows() * (b.stored() + 20 * width)) as f64, |job| {
-        let vectors = b.select(&all(b), job)?;
+        let vectors = b.select(&numbers(width), job)?;
         let basis = Basis::new(formula, &vectors, job)?;
         job.each(rows.chunks(WIDTH).zip(out.chunks_mut(WIDTH * width.max(1))), |(rows, out)| {
             let mut sweeper = basis.sweeper(&vectors);

@@ -10,7 +10,7 @@ use super::points::Points;
 use super::space::Space;
 use crate::Result;
 use crate::control::Control;
-use crate::data::{Dense, Matrix};
+use crate::data::{Dense, Matrix, numbers};
 use crate::error::ensure;
 use crate::simd::WIDTH;
 
@@ -31,13 +31,12 @@ pub fn nearest(known: Dense, new: Dense, control: &Control) -> Result<Vec<Neighb
     // Bounds the rounding of the quick sum, relative to the two squared lengths.
     let doubt = 4.0 * (cols + 8) as f64 * f64::EPSILON;
     let products: Formula = "linear".parse()?;
-    let all = |count: usize| (0..count as u32).collect::<Vec<_>>();
 
     control.run(known.rows() as f64 * new.rows() as f64 * cols as f64, |job| {
         let space = Space::survey(&Matrix::Dense(known), true);
-        let encode = |x: Dense| Points::real(&space, &Matrix::Dense(x), &all(x.rows()), job);
+        let encode = |x: Dense| Points::real(&space, &Matrix::Dense(x), &numbers(x.rows()), job);
         let (points, queries, packers) = (encode(known)?, encode(new)?, Packers::new());
-        let (rows, ids) = (points.rows(), all(new.rows()));
+        let (rows, ids) = (points.rows(), numbers(new.rows()));
         let found = job.map(ids.chunks(WIDTH), |ids| {
             let (norms, mut buffer) = (queries.norms(ids), PatchBuffer::<f64>::new());
             let mut best = vec![(0, f64::INFINITY); ids.len()];

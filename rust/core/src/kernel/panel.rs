@@ -1,6 +1,6 @@
 //! Panels of points, and the kernel values between rows and a panel.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::formula::Formula;
 use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
@@ -204,8 +204,8 @@ impl<W: Encode> Packers<W> {
         ids: &[u32],
         task: impl FnOnce(&Panel<W>),
     ) -> Result<()> {
-        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let taken = idle().pop();
+        // Never waiting for the lock keeps a model usable in a child that was forked mid-call.
+        let taken = self.0.try_lock().ok().and_then(|mut idle| idle.pop());
         let mut packer = taken.unwrap_or(Packer { lines: Buffer::default(), slots: Vec::new() });
         let Packer { lines, slots } = &mut packer;
         let norms = &points.norms(ids);
@@ -241,7 +241,9 @@ impl<W: Encode> Packers<W> {
             transpose(points, ids, lines);
             task(&Panel { points, ids, norms, lines, slots });
         }
-        idle().push(packer);
+        if let Ok(mut idle) = self.0.try_lock() {
+            idle.push(packer);
+        }
         Ok(())
     }
 }

@@ -74,7 +74,7 @@ impl<'a> Shifted<'a> {
                 entries.push((j as u32, value - origin[j]));
             }
             entries.extend(stored);
-            s.push_row(&entries);
+            s.push_row(&entries)?;
         }
         crowded.iter().for_each(|&j| right[j] = 0.0);
         Ok(Self { s: Cow::Owned(s), left, right })

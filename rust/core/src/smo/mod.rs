@@ -11,6 +11,7 @@
 //! minimal optimisation.
 
 mod pairwise;
+mod progress;
 mod selection;
 mod solver;
 mod variables;

@@ -1,9 +1,11 @@
 //! The outer loop: pick a part, solve it, update the gradient.
 
 use super::pairwise;
+use super::progress::Progress;
 use super::selection::{violators, working_set};
 use super::variables::{Variables, Window, gap};
 use crate::Result;
+use crate::data::numbers;
 use crate::kernel::{Gram, Move};
 use crate::simd::Real;
 
@@ -52,6 +54,7 @@ pub struct Solver<'g, 'a, T> {
     rounded: Vec<f64>,
     /// The total size of all changes, each of which added its own rounding to the gradient.
     travelled: f64,
+    progress: Progress,
 }
 
 impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
@@ -60,10 +63,10 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
         let limit = limit.unwrap_or((1000 * start.len() as u64).max(10_000_000));
         let (linear, value) = (start.gradient.clone(), start.value.clone());
-        let mut solver =
-            Self { linear, doubt: vec![0.0; value.len()], ..Self::resume(gram, start, limit) };
+        let (doubt, progress) = (vec![0.0; value.len()], Progress::new(gram.engine.stake));
+        let mut solver = Self { linear, doubt, progress, ..Self::resume(gram, start, limit) };
         solver.variables.value.fill(0.0);
-        solver.assign(&(0..value.len() as u32).collect::<Vec<_>>(), &value)?;
+        solver.assign(&numbers(value.len()), &value)?;
         Ok(solver)
     }
 
@@ -78,6 +81,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             limit,
             rounded,
             travelled: 0.0,
+            progress: Progress::new(0.0),
         }
     }
 
@@ -106,6 +110,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         }
         self.doubt.iter_mut().for_each(|doubt| *doubt *= scale);
         (self.variables, self.iterations) = (new, 0);
+        self.progress = Progress::new(self.gram.engine.stake);
     }
 
     /// Closes the gap to the tolerance if it can, and returns the gap that remains.
@@ -115,8 +120,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     pub fn solve(&mut self, stopping: Stopping) -> Result<f64> {
         let (count, (most, steps)) = (self.variables.len(), FAITHFUL_ALONE);
         let mut aim = Stopping { tolerance: AIM * stopping.tolerance, ..stopping };
-        if count <= FAITHFUL || (stopping.alone && count <= most) {
-            let all: Vec<u32> = (0..count as u32).collect();
+        if (count <= FAITHFUL || (stopping.alone && count <= most)) && !self.must_stop() {
+            let all = numbers(count);
             let steps = if count <= FAITHFUL { STEPS_PER_ROUND } else { steps };
             let values = self.solve_by_pairs::<f64>(&all, stopping.tolerance, steps)?;
             self.assign(&all, &values)?;
@@ -128,12 +133,17 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         for _ in 0..MOST_CORRECTIONS {
             self.descend(aim)?;
             remaining = self.certify(stopping.tolerance)?;
-            if remaining < stopping.tolerance || self.iterations >= self.limit {
+            if remaining < stopping.tolerance || self.must_stop() {
                 break;
             }
             aim.tolerance *= AIM;
         }
+        self.progress.finish(self.gram.engine.job);
         Ok(remaining)
+    }
+
+    fn must_stop(&self) -> bool {
+        self.iterations >= self.limit || self.gram.engine.job.is_out_of_time()
     }
 
     /// Computes afresh the gradients whose rounding could matter, until the gap is sure to be
@@ -145,7 +155,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         self.doubt.iter_mut().for_each(|doubt| *doubt += error);
         loop {
             let (bound, doubtful) = self.variables.audit(&self.doubt);
-            if bound < tolerance || doubtful.is_empty() {
+            if bound < tolerance || doubtful.is_empty() || self.gram.engine.job.is_out_of_time() {
                 return Ok(bound);
             }
             let products =
@@ -162,9 +172,10 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             self.gram.engine.job.check()?;
             let windows = self.variables.windows();
             let gap = gap(&windows);
-            if gap < stopping.tolerance || self.iterations >= self.limit {
+            if gap < stopping.tolerance || self.must_stop() {
                 return Ok(());
             }
+            self.progress.note(gap / stopping.tolerance, self.gram.engine.job);
             let progress = if self.variables.len() <= SMALL { SMALL_PROGRESS } else { PROGRESS };
             let aim = Stopping { tolerance: stopping.tolerance.max(progress * gap), ..stopping };
             let (members, values) = if let Some(members) = self.shrunk(&windows, stopping) {
@@ -193,7 +204,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     fn working_set(&mut self, windows: &[Window]) -> Result<Vec<u32>> {
         let (count, gram) = (self.variables.len(), &mut *self.gram);
         if count <= SMALL {
-            return Ok((0..count as u32).collect());
+            return Ok(numbers(count));
         }
         working_set(&self.variables, windows, WORKING_SET, |v| {
             gram.distances(v % gram.size() as u32)

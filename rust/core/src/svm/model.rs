@@ -1,6 +1,6 @@
 //! A trained model.
 
-use std::sync::OnceLock;
+use once_cell::race::OnceBox;
 
 use super::classes::{MAX_CLASSES, column_for, pairs};
 use super::params::SvmType;
@@ -58,7 +58,7 @@ pub struct ModelParts {
 /// [`ModelParts`] that are known to fit together.
 pub struct Model {
     parts: ModelParts,
-    pub(super) predictor: OnceLock<Predictor>,
+    pub(super) predictor: OnceBox<Predictor>,
 }
 
 impl std::ops::Deref for Model {
@@ -73,7 +73,7 @@ impl Model {
     pub fn new(parts: ModelParts) -> Result<Self> {
         parts.check_counts()?;
         parts.check_values()?;
-        Ok(Self { parts, predictor: OnceLock::new() })
+        Ok(Self { parts, predictor: OnceBox::new() })
     }
 }
 
@@ -136,7 +136,7 @@ impl ModelParts {
     /// For a linear kernel, the weight vector of each decision function.
     pub fn weight_vectors(&self) -> Result<Csr<'static>> {
         ensure!(self.kernel.kind == KernelType::Linear, "only a linear kernel has a weight vector");
-        Ok(self.vectors.combinations(self.functions()))
+        self.vectors.combinations(self.functions())
     }
 
     fn check_counts(&self) -> Result<()> {

@@ -36,6 +36,8 @@ pub struct TrainOptions {
     pub params: Params,
     /// The number of folds, if cross-validation is asked for instead of a model.
     pub folds: Option<usize>,
+    /// In seconds.
+    pub time_limit: Option<f64>,
     pub quiet: bool,
     pub warnings: Vec<String>,
 }
@@ -74,6 +76,12 @@ impl TrainOptions {
     pub fn parse(text: &str) -> Result<Self> {
         from_text(text)
     }
+
+    pub fn check(&self) -> Result<()> {
+        let seconds = self.time_limit.unwrap_or(f64::INFINITY);
+        ensure!(seconds > 0.0, "the time limit must be positive, but is {seconds}");
+        self.params.check()
+    }
 }
 
 impl PredictOptions {
@@ -85,7 +93,7 @@ impl PredictOptions {
 impl Options for TrainOptions {
     fn read(words: &mut Words) -> Result<Self> {
         let mut options = Self::default();
-        let Self { params, folds, quiet, .. } = &mut options;
+        let Self { params, folds, time_limit, quiet, .. } = &mut options;
         while let Some(flag) = words.flag() {
             match flag {
                 "-s" => params.svm_type = SvmType::ALL[words.integer(0, 4)?],
@@ -102,17 +110,17 @@ impl Options for TrainOptions {
                 "-b" => params.probability = words.switch()?,
                 "-v" => *folds = Some(words.integer(2, i32::MAX as usize)?),
                 "-q" => *quiet = true,
+                "--time-limit" => *time_limit = Some(words.real()?),
                 _ => {
                     let label =
                         flag.strip_prefix("-w").and_then(number).filter(|l| l.fract() == 0.0);
-                    let known =
-                        "-s -t -d -g -r -c -n -p -m -e -h -b -v -q and -w with a label, as in -w1";
+                    let known = "-s -t -d -g -r -c -n -p -m -e -h -b -v -q --time-limit and -w with a label, as in -w1";
                     let label = label.ok_or_else(|| words.unknown(known))?;
                     params.class_weights.given.push((label, words.real()?));
                 }
             }
         }
-        options.params.check()?;
+        options.check()?;
         Ok(Self { warnings: words.warnings.clone(), ..options })
     }
 }

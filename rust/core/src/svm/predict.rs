@@ -4,7 +4,7 @@ use super::judge::{Judge, Output};
 use super::model::Model;
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Buffer, Csr, Matrix, zeros};
+use crate::data::{Buffer, Csr, Matrix, numbers, zeros};
 use crate::error::ensure;
 use crate::kernel::{Basis, Formula, Functions, KernelType};
 use crate::simd::{Line, WIDTH};
@@ -64,10 +64,10 @@ impl Model {
             "the model has no probability estimates; train it with -b 1"
         );
         ensure!(u32::try_from(x.rows()).is_ok(), "X has more than {} rows", u32::MAX);
-        let realigned = self.realign(x, zero_based).map(Matrix::Sparse);
+        let realigned = self.realign(x, zero_based)?.map(Matrix::Sparse);
         let x = realigned.as_ref().unwrap_or(x);
         self.check_width(x)?;
-        let rows: Vec<u32> = (0..x.rows() as u32).collect();
+        let rows = numbers(x.rows());
         let work = match self.predictor.get() {
             Some(predictor) => predictor.cost * x.rows() as f64,
             None => (self.vectors.values().len() * (x.rows() + ENCODE_COST)) as f64,
@@ -84,10 +84,8 @@ impl Model {
         output: Output,
         job: &Job,
     ) -> Result<Prediction> {
-        if self.predictor.get().is_none() {
-            let _ = self.predictor.set(Predictor::new(self, job)?);
-        }
-        let predictor = self.predictor.wait();
+        let predictor =
+            self.predictor.get_or_try_init(|| Predictor::new(self, job).map(Box::new))?;
         let columns = Judge::new(self, output).columns();
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
@@ -129,9 +127,10 @@ impl Model {
     }
 
     /// Renumbers the columns of `x` if its file counted them from another index than the model's.
-    fn realign(&self, x: &Matrix, zero_based: Option<bool>) -> Option<Csr<'static>> {
-        if self.zero_based? == zero_based? || self.kernel.kind == KernelType::Precomputed {
-            return None;
+    fn realign(&self, x: &Matrix, zero_based: Option<bool>) -> Result<Option<Csr<'static>>> {
+        let differs = self.zero_based.zip(zero_based).is_some_and(|(own, other)| own != other);
+        if !differs || self.kernel.kind == KernelType::Precomputed {
+            return Ok(None);
         }
         // The model has no column for index 0, so that goes where it has none either.
         let spare = x.cols().max(self.vectors.cols());
@@ -143,9 +142,9 @@ impl Model {
             entries.clear();
             x.for_each_nonzero(i, |column, value| entries.push((renumber(column) as u32, value)));
             entries.sort_by_key(|entry| entry.0);
-            realigned.push_row(&entries);
+            realigned.push_row(&entries)?;
         }
-        Some(realigned)
+        Ok(Some(realigned))
     }
 
     /// Sparse rows may have any width, since an absent column is zero.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::kernel::Gram;
 use crate::simd::Real;
 
-const FOLDS: usize = 5;
+pub const FOLDS: usize = 5;
 pub const DENSITY_MARKS: usize = 10;
 
 /// Each row's decision value from a fit that left it out. The folds differ only in their

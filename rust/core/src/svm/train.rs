@@ -11,6 +11,7 @@ use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::kernel::{Budget, Definition, KernelType, Origin};
+use crate::memory::Reservation;
 
 /// A result, and what the user should know about how it came to be.
 pub struct Trained<T> {
@@ -19,6 +20,7 @@ pub struct Trained<T> {
 }
 
 pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Trained<Model>> {
+    let _room = reserve_for_rows(samples)?;
     let task = Task::new(samples, params)?;
     task.check_nu(params.nu)?;
     let classes = task.classes(&task.rows)?;
@@ -31,6 +33,13 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
             Ok(Trained { result, warnings })
         })
     })
+}
+
+/// Room for the many vectors with a number for each row that a fit allocates.
+pub fn reserve_for_rows(samples: &Samples) -> Result<Reservation> {
+    /// Regression has about twenty at once, each with two numbers a row.
+    const BYTES_PER_ROW: usize = 320;
+    Reservation::new(BYTES_PER_ROW.saturating_mul(samples.y.len()))
 }
 
 /// Gathers the rows that any function uses, and lays out their coefficients.
@@ -58,7 +67,7 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
     let width = x.cols() + if given { x.rows() } else { 0 };
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
     if !trainer.origin.is_empty() {
-        shift_rho(&mut model, trainer.origin);
+        shift_rho(&mut model, trainer.origin)?;
     }
     Model::new(model)
 }
@@ -73,22 +82,23 @@ fn support_vectors(
         return x.select(rows, job);
     }
     let mut serials = Csr::empty(1);
-    rows.iter().for_each(|&row| serials.push_row(&[(0, x.get(row as usize, 0))]));
+    rows.iter().try_for_each(|&row| serials.push_row(&[(0, x.get(row as usize, 0))]))?;
     Ok(serials)
 }
 
 /// Refers a linear model that was trained about `origin` to the true origin.
-fn shift_rho(model: &mut ModelParts, origin: &Origin) {
+fn shift_rho(model: &mut ModelParts, origin: &Origin) -> Result<()> {
     let mut columns = Csr::empty(origin.len());
     for i in 0..model.vectors.rows() {
         let entries = (0..).zip(origin).map(|(k, &(column, _))| (k, model.vectors.get(i, column)));
-        columns.push_row(&entries.collect::<Vec<_>>());
+        columns.push_row(&entries.collect::<Vec<_>>())?;
     }
     // These weights are summed as prediction sums them, so their rounding cancels there.
-    let weights = columns.combinations(model.functions());
+    let weights = columns.combinations(model.functions())?;
     for (function, rho) in model.rho.iter_mut().enumerate() {
         let terms =
             origin.iter().enumerate().map(|(k, (_, value))| weights.get(function, k) * value);
         *rho += terms.sum::<f64>();
     }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use super::classes::{Classes, pairs};
 use super::formulation::{Problem, Solution};
 use super::model::{ModelParts, Report};
 use super::params::{Params, SvmType};
-use super::probability::{Sigmoid, density_marks, held_out_decisions, laplace_scale};
+use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, laplace_scale};
 use super::samples::Task;
 use super::shuffle::Shuffler;
 use crate::Result;
@@ -15,6 +15,7 @@ use crate::error::ensure;
 use crate::kernel::{
     Block, Budget, Definition, Engine, Gram, Liberties, Origin, SINGLE_RANGE, source,
 };
+use crate::memory::Reservation;
 use crate::simd::Real;
 
 /// Kernel values, squared, must stay far from overflow.
@@ -68,7 +69,8 @@ impl Trainer<'_> {
              the degree (-d)",
             source.bound()
         );
-        body(Trainer { task, engine: Engine { source: &*source, budget, job }, origin: &origin })
+        let engine = Engine { source: &*source, budget, job, stake: 0.0 };
+        body(Trainer { task, engine, origin: &origin })
     }
 
     /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
@@ -102,7 +104,14 @@ impl Trainer<'_> {
         settings: &[&Params],
         mut shuffler: Option<Shuffler>,
     ) -> Result<Vec<Vec<Function>>> {
-        let (engine, count) = (self.engine, classes.members.len());
+        /// What a fitted function takes, beside its terms, until the model is assembled.
+        const BYTES_PER_FUNCTION: usize = 512;
+        let count = classes.members.len();
+        let functions = count * (count - 1) / 2;
+        let _room = Reservation::new(BYTES_PER_FUNCTION * functions * settings.len())?;
+        let holds_out = shuffler.is_some() && self.task.params.svm_type != SvmType::OneClass;
+        let problems = functions * if holds_out { 1 + FOLDS } else { 1 };
+        let engine = Engine { stake: self.task.work() / problems as f64, ..self.engine };
         let block = |rows: Vec<u32>| {
             if count > 2 { Block::shared(rows, engine) } else { Block::<T>::new(rows) }
         };
@@ -206,6 +215,10 @@ impl Trainer<'_> {
         }
         model.labels.clone_from(&classes.labels);
         for ((i, j), function) in pairs(classes.members.len()).zip(functions) {
+            ensure!(
+                function.has_margin || !self.engine.job.is_out_of_time(),
+                "the time limit passed before nu-SVC had found a margin"
+            );
             ensure!(
                 function.has_margin,
                 "nu-SVC finds no margin between classes {} and {}: they overlap more than nu = {} \

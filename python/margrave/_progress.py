@@ -1,0 +1,72 @@
+"""Progress bars, for people only: on a terminal or in a notebook."""
+
+from __future__ import annotations
+
+import sys
+from time import monotonic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn, TypeAlias
+
+    from tqdm import tqdm
+
+    # Takes the fraction of the work that is done.
+    Callback: TypeAlias = Callable[[float], object]
+    Progress: TypeAlias = Callback | bool | None
+
+# Seconds before a step earns a bar. Quicker ones do not even import tqdm.
+_DELAY = 0.5
+_MEASURED = "{desc} {percentage:3.0f}%|{bar}| [{elapsed}]"
+_UNMEASURED = "{desc} [{elapsed}]"
+
+
+class Bar:
+    """Appears once a step has taken a while, and goes when it ends."""
+
+    def __init__(self, title: str) -> None:
+        self._title, self._start = title, monotonic()
+        self._drawn: tqdm[NoReturn] | None = None
+
+    def __call__(self, fraction: float | None) -> None:
+        if self._drawn is None:
+            if (waited := monotonic() - self._start) < _DELAY:
+                return
+            from tqdm import tqdm
+
+            layout = _UNMEASURED if fraction is None else _MEASURED
+            self._drawn = tqdm(desc=self._title, total=1, bar_format=layout, leave=False)
+            vars(self._drawn)["start_t"] -= waited
+        self._drawn.n = fraction or 0
+        self._drawn.refresh()
+
+    def close(self) -> None:
+        if self._drawn is not None:
+            self._drawn.close()
+
+
+class Reporting:
+    """The callback, if any, that a user's `progress` argument asks for while a step runs."""
+
+    def __init__(self, title: str, progress: Progress, *, quiet: bool = False) -> None:
+        self._callback: Callback | None = None
+        if callable(progress):
+            self._callback = progress
+        elif progress not in (None, True, False):
+            raise TypeError(f"progress must be a function, True or False, not {progress!r}")
+        elif progress or (progress is None and not quiet and is_watched()):
+            self._callback = Bar(title)
+
+    def __enter__(self) -> Callback | None:
+        return self._callback
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if isinstance(self._callback, Bar):
+            self._callback.close()
+        elif self._callback is not None and failure is None:
+            self._callback(1.0)
+
+
+def is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
