@@ -33,6 +33,8 @@ class Training:
         **keywords: Any,
     ) -> None:
         """`keywords` go to every trainer."""
+        if isinstance(kernel, type):
+            raise TypeError(f"kernel is the class {kernel.__name__}; write {kernel.__name__}()")
         if not (kernel is None or callable(kernel)):
             raise TypeError(
                 f"kernel must come from margrave.kernels or be a function, not {kernel!r}"

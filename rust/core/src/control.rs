@@ -45,6 +45,13 @@ impl Control<'_> {
         work: f64,
         task: impl FnOnce(&Job) -> Result<T> + Send,
     ) -> Result<T> {
+        let (mut task, mut result) = (Some(task), None);
+        self.run_once(work, &mut |job| result = task.take().map(|task| task(job)))?;
+        result.expect("the task has run")
+    }
+
+    /// The part of [`Control::run`] that is compiled only once.
+    fn run_once(&self, work: f64, task: &mut (dyn FnMut(&Job) + Send)) -> Result<()> {
         let asked = self.threads.map(NonZeroUsize::get);
         ensure!(asked <= Some(MAX_THREADS), "threads must be at most {MAX_THREADS}");
         let (mut pool, mut _room) = (None, None);
@@ -62,20 +69,22 @@ impl Control<'_> {
             stopped: AtomicBool::new(false),
             polled: Mutex::new(Instant::now()),
         };
-        let Some(pool) = pool else { return task(job) };
-
-        let (sender, receiver) = mpsc::channel();
+        let Some(pool) = pool else {
+            task(job);
+            return Ok(());
+        };
+        // The channel closes when the task ends, even by a panic, which the scope then passes on.
+        let (running, ended) = mpsc::channel::<()>();
         pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(task(job))));
-            loop {
-                match receiver.recv_timeout(POLL_INTERVAL) {
-                    Ok(result) => return result,
-                    // The task panicked, and the scope is about to pass that on.
-                    Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
-                    Err(RecvTimeoutError::Timeout) => job.poll(),
-                }
+            scope.spawn(move |_| {
+                task(job);
+                drop(running);
+            });
+            while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                job.poll();
             }
-        })
+        });
+        Ok(())
     }
 }
 
@@ -146,9 +155,13 @@ impl Job<'_> {
         if self.threads == 1 {
             return items.into_iter().map(checked).collect();
         }
-        let items: Vec<I> = items.into_iter().collect();
-        let results: Vec<_> = items.into_par_iter().with_max_len(1).map(checked).collect();
-        results.into_iter().collect()
+        let slot = |item| Mutex::new((Some(item), None));
+        let slots: Vec<_> = items.into_iter().map(slot).collect();
+        in_parallel(slots.len(), &|number| {
+            let (item, result) = &mut *slots[number].lock().unwrap_or_else(PoisonError::into_inner);
+            *result = item.take().map(checked);
+        });
+        slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
     }
 
     /// [`Job::map`] for tasks without a result.
@@ -167,4 +180,9 @@ impl Job<'_> {
             self.stopped.store(true, Ordering::Relaxed);
         }
     }
+}
+
+/// Not generic, since a copy of rayon's machinery for each caller takes minutes to compile.
+fn in_parallel(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    (0..count).into_par_iter().with_max_len(1).for_each(task);
 }
