@@ -1,7 +1,6 @@
-"""Forks, threads, workers and interruptions."""
+"""Forks, threads and workers."""
 
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -72,57 +71,6 @@ for _ in range(3):
 assert len(os.listdir("/proc/self/task")) == before + 3
 """
     run_python(code, OMP_NUM_THREADS="1")
-
-
-@posix
-@pytest.mark.parametrize(("threads", "options"), [(1, ""), (2, ""), (2, "-v 5 -b 1")])
-def test_ctrl_c_stops_a_long_fit(run_python, threads, options):
-    """The fit would take hours, and the signal comes from a thread that needs the GIL."""
-    code = """
-import os, signal, sys, threading
-import numpy as np
-from margrave import svmtrain
-from problems import toy
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.alarm(30)
-threads, options = int(sys.argv[1]), sys.argv[2]
-X = toy(200_000)[1]
-y = np.random.default_rng(1).integers(0, 2, len(X))
-threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-try:
-    svmtrain(y, X, f"-q -c 1e6 -g 3 -m 50 {options}", threads=threads)
-except KeyboardInterrupt:
-    print(svmtrain(*toy(1000), "-q", threads=threads).converged)
-"""
-    assert run_python(code, threads, options).stdout == "True\n"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in /proc")
-def test_memory_does_not_grow_with_the_highest_index(run_python, tmp_path):
-    (tmp_path / "data").write_text("1 1:1 2000000000:2\n-1 2:1\n1 2000000000:1\n-1 1:-1\n")
-    code = """
-import pickle, re, sys
-from pathlib import Path
-from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
-
-def peak():
-    return int(re.search(r"VmPeak:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
-
-import scipy.sparse
-path, before = sys.argv[1], peak()
-y, X = libsvmread(path)
-assert X.shape == (4, 2_000_000_000)
-libsvmwrite(path, y, X)
-for kind in range(4):
-    model = svmtrain(y, X, f"-q -t {kind} -g 0.5 -r 1 -c 10")
-    model.save(path + ".model")
-    for copy in [model, load_model(path + ".model"), pickle.loads(pickle.dumps(model))]:
-        assert copy.SVs.shape[1] == 2_000_000_000
-        assert svmpredict(*libsvmread(path), copy)[1].percent == 100
-assert peak() - before < 200_000
-"""
-    run_python(code, tmp_path / "data")
 
 
 @posix

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use margrave_core::control::Control;
+use margrave_core::kernel::Definition;
 use margrave_core::selection::{self, Folds, Validation};
 use margrave_core::svm::{self, Params, Samples, Trained};
 use numpy::{IntoPyArray, PyReadonlyArray1};
@@ -42,6 +43,9 @@ pub struct Trainer(pub svm::TrainOptions);
 
 impl Trainer {
     pub fn wishes(&self, threads: Option<NonZeroUsize>, progress: Option<Py<PyAny>>) -> Wishes {
+        // Ctrl-C reaches a Python function only on the calling thread, and NumPy has its own pool.
+        let calls_python = matches!(self.0.params.custom_kernel, Some(Definition::External(_)));
+        let threads = threads.or(calls_python.then_some(NonZeroUsize::MIN));
         Wishes { threads, time_limit: self.0.time_limit, progress }
     }
 }

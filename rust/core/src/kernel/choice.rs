@@ -50,7 +50,7 @@ pub fn source<'a>(
         return Ok((Box::new(Precomputed::new(x, job)?), Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
-    let space = Space::survey(x, kernel.ignores_shifts() || (linear && liberties.centre));
+    let space = Space::survey(x, kernel.ignores_shifts() || (linear && liberties.centre))?;
     if linear {
         // A weighted sum of points, which the linear kernel lives on, needs double precision.
         let (points, origin) = (Points::real(&space, x, &all, job)?, space.origin_entries());

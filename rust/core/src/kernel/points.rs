@@ -210,6 +210,10 @@ impl<W: Encode> Chunk<W> {
                 x.require_finite_row(i as usize)?;
             }
             ensure!(norm <= LARGEST_NORM, "the values in row {i} of X are too large; scale them");
+            reserve(&mut chunk.words, words.len())?;
+            if layout != Layout::Dense {
+                reserve(&mut chunk.positions, words.len())?;
+            }
             if layout == Layout::Dense || reader.positions.len() == words.len() {
                 chunk.positions.extend(&reader.positions);
                 chunk.words.extend(&words);

@@ -1,7 +1,8 @@
 //! How the rows of a matrix are best encoded, judged from a sample of them.
 
 use super::lattice::Lattice;
-use crate::data::Matrix;
+use crate::Result;
+use crate::data::{Matrix, copied, reserve, zeros};
 
 /// Odd, so that a median is one of the values.
 const SAMPLE_ROWS: usize = 31;
@@ -39,17 +40,17 @@ impl Space {
     /// With `centre`, the origin moves to each column's median. That keeps an offset from
     /// swamping the digits of dot products, as the mean would, but it also leaves sparse columns
     /// sparse, makes a constant background sparse, and keeps a lattice.
-    pub fn survey(x: &Matrix, centre: bool) -> Self {
+    pub fn survey(x: &Matrix, centre: bool) -> Result<Self> {
         let columns = match x {
             Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
-                let mut used = x.columns().to_vec();
+                let mut used = copied(x.columns())?;
                 used.sort_unstable();
                 used.dedup();
                 Some(used)
             }
             _ => None,
         };
-        let origin = vec![0.0; columns.as_ref().map_or(x.cols(), Vec::len)];
+        let origin = zeros(columns.as_ref().map_or(x.cols(), Vec::len))?;
         let mut space = Self {
             columns,
             origin,
@@ -62,11 +63,12 @@ impl Space {
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
         if centre {
-            space.centre(x, &sample);
+            space.centre(x, &sample)?;
         }
         let (mut values, mut entries) = (Vec::new(), Vec::new());
         for &i in &sample {
             space.read(x, i, &mut entries);
+            reserve(&mut values, entries.len())?;
             values.extend(entries.iter().map(|entry| entry.1));
             space.filled[0] += entries.len() as f64 / count as f64;
             space.filled[1] +=
@@ -74,11 +76,11 @@ impl Space {
         }
         space.typical_norm = values.iter().map(|value| value * value / count as f64).sum();
         space.lattice = Lattice::guess(&values);
-        space
+        Ok(space)
     }
 
-    fn centre(&mut self, x: &Matrix, sample: &[usize]) {
-        let mut nonzeros = vec![0_u8; self.features()];
+    fn centre(&mut self, x: &Matrix, sample: &[usize]) -> Result<()> {
+        let mut nonzeros = zeros::<u8>(self.features())?;
         let mut entries = Vec::new();
         for &i in sample {
             self.read(x, i, &mut entries);
@@ -96,6 +98,7 @@ impl Space {
                 self.moved.push(feature as u32);
             }
         }
+        Ok(())
     }
 
     pub fn features(&self) -> usize {
