@@ -1,8 +1,7 @@
 //! Dividing rows into folds.
 
-use std::collections::BTreeMap;
-
 use crate::Result;
+use crate::control::Job;
 use crate::data::check_vector;
 use crate::error::ensure;
 use crate::svm::{Classes, Shuffler, Task};
@@ -18,14 +17,18 @@ pub enum Folds<'a> {
 pub struct Fold {
     pub held_out: Vec<u32>,
     /// Where this fold's probability fits take their shuffles.
-    pub shuffler: Option<Shuffler>,
+    pub shuffler: Option<Box<Shuffler>>,
 }
 
 impl Folds<'_> {
-    /// The folds that hold any rows.
-    pub(super) fn draw(self, task: &Task, warnings: &mut Vec<String>) -> Result<Vec<Fold>> {
-        let (params, count) = (&task.params, task.rows.len());
-        let mut shuffler = Shuffler::new(params.seed);
+    /// Some of the folds may be empty.
+    pub(super) fn draw(
+        self,
+        task: &Task,
+        shuffler: &mut Shuffler,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Fold>> {
+        let count = task.rows.len();
         let parts = match self {
             Self::Count(folds) => {
                 ensure!(
@@ -37,38 +40,41 @@ impl Folds<'_> {
                         "-v {folds} exceeds the {count} rows, so each row is its own fold"
                     ));
                 }
-                shuffled(task, folds.min(count), &mut shuffler)?
+                shuffled(task, folds.min(count), shuffler)?
             }
             Self::Given(numbers) => {
                 check_vector("folds", numbers, task.y.len(), "whole numbers", |n| {
                     n.fract() == 0.0
                 })?;
-                let mut parts = BTreeMap::<i64, Vec<u32>>::new();
-                task.rows.iter().for_each(|&row| {
-                    parts.entry(numbers[row as usize] as i64).or_default().push(row);
-                });
+                let parts = numbered(task, numbers);
                 ensure!(parts.len() >= 2, "folds must name at least two folds");
-                parts.into_values().collect()
+                parts
             }
         };
         ensure!(
             parts.iter().all(|part| part.len() < count),
             "no class has enough rows for cross-validation (-v)"
         );
-
-        let mut folds: Vec<_> =
-            parts.into_iter().map(|held_out| Fold { held_out, shuffler: None }).collect();
-        if params.probability && params.svm_type.is_classifier() {
-            // Each fold shuffles each of its pairs, going on from where the last fold stopped.
-            for fold in 0..folds.len() {
-                let rest = training_rows(&folds, fold);
-                let draws = (task.classes(&rest)?.labels.len() - 1) * rest.len();
-                folds[fold].shuffler = Some(shuffler.split_off(draws));
-            }
-        }
-        folds.retain(|fold| !fold.held_out.is_empty());
-        Ok(folds)
+        Ok(parts.into_iter().map(|held_out| Fold { held_out, shuffler: None }).collect())
     }
+}
+
+/// Each fold shuffles each of its pairs, going on from where the last fold stopped.
+pub(super) fn deal_shufflers(
+    folds: &mut [Fold],
+    task: &Task,
+    mut shuffler: Shuffler,
+    job: &Job,
+) -> Result<()> {
+    for fold in 0..folds.len() {
+        let rest = training_rows(folds, fold);
+        folds[fold].shuffler = Some(Box::new(shuffler.clone()));
+        for _ in 1..task.classes(&rest)?.labels.len() {
+            job.check()?;
+            shuffler.skip(rest.len());
+        }
+    }
+    Ok(())
 }
 
 /// The rows of all folds but one, in LIBSVM's order.
@@ -79,6 +85,15 @@ pub(super) fn training_rows(folds: &[Fold], fold: usize) -> Vec<u32> {
         .flat_map(|other| &other.held_out)
         .copied()
         .collect()
+}
+
+fn numbered(task: &Task, numbers: &[f64]) -> Vec<Vec<u32>> {
+    // Adding zero turns -0 into 0.
+    let order =
+        |&a: &u32, &b: &u32| (numbers[a as usize] + 0.0).total_cmp(&(numbers[b as usize] + 0.0));
+    let mut rows = task.rows.clone();
+    rows.sort_by(order);
+    rows.chunk_by(|a, b| order(a, b).is_eq()).map(<[u32]>::to_vec).collect()
 }
 
 /// A classifier's folds take an equal share of each class.

@@ -3,12 +3,16 @@
 //! Neighbouring settings with the same kernel share its values, across all their folds, and each
 //! fit starts from the one with the next smaller C. A single `-v` run is a search of one setting.
 
-use super::folds::{Fold, Folds, training_rows};
+use super::folds::{Fold, Folds, deal_shufflers, training_rows};
 use crate::control::{Control, Job};
-use crate::error::invalid;
+use crate::data::{reserve, zeros};
+use crate::error::{ensure, invalid};
 use crate::kernel::{Budget, Engine, Functions, tabulate};
 use crate::simd::WIDTH;
-use crate::svm::{Judge, Output, Params, Report, Samples, Score, Task, Trained, Trainer, support};
+use crate::svm::{
+    Judge, Output, Params, Report, Samples, Score, Shuffler, Tally, Task, Trained, Trainer,
+    about_kernel, reserve_for_rows, support,
+};
 use crate::{Error, Result};
 
 /// Data up to this many values may be encoded for several kernels at once.
@@ -22,10 +26,12 @@ const MOST_DECISIONS: usize = 1 << 20;
 pub struct Validation {
     /// Each row's prediction by the model that did not see it; NaN for a row without weight.
     pub predictions: Vec<f64>,
-    /// Pooled over all rows, not averaged over folds.
+    /// Pooled over all rows by their sample weights, not averaged over folds.
     pub score: Score,
     /// Of the fits that did not converge.
     pub reports: Vec<Report>,
+    /// About this setting alone. A grid is expected to hold poor ones.
+    pub warnings: Vec<String>,
 }
 
 /// A setting's result, or why it has none.
@@ -37,9 +43,11 @@ pub fn cross_validate(
     folds: usize,
     control: &Control,
 ) -> Result<Trained<Validation>> {
-    let Trained { mut result, warnings } =
+    let Trained { mut result, mut warnings } =
         search(samples, &[params], Folds::Count(folds), control)?;
-    Ok(Trained { result: result.remove(0).map_err(Error::Invalid)?, warnings })
+    let mut result = result.remove(0).map_err(Error::Invalid)?;
+    warnings.append(&mut result.warnings);
+    Ok(Trained { result, warnings })
 }
 
 /// Cross-validates each of `settings`, which may differ only in their kernel, C, nu and epsilon.
@@ -49,17 +57,21 @@ pub fn search(
     folds: Folds,
     control: &Control,
 ) -> Result<Trained<Vec<Trial>>> {
-    let task = Task::new(
-        samples,
-        settings.first().ok_or_else(|| invalid!("there is nothing to search"))?,
-    )?;
-    let mut warnings = task.warnings.clone();
-    let folds = folds.draw(&task, &mut warnings)?;
-    let budget = Budget::new(task.params.memory);
+    let first = settings.first().ok_or_else(|| invalid!("there is nothing to search"))?;
+    let _room = reserve_for_rows(samples)?;
+    let task = Task::new(samples, first)?;
+    let (mut shuffler, mut warnings) = (Shuffler::new(first.seed), task.warnings.clone());
+    let mut folds = folds.draw(&task, &mut shuffler, &mut warnings)?;
+    let budget = Budget::new(first.memory);
 
     let by_kernel =
         settings.chunk_by(|a, b| (a.kernel, &a.custom_kernel) == (b.kernel, &b.custom_kernel));
-    let result = control.run(task.work() * (settings.len() * folds.len()) as f64, |job| {
+    let fits = settings.len() * folds.iter().filter(|fold| !fold.held_out.is_empty()).count();
+    let result = control.run(task.work() * fits as f64, |job| {
+        if first.probability && first.svm_type.is_classifier() {
+            deal_shufflers(&mut folds, &task, shuffler, job)?;
+        }
+        folds.retain(|fold| !fold.held_out.is_empty());
         let run = |settings| search_kernel(samples, settings, &folds, &budget, job);
         if samples.x.stored() <= SMALL_DATA {
             job.map(by_kernel, run)
@@ -82,40 +94,43 @@ fn search_kernel(
     let task = Task::new(samples, &Params { c, ..settings[0].clone() })?;
     let feasible: Vec<&Params> =
         settings.iter().copied().filter(|params| task.check_nu(params.nu).is_ok()).collect();
-    let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
 
-    let by_fold = trial(Trainer::with(&task, budget, job, |trainer| {
+    let mut trials = trial(Trainer::with(&task, budget, job, |trainer| {
+        let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
         let wanted = order.len() <= SMALL_TABLE
             || (feasible.len() > 1 && trainer.engine.source.linear().is_none());
         let table = if wanted { tabulate(trainer.engine, &order)? } else { None };
         let source = table.as_deref().unwrap_or(trainer.engine.source);
         let trainer = Trainer { engine: Engine { source, ..trainer.engine }, ..trainer };
-        job.map(0..folds.len(), |fold| run_fold(trainer, &feasible, folds, fold))
+        let by_fold = job.map(0..folds.len(), |fold| {
+            let _room = reserve_for_rows(samples)?;
+            run_fold(trainer, &feasible, folds, fold)
+        })?;
+
+        let warning = about_kernel(&task, trainer.engine)?;
+        let trials = (0..feasible.len()).map(|setting| {
+            job.check()?;
+            let outcomes: Vec<_> = by_fold.iter().map(|outcomes| &outcomes[setting]).collect();
+            trial(pool(&task, folds, &outcomes, warning.clone()))
+        });
+        Ok(trials.collect::<Result<Vec<_>>>()?.into_iter())
     }))?;
 
-    let truth: Vec<f64> = order.iter().map(|&row| task.y[row as usize]).collect();
-    let mut by_fold =
-        by_fold.map(|folds| folds.into_iter().map(Vec::into_iter).collect::<Vec<_>>());
-    let pool = |params: &&Params| {
-        task.check_nu(params.nu)?;
-        let folds = by_fold.as_mut().map_err(|cause| invalid!("{cause}"))?;
-        let outcomes: Vec<_> = folds.iter_mut().filter_map(Iterator::next).collect();
-        let outcomes: Vec<Outcome> =
-            outcomes.into_iter().collect::<Trial<_>>().map_err(Error::Invalid)?;
-        let labels: Vec<f64> =
-            outcomes.iter().flat_map(|outcome| &outcome.labels).copied().collect();
-        let mut predictions = vec![f64::NAN; task.y.len()];
-        order.iter().zip(&labels).for_each(|(&row, &label)| predictions[row as usize] = label);
-        let reports = outcomes.into_iter().flat_map(|outcome| outcome.reports).collect();
-        Ok(Validation { predictions, score: Score::new(&truth, &labels)?, reports })
+    let result = |params: &&Params| {
+        task.check_nu(params.nu).map_err(|cause| cause.to_string())?;
+        let trials = trials.as_mut().map_err(|cause| cause.clone())?;
+        trials.next().expect("each feasible setting has a trial")
     };
-    settings.iter().map(pool).map(trial).collect()
+    Ok(settings.iter().map(result).collect())
 }
 
 /// What one setting gave on one fold.
 struct Outcome {
     labels: Vec<f64>,
+    /// Of the fits that did not converge.
     reports: Vec<Report>,
+    /// The error that training on these rows would have been.
+    no_margin: Option<String>,
 }
 
 fn run_fold(
@@ -123,14 +138,24 @@ fn run_fold(
     settings: &[&Params],
     folds: &[Fold],
     fold: usize,
-) -> Result<Vec<Trial<Outcome>>> {
+) -> Result<Vec<Outcome>> {
     let (Trainer { task, engine, .. }, Fold { held_out, shuffler }) = (trainer, &folds[fold]);
     let classes = task.classes(&training_rows(folds, fold))?;
-    let fitted = trainer.fit(&classes, settings, shuffler.clone())?;
-    let outline = |(params, functions): (&&Params, &Vec<_>)| {
-        trial(trainer.outline(&classes, params, functions))
-    };
-    let models = settings.iter().zip(&fitted).map(outline).collect::<Result<Vec<_>>>()?;
+    let fitted = trainer.fit(&classes, settings, shuffler.as_deref().cloned())?;
+    let (mut models, mut outcomes) = (Vec::new(), Vec::new());
+    reserve(&mut models, settings.len())?;
+    reserve(&mut outcomes, settings.len())?;
+    for (params, functions) in settings.iter().zip(&fitted) {
+        engine.job.check()?;
+        let mut model = trainer.outline(&classes, params, functions);
+        let reports = std::mem::take(&mut model.reports);
+        outcomes.push(Outcome {
+            labels: zeros(held_out.len())?,
+            reports: reports.iter().copied().filter(|report| !report.converged).collect(),
+            no_margin: trial(trainer.require_margins(&classes, params.nu, functions))?.err(),
+        });
+        models.push(model);
+    }
 
     // One sweep over all their support vectors serves every setting.
     let (rows, places) = support(&classes, fitted.iter().flatten(), task.y.len());
@@ -140,28 +165,54 @@ fn run_fold(
         fitted.iter().flatten().map(|function| function.terms.iter().map(placed)),
     );
     let output = if shuffler.is_some() { Output::Probabilities } else { Output::Nothing };
-    let mut labels = vec![Vec::with_capacity(held_out.len()); settings.len()];
-    for columns in
-        held_out.chunks((MOST_DECISIONS / functions.count().max(1)).max(1).next_multiple_of(WIDTH))
-    {
+    let span = (MOST_DECISIONS / functions.count().max(1)).max(1).next_multiple_of(WIDTH);
+    for (number, columns) in held_out.chunks(span).enumerate() {
         let sums = engine.source.exact_sums(&rows, &functions, columns, engine.job)?;
-        for (setting, (model, labels)) in models.iter().zip(&mut labels).enumerate() {
-            let Ok(model) = model else { continue };
+        for (setting, (model, outcome)) in models.iter().zip(&mut outcomes).enumerate() {
+            let own = setting * model.rho.len()..(setting + 1) * model.rho.len();
             let mut judge = Judge::new(model, output);
             let mut probabilities = vec![0.0; judge.columns()];
-            for (lines, lane) in (0..columns.len()).map(|column| sums.at(column)) {
-                judge.read(&lines[setting * model.rho.len()..][..model.rho.len()], lane);
-                labels.push(judge.label(&mut probabilities));
+            for column in 0..columns.len() {
+                if column % WIDTH == 0 || own.len() > WIDTH {
+                    engine.job.check()?;
+                }
+                let (lines, lane) = sums.at(column);
+                judge.read(&lines[own.clone()], lane);
+                outcome.labels[number * span + column] = judge.label(&mut probabilities);
             }
         }
     }
-    let outcomes = models.into_iter().zip(labels).map(|(model, labels)| {
-        Ok(Outcome {
-            labels,
-            reports: model?.reports.into_iter().filter(|report| !report.converged).collect(),
-        })
-    });
-    Ok(outcomes.collect())
+    Ok(outcomes)
+}
+
+/// Joins one setting's outcomes, one for each fold.
+fn pool(
+    task: &Task,
+    folds: &[Fold],
+    outcomes: &[&Outcome],
+    warning: Option<String>,
+) -> Result<Validation> {
+    let mut warnings = Vec::from_iter(warning);
+    let causes: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.no_margin.as_ref()).collect();
+    if let Some(cause) = causes.first() {
+        let (count, all) = (causes.len(), folds.len());
+        ensure!(count < all, "in every fold, {cause}");
+        warnings.push(format!(
+            "in {count} of {all} folds a pair of classes could only vote for the larger one, as \
+             {cause}"
+        ));
+    }
+
+    let (mut predictions, mut tally) = (zeros(task.y.len())?, Tally::default());
+    predictions.fill(f64::NAN);
+    for (fold, outcome) in folds.iter().zip(outcomes) {
+        for (row, &label) in fold.held_out.iter().map(|&row| row as usize).zip(&outcome.labels) {
+            predictions[row] = label;
+            tally.add_row(task.y[row], label, task.sample_weight(row));
+        }
+    }
+    let reports = outcomes.iter().flat_map(|outcome| &outcome.reports).copied().collect();
+    Ok(Validation { predictions, score: tally.score(), reports, warnings })
 }
 
 /// Sets apart the errors that spoil one setting from those that end the search.

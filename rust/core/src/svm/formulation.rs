@@ -5,9 +5,12 @@
 
 use super::model::Report;
 use super::params::{Params, SvmType};
+use super::samples::largest;
 use crate::Result;
+use crate::error::ensure;
 use crate::kernel::Gram;
 use crate::simd::Real;
+use crate::simd::vectors::dot;
 use crate::smo::{Solver, Stopping, Variables};
 
 /// The rows of one decision function. A classifier's positive rows come first.
@@ -27,14 +30,14 @@ pub struct Solution {
     pub rho: f64,
     /// The decision value of each row.
     pub decisions: Vec<f64>,
-    /// False for a nu-SVC whose margin cannot be told from zero.
+    /// False for a nu-SVC whose margin cannot be told from zero. Its function is then constant.
     pub has_margin: bool,
     pub report: Report,
 }
 
 impl Problem<'_> {
     pub fn solve<T: Real>(&self, gram: &mut Gram<T>) -> Result<Solution> {
-        self.finish(&mut Solver::new(gram, self.start(), self.params.max_iterations)?)
+        Ok(self.solve_each(&[self.params], gram)?.remove(0))
     }
 
     /// Solves the problem with each of `settings` in place of its own parameters. One that
@@ -44,47 +47,71 @@ impl Problem<'_> {
         settings: &[&Params],
         gram: &mut Gram<T>,
     ) -> Result<Vec<Solution>> {
-        let mut solutions = Vec::new();
+        let (mut solutions, largest_value) = (Vec::new(), gram.engine.source.bound());
         let continues = |a: &&Params, b: &&Params| {
             a.svm_type.has_c() && a.c < b.c && (a.nu, a.epsilon) == (b.nu, b.epsilon)
         };
         for path in settings.chunk_by(continues) {
             let first = Problem { params: path[0], ..self.clone() };
             let mut solver = Solver::new(gram, first.start(), first.params.max_iterations)?;
-            solutions.push(first.finish(&mut solver)?);
+            solutions.push(first.finish(&mut solver, largest_value)?);
             for step in path.windows(2) {
                 let next = Problem { params: step[1], ..self.clone() };
                 solver.widen(next.start(), step[1].c / step[0].c);
-                solutions.push(next.finish(&mut solver)?);
+                solutions.push(next.finish(&mut solver, largest_value)?);
             }
         }
         Ok(solutions)
     }
 
-    fn finish<T: Real>(&self, solver: &mut Solver<T>) -> Result<Solution> {
-        let Params { svm_type, shrinking, mut tolerance, nu, .. } = *self.params;
+    /// `largest_value` bounds the kernel.
+    fn finish<T: Real>(&self, solver: &mut Solver<T>, largest_value: f64) -> Result<Solution> {
+        let Params { svm_type, shrinking, mut tolerance, nu, c, .. } = *self.params;
         if svm_type == SvmType::OneClass {
             // The gradient shrinks with the sum of the variables; with a tiny nu any starting
             // point would meet a fixed tolerance.
             tolerance *= (nu * self.total_weight()).min(1.0);
         }
-        let mut gap = solver.solve(Stopping { tolerance, shrinking, alone: self.alone })?;
-        let converged = gap < tolerance;
-
-        let mut has_margin = true;
+        let stopping = Stopping { tolerance, shrinking, alone: self.alone };
+        let (mut gap, mut margin) = (solver.solve(stopping)?, Some(1.0));
         if svm_type == SvmType::NuSvc {
-            // The solution is divided by its margin, so a thin one must be resolved first.
-            for _ in 0..3 {
-                has_margin = half_difference(&solver.variables.multipliers()) > tolerance;
-                if has_margin || gap >= tolerance {
-                    break;
-                }
-                tolerance /= 100.0;
-                gap = solver.solve(Stopping { tolerance, shrinking, alone: self.alone })?;
-            }
-            has_margin |= half_difference(&solver.variables.multipliers()) > tolerance.max(gap);
+            margin = self.resolve_margin(solver, stopping, &mut gap, largest_value)?;
         }
-        Ok(self.read_off(solver, gap, converged, has_margin))
+        // The limits on weights, targets and kernel values leave only C to cause this.
+        ensure!(
+            solver.objective().is_finite(),
+            "C = {c:e} (-c) is too large for this data: the solution overflows"
+        );
+        Ok(self.read_off(solver, gap, gap < tolerance, margin))
+    }
+
+    /// A nu-SVC's margin, if it has one. The solution is divided by it, so a margin that is
+    /// thinner than the tolerance needs a tighter one.
+    fn resolve_margin<T: Real>(
+        &self,
+        solver: &mut Solver<T>,
+        mut stopping: Stopping,
+        gap: &mut f64,
+        largest_value: f64,
+    ) -> Result<Option<f64>> {
+        /// Each try divides the tolerance by this, which is also how far below a thin margin it ends.
+        const TIGHTENING: f64 = 100.0;
+        /// The last tolerance tried, as a share of the first, on data of ordinary size.
+        const FINEST: f64 = 2e-6;
+        let largest_gradient = largest_value * self.params.nu * self.total_weight();
+        let size = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
+        let rounding = f64::EPSILON * largest_gradient;
+        let (first, last) = (stopping.tolerance, rounding.max(FINEST * size * stopping.tolerance));
+        loop {
+            let margin = half_difference(&solver.variables.multipliers());
+            let is_real = margin > stopping.tolerance.max(*gap).max(rounding);
+            let is_sharp = is_real && margin > first.min(TIGHTENING * stopping.tolerance);
+            if is_sharp || *gap >= stopping.tolerance || stopping.tolerance <= last {
+                return Ok(is_real.then_some(margin));
+            }
+            stopping.tolerance /= TIGHTENING;
+            *gap = solver.solve(stopping)?;
+        }
     }
 
     /// A feasible point, with the linear term in place of the gradient.
@@ -139,33 +166,36 @@ impl Problem<'_> {
         Variables { split, ..start }
     }
 
+    /// `margin` divides the solution.
     fn read_off<T: Real>(
         &self,
         solver: &Solver<T>,
         gap: f64,
         converged: bool,
-        has_margin: bool,
+        margin: Option<f64>,
     ) -> Solution {
-        let svm_type = self.params.svm_type;
         let multipliers = solver.variables.multipliers();
-        let margin = half_difference(&multipliers);
-        let scale = if svm_type == SvmType::NuSvc && has_margin { margin } else { 1.0 };
-        let rho = multipliers.iter().sum::<f64>() / multipliers.len() as f64 / scale;
+        let (scale, rho) = if let Some(margin) = margin {
+            (margin, multipliers.iter().sum::<f64>() / multipliers.len() as f64 / margin)
+        } else {
+            // What is left of the solution is noise. The best constant favours the larger class.
+            (f64::INFINITY, -dot(self.targets, &self.weights) / self.total_weight())
+        };
 
         let (unscaled, bounds) = (solver.coefficients(), self.bounds());
         let at_bound = |(b, bound): (&f64, &f64)| *b != 0.0 && b.abs() >= *bound;
-        let equivalent = match svm_type {
+        let equivalent = match self.params.svm_type {
             SvmType::CSvc | SvmType::EpsilonSvr => {
                 let nu = unscaled.iter().map(|b| b.abs()).sum::<f64>() / bounds.iter().sum::<f64>();
                 bounds.iter().all(|&bound| bound == bounds[0]).then_some(nu)
             }
-            SvmType::NuSvc => Some(margin.recip()),
-            SvmType::NuSvr => Some(-margin),
+            SvmType::NuSvc => Some(scale.recip()),
+            SvmType::NuSvr => Some(-half_difference(&multipliers)),
             SvmType::OneClass => None,
         };
         let report = Report {
             iterations: solver.iterations,
-            objective: solver.objective() / (scale * scale),
+            objective: solver.objective() / scale / scale,
             gap,
             converged,
             support: unscaled.iter().filter(|&&b| b != 0.0).count(),
@@ -176,7 +206,7 @@ impl Problem<'_> {
             coefficients: unscaled.iter().map(|b| b / scale).collect(),
             rho,
             decisions: solver.products().iter().map(|product| product / scale - rho).collect(),
-            has_margin,
+            has_margin: margin.is_some(),
             report,
         }
     }
@@ -184,7 +214,7 @@ impl Problem<'_> {
     /// The largest size of each row's coefficient.
     fn bounds(&self) -> Vec<f64> {
         let c = if self.params.svm_type.has_c() { self.params.c } else { 1.0 };
-        self.weights.iter().map(|weight| c * weight).collect()
+        self.weights.iter().map(|weight| (c * weight).min(f64::MAX)).collect()
     }
 
     fn total_weight(&self) -> f64 {

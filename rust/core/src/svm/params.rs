@@ -23,6 +23,11 @@ impl SvmType {
         ["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"][self as usize]
     }
 
+    /// The name in messages.
+    pub(super) fn title(self) -> &'static str {
+        ["C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"][self as usize]
+    }
+
     pub fn is_classifier(self) -> bool {
         matches!(self, Self::CSvc | Self::NuSvc)
     }

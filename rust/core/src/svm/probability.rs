@@ -1,21 +1,25 @@
-//! From decision values to probabilities, as LIBSVM defines them.
+//! From decision values to probabilities, as LIBSVM defines them. Every constant here is
+//! LIBSVM's, since another would give other probabilities.
 
 use super::classes::pairs;
 use super::formulation::Problem;
+use super::model::Report;
 use super::shuffle::Shuffler;
 use crate::Result;
 use crate::kernel::Gram;
 use crate::simd::Real;
+use crate::simd::vectors::dot;
 
 pub const FOLDS: usize = 5;
 pub const DENSITY_MARKS: usize = 10;
 
 /// Each row's decision value from a fit that left it out. The folds differ only in their
-/// weights, so they share every kernel value in `gram`.
+/// weights, so they share every kernel value in `gram`. One that stops short says so in `report`.
 pub fn held_out_decisions<T: Real>(
     problem: &Problem,
     gram: &mut Gram<T>,
     mut shuffler: Shuffler,
+    report: &mut Report,
 ) -> Result<Vec<f64>> {
     let mut order: Vec<usize> = (0..problem.targets.len()).collect();
     shuffler.shuffle(&mut order);
@@ -28,9 +32,12 @@ pub fn held_out_decisions<T: Real>(
         let Some(first) = targets.next().filter(|_| !held_out.is_empty()) else { continue };
         if problem.params.svm_type.is_classifier() && targets.all(|target| target == first) {
             held_out.iter().for_each(|&row| decisions[row] = first);
-        } else {
-            let fitted = rest.solve(gram)?.decisions;
-            held_out.iter().for_each(|&row| decisions[row] = fitted[row]);
+            continue;
+        }
+        let fit = rest.solve(gram)?;
+        held_out.iter().for_each(|&row| decisions[row] = fit.decisions[row]);
+        if !fit.report.converged {
+            (report.converged, report.gap) = (false, report.gap.max(fit.report.gap));
         }
     }
     Ok(decisions)
@@ -48,9 +55,12 @@ impl Sigmoid {
     /// Weng, "A Note on Platt's Probabilistic Outputs for Support Vector Machines" (2007).
     pub fn fit(decisions: &[f64], labels: &[f64], weights: &[f64]) -> Self {
         const MOST_STEPS: usize = 100;
+        /// The gradient at which the fit ends.
         const FLAT: f64 = 1e-5;
+        /// Keeps the Hessian regular when all decision values are equal.
         const RIDGE: f64 = 1e-12;
         const SHORTEST_STEP: f64 = 1e-10;
+        /// The share of its predicted gain that a step must make.
         const ARMIJO: f64 = 1e-4;
 
         let total = |sign: f64| {
@@ -95,8 +105,9 @@ impl Sigmoid {
         }
         if fit.a > 0.0 {
             // Tiny or hopeless folds can reverse the curve. The best one that does not is flat.
-            let mean = rows().map(|(_, t, w)| w * t).sum::<f64>() / (plus + minus);
-            return Self { a: 0.0, b: ((1.0 - mean) / mean).ln() };
+            let positive = plus * target(1.0) + minus * target(-1.0);
+            let negative = plus / (plus + 2.0) + minus * (1.0 - target(-1.0));
+            return Self { a: 0.0, b: negative.ln() - positive.ln() };
         }
         fit
     }
@@ -110,7 +121,12 @@ impl Sigmoid {
 /// method of Wu, Lin and Weng, "Probability Estimates for Multi-class Classification by Pairwise
 /// Coupling", JMLR 5 (2004): minimise `pᵀQp` with `p` summing to 1.
 pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut Vec<f64>) {
+    /// Keeps the diagonal of `Q` positive.
     const CLIP: f64 = 1e-7;
+    /// Divided by the number of classes, how far `Qp` may end from constant.
+    const TOLERANCE: f64 = 0.005;
+    /// The limit on sweeps, unless there are more classes.
+    const MOST_SWEEPS: usize = 100;
     let k = p.len();
     p.fill(1.0 / k as f64);
     scratch.clear();
@@ -126,11 +142,10 @@ pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut 
         q[i * k + j] = -r * (1.0 - r);
         q[j * k + i] = q[i * k + j];
     }
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    for _ in 0..k.max(100) {
+    for _ in 0..k.max(MOST_SWEEPS) {
         qp.iter_mut().zip(q.chunks_exact(k)).for_each(|(qp, row)| *qp = dot(row, p));
         let mut pqp = dot(p, qp);
-        if qp.iter().all(|qp| (qp - pqp).abs() < 0.005 / k as f64) {
+        if qp.iter().all(|qp| (qp - pqp).abs() < TOLERANCE / k as f64) {
             return;
         }
         for (t, row) in q.chunks_exact(k).enumerate() {
@@ -147,13 +162,14 @@ pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut 
 
 /// The scale of a Laplace distribution for regression residuals, with outliers left out.
 pub fn laplace_scale(residuals: &[f64], weights: &[f64]) -> f64 {
+    /// Five standard deviations, in units of the scale.
+    const OUTLYING: f64 = 5.0 * std::f64::consts::SQRT_2;
     let mean_below = |cut: f64| {
         let kept = residuals.iter().map(|r| r.abs()).zip(weights).filter(|row| row.0 <= cut);
         let (sum, total) = kept.fold((0.0, 0.0), |(sum, total), (r, w)| (sum + w * r, total + w));
         sum / total
     };
-    // Five standard deviations of the first estimate.
-    mean_below(5.0 * std::f64::consts::SQRT_2 * mean_below(f64::INFINITY))
+    mean_below(OUTLYING * mean_below(f64::INFINITY))
 }
 
 /// Marks that cut a one-class model's training decisions into five equal shares on each side of
@@ -182,6 +198,8 @@ pub fn density_marks(decisions: &[f64], weights: &[f64]) -> Option<Vec<f64>> {
 
 /// The probability that a row with this decision value is normal.
 pub fn normality(marks: &[f64], decision: f64) -> f64 {
+    /// No answer is certain.
+    const CLIP: f64 = 0.001;
     let passed = marks.iter().take_while(|&&mark| mark <= decision).count();
-    (passed as f64 / DENSITY_MARKS as f64).clamp(0.001, 0.999)
+    (passed as f64 / DENSITY_MARKS as f64).clamp(CLIP, 1.0 - CLIP)
 }

@@ -3,7 +3,7 @@
 use super::classes::Classes;
 use super::params::{ClassWeights, Params, SvmType};
 use crate::Result;
-use crate::data::{Matrix, check_vector};
+use crate::data::{Matrix, check_vector, numbers};
 use crate::error::ensure;
 use crate::kernel::SINGLE_RANGE;
 
@@ -65,7 +65,7 @@ impl<'a> Task<'a> {
             zero_based,
             params: params.clone(),
             weights: weights.map_or_else(|| vec![1.0; count], <[f64]>::to_vec),
-            rows: (0..count as u32).collect(),
+            rows: numbers(count),
             largest_problem: count,
             warnings: Vec::new(),
             sample_weights: weights,
@@ -77,8 +77,7 @@ impl<'a> Task<'a> {
         }
         let ClassWeights { given, balanced } = &params.class_weights;
         if params.svm_type != SvmType::CSvc && (*balanced || !given.is_empty()) {
-            let name =
-                ["C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"][params.svm_type as usize];
+            let name = params.svm_type.title();
             task.warnings
                 .push(format!("class weights have no effect on {name}, only on C-SVC (-s 0)"));
         }
@@ -131,7 +130,6 @@ impl<'a> Task<'a> {
         /// The error in the gradient, as a multiple of the tolerance.
         const CORRECTABLE: f64 = 100.0;
         let Params { svm_type, c, tolerance, .. } = self.params;
-        let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
         if !SINGLE_RANGE.contains(&tolerance)
             || (svm_type.is_regression() && largest(self.y) > SINGLE_RANGE.end)
         {
@@ -146,8 +144,11 @@ impl<'a> Task<'a> {
     pub fn work(&self) -> f64 {
         /// Below this size, one thread is done before another wakes.
         const TINY: usize = 400;
+        /// Applying the kernel function to a value, and the solver's use of it.
+        const BEYOND_THE_PRODUCT: usize = 30;
         let rows = self.rows.len();
-        let per_value = self.x.stored() / self.x.rows() + if rows > TINY { 30 } else { 0 };
+        let per_value =
+            self.x.stored() / self.x.rows() + if rows > TINY { BEYOND_THE_PRODUCT } else { 0 };
         (rows * rows) as f64 * per_value as f64
     }
 
@@ -190,4 +191,9 @@ impl<'a> Task<'a> {
         }
         Ok(())
     }
+}
+
+/// The size of the largest of `values`.
+pub(super) fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most, value| value.abs().max(most))
 }

@@ -20,9 +20,7 @@ impl Shuffler {
             history[i] = (16_807 * i64::from(history[i - 1] as i32)).rem_euclid(MODULUS) as u32;
         }
         let mut shuffler = Self { history, oldest: SHORT_LAG };
-        for _ in 0..DISCARDED {
-            shuffler.draw();
-        }
+        shuffler.skip(DISCARDED);
         shuffler
     }
 
@@ -43,10 +41,14 @@ impl Shuffler {
     /// A copy for one shuffle of `count` items, which this shuffler then skips.
     pub fn split_off(&mut self, count: usize) -> Self {
         let copy = self.clone();
-        for _ in 0..count {
+        self.skip(count);
+        copy
+    }
+
+    pub fn skip(&mut self, draws: usize) {
+        for _ in 0..draws {
             self.draw();
         }
-        copy
     }
 
     /// The `fold`-th of `folds` nearly equal slices.

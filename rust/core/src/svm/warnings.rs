@@ -15,33 +15,32 @@ pub fn about_model(task: &Task, model: &Model, engine: Engine) -> Result<Vec<Str
     {
         warnings.push("probabilities need five training rows on each side of the boundary; the model has none".into());
     }
-    if is_nearly_identity(task, model, engine)? {
-        warnings.push(format!(
-            "the kernel is nearly the identity matrix, so the model will give almost all new \
-             rows the same answer; scale X or lower gamma (-g, now {:.3e})",
-            model.kernel.gamma
-        ));
+    // Such a kernel makes nearly every row a support vector, which is free to check.
+    if model.rows.len() >= task.rows.len() * 3 / 4 {
+        warnings.extend(about_kernel(task, engine)?);
     }
     Ok(warnings)
 }
 
-/// Whether nearly every row of a sample has no neighbour within the kernel's reach.
-fn is_nearly_identity(task: &Task, model: &Model, engine: Engine) -> Result<bool> {
+/// Warns if nine in ten rows of a sample have no neighbour within the kernel's reach.
+pub fn about_kernel(task: &Task, engine: Engine) -> Result<Option<String>> {
+    /// Enough rows to tell nine in ten from a few outliers.
     const SAMPLE: usize = 32;
     /// The sum of a row's kernel values with all other rows, below which it is alone.
     const ALONE: f64 = 1e-3;
-    let rows = &task.rows;
-    // Such a kernel makes nearly every row a support vector, which is free to check.
-    if model.kernel.kind != KernelType::Rbf
-        || rows.len() < SAMPLE
-        || model.rows.len() < rows.len() * 3 / 4
-    {
-        return Ok(false);
+    let (rows, kernel) = (&task.rows, task.params.kernel);
+    if kernel.kind != KernelType::Rbf || rows.len() < SAMPLE {
+        return Ok(None);
     }
     let sample: Vec<u32> = (0..SAMPLE).map(|s| rows[s * rows.len() / SAMPLE]).collect();
-    let sums = engine
-        .source
-        .exact_sums(rows, &Functions::single(&vec![1.0; rows.len()]), &sample, engine.job)?
-        .first(SAMPLE);
-    Ok(sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count() >= SAMPLE * 9 / 10)
+    let all = Functions::single(&vec![1.0; rows.len()]);
+    let sums = engine.source.exact_sums(rows, &all, &sample, engine.job)?.first(SAMPLE);
+    let alone = sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count();
+    Ok((alone >= SAMPLE * 9 / 10).then(|| {
+        format!(
+            "the kernel is nearly the identity matrix, so the model will give almost all new \
+             rows the same answer; scale X or lower gamma (-g, now {:.3e})",
+            kernel.gamma
+        )
+    }))
 }
