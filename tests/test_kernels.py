@@ -1,6 +1,7 @@
 """Combined kernels and kernel functions, held to their precomputed matrices."""
 
 import pickle
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,22 @@ def test_a_combination_survives_files_and_pickles_and_libsvm_refuses_it(tmp_path
     assert svm_load_model(str(tmp_path / "mixed.model")) is None
     with pytest.raises(ValueError, match="combined kernel"):
         model.save(tmp_path / "mixed.mat")
+
+
+def test_a_combination_shows_its_structure():
+    kernel = 2 * (Linear() + Cosine()) * (0.5 * Cosine()) + Linear()
+    assert repr(kernel) == "2 * (Linear() + Cosine()) * 0.5 * Cosine() + Linear()"
+
+
+def test_the_longest_sum_works_and_a_longer_one_is_refused():
+    y, X = sample(30)
+    kernel = sum([Linear()] * 500)
+    assert_allclose(kernel(X), 500 * X @ X.T)
+    assert repr(kernel) == " + ".join(["Linear()"] * 500)
+    loaded = SVC.from_model(svmtrain(y, X, "-q -c 0.001", kernel=kernel)).kernel
+    assert {kernel} == {loaded, pickle.loads(pickle.dumps(kernel)), deepcopy(kernel)}
+    with pytest.raises(ValueError, match="1000 kernels, parameters and operators"):
+        sum([RBF()] * 5000)
 
 
 def test_format_1_keeps_loading():

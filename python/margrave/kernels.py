@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import chain
 from math import isfinite
 from numbers import Real
 from typing import Any, ClassVar
@@ -16,6 +17,9 @@ from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, shape_of
 
 __all__ = ["RBF", "Cosine", "Kernel", "Linear", "NormProduct", "Polynomial", "Sigmoid"]
+
+# The longest formula that the core reads.
+_MOST_WORDS = 1000
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Kernel:
         return _core.kernel_matrix(self._formula(shape_of(a)[1]), a, b, as_threads(threads))
 
     def __add__(self, other: Kernel) -> Kernel:
-        return _Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+        return _Sum._of(self, other) if isinstance(other, Kernel) else NotImplemented
 
     def __radd__(self, other: object) -> Kernel:
         # The built-in `sum` starts from 0.
@@ -55,11 +59,11 @@ class Kernel:
 
     def __mul__(self, other: Kernel | float) -> Kernel:
         if isinstance(other, Kernel):
-            return _Product(self, other)
+            return _Product._of(self, other)
         if not isinstance(other, Real):
             return NotImplemented
         _check_number("a kernel's weight", other, signed=False)
-        return _Scaled(float(other), self)
+        return _Scaled._of(float(other), self)
 
     __rmul__ = __mul__
 
@@ -72,8 +76,7 @@ class Kernel:
     def _formula(self, width: int) -> str:
         """The core's text for this kernel, on data with `width` columns."""
         values = self._settings(width).values()
-        words = (v._formula(width) if isinstance(v, Kernel) else repr(float(v)) for v in values)
-        return " ".join([self._word, *words])
+        return " ".join([self._word, *(repr(float(value)) for value in values)])
 
     def _flags(self, width: int) -> str | None:
         """LIBSVM's flags for this kernel, if there are any. To them, a gamma of 0 is automatic."""
@@ -137,49 +140,71 @@ class NormProduct(Kernel):
     _word = "norm_product"
 
 
-@dataclass(frozen=True)
-class _Scaled(Kernel):
-    weight: float
-    kernel: Kernel
+@dataclass(frozen=True, repr=False)
+class _Combination(Kernel):
+    """Held flat, since copying, comparing or pickling a deep tree would exhaust the stack."""
+
+    # Operators, weights and simple kernels, in prefix order.
+    terms: tuple[str | float | Kernel, ...]
+
+    @classmethod
+    def _of(cls, *operands: float | Kernel) -> Kernel:
+        parts = (part.terms if isinstance(part, _Combination) else [part] for part in operands)
+        terms: tuple[str | float | Kernel, ...] = (cls._word, *chain.from_iterable(parts))
+        parameters = sum(len(vars(term)) for term in terms if isinstance(term, Kernel))
+        if len(terms) + parameters > _MOST_WORDS:
+            raise ValueError(
+                f"a combined kernel may have {_MOST_WORDS} kernels, parameters and operators at "
+                "most; write a larger one as a function"
+            )
+        return cls(terms)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Earlier pickles hold the two operands.
+        vars(self).update(state if "terms" in state else vars(self._of(*state.values())))
+
+    def __repr__(self) -> str:
+        # Each operand's text on its own, and as a factor.
+        stack: list[tuple[str, str]] = []
+        for term in reversed(self.terms):
+            if term == _Sum._word:
+                text = f"{stack.pop()[0]} + {stack.pop()[0]}"
+            elif isinstance(term, str):
+                text = f"{stack.pop()[1]} * {stack.pop()[1]}"
+            else:
+                text = repr(term) if isinstance(term, Kernel) else f"{term:g}"
+            stack.append((text, f"({text})" if term == _Sum._word else text))
+        return stack[0][0]
+
+    def _formula(self, width: int) -> str:
+        return " ".join(t._formula(width) if isinstance(t, Kernel) else str(t) for t in self.terms)
+
+
+class _Scaled(_Combination):
     _word = "scale"
 
-    def __repr__(self) -> str:
-        return f"{self.weight:g} * {_factor(self.kernel)}"
 
-
-@dataclass(frozen=True)
-class _Sum(Kernel):
-    left: Kernel
-    right: Kernel
+class _Sum(_Combination):
     _word = "sum"
 
-    def __repr__(self) -> str:
-        return f"{self.left} + {self.right}"
 
-
-@dataclass(frozen=True)
-class _Product(Kernel):
-    left: Kernel
-    right: Kernel
+class _Product(_Combination):
     _word = "product"
-
-    def __repr__(self) -> str:
-        return f"{_factor(self.left)} * {_factor(self.right)}"
 
 
 def _from_words(words: Iterator[str]) -> Kernel:
-    """The kernel at the start of a formula that the core has checked."""
-    word = next(words)
-    [kind] = (kind for kind in Kernel.__subclasses__() if kind._word == word)
-    readers: dict[object, Any] = {
-        "Kernel": lambda: _from_words(words),
-        "int": lambda: int(next(words)),
-    }
-    return kind(*(readers.get(field.type, lambda: float(next(words)))() for field in fields(kind)))
-
-
-def _factor(kernel: Kernel) -> str:
-    return f"({kernel})" if isinstance(kernel, _Sum) else repr(kernel)
+    """The kernel of a formula that the core has checked."""
+    simple = {kind._word: kind for kind in (Linear, Polynomial, RBF, Sigmoid, Cosine, NormProduct)}
+    combined = {kind._word: kind for kind in (_Scaled, _Sum, _Product)}
+    terms: list[Any] = []
+    for word in words:
+        if kind := simple.get(word):
+            readers = (int if field.name == "degree" else float for field in fields(kind))
+            terms.append(kind(*(read(next(words)) for read in readers)))
+        else:
+            terms.append(word if word in combined else float(word))
+    kernel: Kernel = combined[terms[0]](tuple(terms)) if terms[1:] else terms[0]
+    return kernel
 
 
 def _check_number(name: str, value: object, signed: bool) -> None:
