@@ -1,6 +1,7 @@
 """The mathematics of support vector machines in plain NumPy, sharing no code with margrave."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,43 +54,39 @@ def decisions(model, X):
     return kernel(X, model.SVs, *model.Parameters[1:]) @ coefficients(model) - model.rho
 
 
-def functions(model, y, X):
-    """For each decision function: its training rows, their targets, b, Kb and rho."""
-    X, support, columns = dense(X), model.sv_indices - 1, coefficients(model)
-    b = np.zeros((len(X), columns.shape[1]))
-    b[support] = columns
-    products = kernel(X, X[support], *model.Parameters[1:]) @ columns
-    if model.Parameters[0] > NU_SVC:
-        yield np.arange(len(y)), y, b[:, 0], products[:, 0], model.rho[0]
-        return
-    for f, (plus, minus) in enumerate(combinations(model.Label, 2)):
-        rows = np.flatnonzero((y == plus) | (y == minus))
-        yield rows, np.where(y[rows] == plus, 1, -1), b[rows, f], products[rows, f], model.rho[f]
+class Function(NamedTuple):
+    """One decision function `Kb - rho`, on its own training rows."""
 
+    svm_type: int
+    rows: np.ndarray
+    targets: np.ndarray
+    b: np.ndarray
+    Kb: np.ndarray
+    rho: float
 
-def objectives(model, y, X, epsilon=0.1):
-    def objective(t, b, Kb):
+    def objective(self, epsilon=0.1):
+        t, b = self.targets, self.b
         linear = {C_SVC: -t @ b, EPSILON_SVR: epsilon * abs(b).sum() - t @ b, NU_SVR: -t @ b}
-        return b @ Kb / 2 + linear.get(model.Parameters[0], 0)
+        return b @ self.Kb / 2 + linear.get(self.svm_type, 0)
 
-    return [objective(t, b, Kb) for _, t, b, Kb, _ in functions(model, y, X)]
+    def scale(self, nu, total_weight):
+        """nu-SVC divides its solution, and so its tolerance, by the margin."""
+        return abs(self.b).sum() / (nu * total_weight) if self.svm_type == NU_SVC else 1.0
 
-
-def kkt_gap(model, y, X, C=1.0, nu=0.5, epsilon=0.1, weights=None):
-    """Checks that the model is feasible, and returns its worst violation in the units of -e."""
-    svm_type, worst = model.Parameters[0], 0.0
-    for rows, t, b, Kb, rho in functions(model, y, X):
+    def gap(self, C, nu, epsilon, weights=None):
+        """Checks that b is feasible, and returns its worst violation in the units of -e."""
+        svm_type, rows, t, b, Kb, rho = self
         w = np.ones(len(rows)) if weights is None else weights[rows]
-        size = abs(b).sum()
-        # nu-SVC divides its solution, and so its tolerance, by the margin.
-        scale = size / (nu * w.sum()) if svm_type == NU_SVC else 1.0
+        size, scale = abs(b).sum(), self.scale(nu, w.sum())
         bound = w * (scale if svm_type in (NU_SVC, ONE_CLASS) else C)
         signs = t if svm_type <= NU_SVC else np.ones(len(b))
         lower = -bound if svm_type >= EPSILON_SVR else np.minimum(signs * bound, 0)
         upper = np.maximum(signs * bound, 0)
         slack = 1e-11 * bound
         assert np.all((lower - slack <= b) & (b <= upper + slack))
-        assert abs(b.sum() - (nu * w.sum() if svm_type == ONE_CLASS else 0)) <= 1e-9 * size
+        # A coefficient of nu-SVR is the difference of two variables, which may be far larger.
+        drift = 1e-9 * size + (slack.sum() if svm_type == NU_SVR else 0)
+        assert abs(b.sum() - (nu * w.sum() if svm_type == ONE_CLASS else 0)) <= drift
 
         can_rise, can_fall = b < upper - slack, b > lower + slack
         error = Kb - rho - (0 if svm_type == ONE_CLASS else t)
@@ -106,8 +103,29 @@ def kkt_gap(model, y, X, C=1.0, nu=0.5, epsilon=0.1, weights=None):
         high = (error + np.where(b > 0, tube, -tube))[can_fall].max(initial=-np.inf)
         # The nu types have two groups of variables, each of which may use the whole tolerance.
         groups = 2 if svm_type in (NU_SVC, NU_SVR) else 1
-        worst = max(worst, max(high, -low, (high - low) / groups) / scale)
-    return worst
+        return max(high, -low, (high - low) / groups) / scale
+
+
+def functions(model, y, X):
+    X, support, columns = dense(X), model.sv_indices - 1, coefficients(model)
+    svm_type, b = int(model.Parameters[0]), np.zeros((len(X), columns.shape[1]))
+    b[support] = columns
+    products = kernel(X, X[support], *model.Parameters[1:]) @ columns
+    if svm_type > NU_SVC:
+        yield Function(svm_type, np.arange(len(y)), y, b[:, 0], products[:, 0], model.rho[0])
+        return
+    for f, (plus, minus) in enumerate(combinations(model.Label, 2)):
+        rows = np.flatnonzero((y == plus) | (y == minus))
+        signs = np.where(y[rows] == plus, 1, -1)
+        yield Function(svm_type, rows, signs, b[rows, f], products[rows, f], model.rho[f])
+
+
+def objectives(model, y, X, epsilon=0.1):
+    return [function.objective(epsilon) for function in functions(model, y, X)]
+
+
+def kkt_gap(model, y, X, C=1.0, nu=0.5, epsilon=0.1, weights=None):
+    return max(function.gap(C, nu, epsilon, weights) for function in functions(model, y, X))
 
 
 def density_marks(ascending, below):
