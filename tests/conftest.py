@@ -10,6 +10,8 @@ import margrave
 
 pytest.register_assert_rewrite("reference")
 
+import interfaces  # noqa: E402 (it imports `reference`)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -55,3 +57,9 @@ def run_python():
 def in_scratch(tmp_path, monkeypatch):
     """Makes an empty folder the current one."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=interfaces.ALL)
+def fit(request, in_scratch):
+    """Each interface in turn."""
+    return request.param

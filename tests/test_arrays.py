@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import reference
+from interfaces import Estimators, with_arrays
 from margrave import load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, assert_same_model, with_serials
@@ -18,14 +19,12 @@ X = rng.integers(1, 6, (70, 5)) * (rng.random((70, 5)) < 0.6).astype(float)
 y = targets(X, C_SVC, 3)
 
 
-def assert_same_result(given, plain=X, labels=y):
+def assert_same_result(fit, given, plain=X, labels=y):
     before = pickle.dumps(getattr(given, "indices", None)), reference.dense(given).copy()
-    for options in ["-q", "-q -t 0", "-q -t 1 -d 2"]:
-        model, expected = svmtrain(labels, given, options), svmtrain(y, plain, options)
-        assert_same_model(model, expected)
-        found = svmpredict(labels, given, model, "-q")
-        for a, b in zip(found, svmpredict(y, plain, expected, "-q"), strict=True):
-            assert_array_equal(a, b)
+    for options in ["-g 0.2", "-t 0 -c 0.1", "-t 1 -d 2 -g 0.02"]:
+        found, expected = fit(labels, given, options), fit(y, plain, options)
+        assert_same_model(found.model, expected.model)
+        assert_array_equal(found.decisions(given), expected.decisions(plain))
     assert pickle.dumps(getattr(given, "indices", None)) == before[0]
     assert_array_equal(reference.dense(given), before[1])
 
@@ -53,59 +52,70 @@ FORMS = {
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_dense_forms(name):
-    assert_same_result(FORMS[name](X), labels=FORMS[name](y))
+@with_arrays
+def test_dense_forms(fit, name):
+    assert_same_result(fit, FORMS[name](X), labels=FORMS[name](y))
 
 
-def test_bytes_flags_and_float32():
-    assert_same_result(X.astype(np.uint8) * 2, X * 2)
-    assert_same_result(X > 2, (X > 2).astype(float))
+@with_arrays
+def test_bytes_flags_and_float32(fit):
+    assert_same_result(fit, X.astype(np.uint8) * 2, X * 2)
+    assert_same_result(fit, X > 2, (X > 2).astype(float))
     single = toy(70)[1].astype(np.float32)
-    assert_same_result(single, single.astype(float))
+    assert_same_result(fit, single, single.astype(float))
 
 
-def test_memory_mapped(tmp_path):
+@with_arrays
+def test_memory_mapped(fit, tmp_path):
     np.save(tmp_path / "X.npy", X)
-    assert_same_result(np.load(tmp_path / "X.npy", mmap_mode="r"))
+    assert_same_result(fit, np.load(tmp_path / "X.npy", mmap_mode="r"))
 
 
 @pytest.mark.parametrize("labels", [y[:, None], y[None], tuple(y), pd.Series(y, dtype="category")])
-def test_forms_of_labels(labels):
-    assert_same_result(X, labels=labels)
+@with_arrays
+def test_forms_of_labels(fit, labels):
+    assert_same_result(fit, X, labels=labels)
 
 
 @pytest.mark.parametrize("name", ["csr", "csc", "coo", "lil", "dok", "bsr"])
 @pytest.mark.parametrize("kind", ["array", "matrix"])
-def test_sparse_formats(name, kind):
-    assert_same_result(getattr(sparse, f"{name}_{kind}")(X))
+@with_arrays
+def test_sparse_formats(fit, name, kind):
+    assert_same_result(fit, getattr(sparse, f"{name}_{kind}")(X))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float32, np.int64])
-def test_sparse_values_of_other_types(dtype):
-    assert_same_result(sparse.csr_array(X.astype(dtype)))
+@with_arrays
+def test_sparse_values_of_other_types(fit, dtype):
+    assert_same_result(fit, sparse.csr_array(X.astype(dtype)))
 
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])
 @pytest.mark.parametrize("columns", [[0, 1, 2, 3, 4], [4, 2, 0, 3, 1], [0, 1, 2, 3, 4] * 2])
-def test_csr_with_explicit_zeros_and_unsorted_or_repeated_indices(index, columns):
+@with_arrays
+def test_csr_with_explicit_zeros_and_unsorted_or_repeated_indices(fit, index, columns):
     values = X[:, columns].ravel() * 5 / len(columns)
     parts = values, np.tile(columns, 70).astype(index), np.arange(71, dtype=index) * len(columns)
-    assert_same_result(sparse.csr_array(parts, shape=X.shape))
+    assert_same_result(fit, sparse.csr_array(parts, shape=X.shape))
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
 @pytest.mark.parametrize("kind", range(5))
-def test_values_that_are_not_finite_are_located(bad, form, kind):
+@with_arrays
+def test_values_that_are_not_finite_are_located(fit, bad, form, kind):
     clean = with_serials(X @ X.T) if kind == reference.PRECOMPUTED else X
-    model = svmtrain(y, clean, f"-q -t {kind}")
+    fitted = fit(y, clean, f"-t {kind} -c 0.01")
+    # An estimator's precomputed kernel has no column of serial numbers.
+    numberless = fit is Estimators and kind == reference.PRECOMPUTED
+    form, column = (np.asarray, 2) if numberless else (form, 3)
     for row in [1, 41, 69]:
         dirty = clean.copy()
         dirty[row, 3] = bad
-        with pytest.raises(ValueError, match=f"row {row}, column 3"):
-            svmtrain(y, form(dirty), f"-t {kind}")
-        with pytest.raises(ValueError, match=f"row {row}, column 3"):
-            svmpredict(y, form(dirty), model)
+        with pytest.raises(ValueError, match=f"row {row}, column {column}"):
+            fit(y, form(dirty), f"-t {kind}")
+        with pytest.raises(ValueError, match=f"row {row}, column {column}"):
+            fitted.labels(form(dirty))
 
 
 def test_missing_values_are_located():
@@ -125,7 +135,7 @@ def test_missing_values_are_located():
     ("labels", "matrix", "error", "message"),
     [
         (y[:-1], X, ValueError, "y has 69 values, but X has 70 rows"),
-        (X, y, ValueError, "y must be a vector"),
+        (X, X, ValueError, "y must be a vector"),
         (y, X[:, 0], ValueError, "X must have two dimensions"),
         (y, X[None], ValueError, "X must have two dimensions"),
         (y, sparse.coo_array(y), ValueError, "X must have two dimensions"),
@@ -160,9 +170,10 @@ def test_no_rows_to_predict(form):
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("width", [4, 6])
-def test_dense_rows_of_another_width_are_refused(form, width):
-    with pytest.raises(ValueError, match=f"X has {width} columns.*trained on 5"):
-        svmpredict(None, np.ones((2, width)), svmtrain(y, form(X)))
+@with_arrays
+def test_dense_rows_of_another_width_are_refused(fit, form, width):
+    with pytest.raises(ValueError, match=f"X has {width} (columns|features).* 5"):
+        fit(y, form(X)).labels(np.ones((2, width)))
 
 
 @pytest.mark.parametrize("kind", range(4))

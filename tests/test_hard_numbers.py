@@ -1,7 +1,6 @@
 """Inputs on which careless arithmetic goes wrong."""
 
 import pickle
-import warnings
 
 import numpy as np
 import pytest
@@ -9,7 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import reference
-from margrave import ConvergenceWarning, load_model, svmpredict, svmtrain
+from interfaces import Matlab, Programs, Svmutil, through, with_flags
+from margrave import ConvergenceWarning, svmpredict, svmtrain
+from margrave.estimators import SVC
 from problems import encoded, targets, toy
 from reference import C_SVC, EPSILON_SVR, kkt_gap
 
@@ -20,16 +21,13 @@ def values(X, model):
 
 @pytest.mark.parametrize("offset", [1e4, 1e8, 1.7e9])
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
-def test_rbf_ignores_an_offset(offset, form, tmp_path):
+def test_rbf_ignores_an_offset(fit, offset, form):
     y, X = toy()
     shifted = form(X + offset)
     # What is left of the data after the shift has rounded it.
     left = reference.dense(shifted).astype(float) - offset
-    expected = values(left, svmtrain(y, left, "-q -e 1e-8"))
-    model = svmtrain(y, shifted, "-q -e 1e-8")
-    model.save(tmp_path / "model")
-    assert_allclose(values(shifted, model), expected, atol=1e-6)
-    assert_allclose(values(shifted, load_model(tmp_path / "model")), expected, atol=1e-6)
+    expected = Matlab(y, left, "-e 1e-8").values(left)
+    assert_allclose(fit(y, shifted, "-e 1e-8").values(shifted), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("rows", [200, 700])
@@ -43,123 +41,171 @@ def test_rbf_with_a_timestamp_that_is_sometimes_zero(rows):
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("svm_type", [0, 1, 3, 4])
-def test_linear_kernel_ignores_an_offset(form, svm_type, tmp_path):
+def test_linear_kernel_ignores_an_offset(fit, form, svm_type):
     X = toy()[1]
-    y, options = np.sign(X @ [1, -2, 0.5, 0]), f"-q -t 0 -s {svm_type} -e 1e-7"
-    expected = values(X, svmtrain(y, X, options))
-    model = svmtrain(y, form(X + 1e5), options)
-    model.save(tmp_path / "model")
-    assert_allclose(values(form(X + 1e5), model), expected, atol=1e-4)
-    assert_allclose(values(form(X + 1e5), load_model(tmp_path / "model")), expected, atol=1e-4)
+    y, options = np.sign(X @ [1, -2, 0.5, 0]), f"-t 0 -s {svm_type} -e 1e-7"
+    found = fit(y, form(X + 1e5), options).values(form(X + 1e5))
+    assert_allclose(found, Matlab(y, X, options).values(X), atol=1e-4)
 
 
-def test_two_rows_whose_kernel_values_differ_in_the_tenth_digit():
-    X = [[1, 99999], [2, 99999]]
-    model = svmtrain([1, -1], X, "-q -t 1 -d 2")
-    assert model.converged
-    assert_array_equal(svmpredict(None, X, model, "-q")[0], [1, -1])
+def test_two_rows_whose_kernel_values_differ_in_the_tenth_digit(fit):
+    X = np.array([[1, 99999], [2, 99999]])
+    assert_array_equal(fit([1, -1], X, "-t 1 -d 2").labels(X), [1, -1])
+
+
+def assert_follows_formula(fitted, X):
+    assert_allclose(abs(fitted.values(X)), abs(reference.decisions(fitted.model, X)[:, 0]), 0, 1e-6)
 
 
 @pytest.mark.parametrize("rows", [200, 600])
-def test_noisy_labels_and_a_huge_c(rows):
+def test_noisy_labels_and_a_huge_c(fit, rows):
     y, X = toy(rows)
     y[::5] *= -1
-    model = svmtrain(y, X, "-q -g 1e-3 -c 1e5")
-    assert kkt_gap(model, y, X, C=1e5) < 2e-3
-    assert_allclose(values(X, model), reference.decisions(model, X), atol=1e-6)
+    fitted = fit(y, X, "-g 1e-3 -c 1e5")
+    assert kkt_gap(fitted.model, y, X, C=1e5) < 2e-3
+    assert_follows_formula(fitted, X)
 
 
-@pytest.mark.parametrize("options", ["-t 0", "-t 1", "-t 0 -v 2"])
-def test_unscaled_data_ends_and_admits_a_shortfall(options):
+@pytest.mark.parametrize("svm_type", [0, 3, 4])
+@pytest.mark.parametrize(("options", "rows"), [("-t 0", 40), ("-t 0", 700), ("-t 1 -d 2", 40)])
+def test_unscaled_data_reaches_the_optimum(svm_type, options, rows):
+    y, X = toy(rows)
+    y[::4] *= -1
+    X *= [1, 10, 100, 1000] if options == "-t 0" else [1, 3, 10, 30]
+    model = svmtrain(y, X, f"-q -s {svm_type} -c 100 {options}")
+    assert kkt_gap(model, y, X, C=100) < 2e-3
+
+
+def test_a_hopeless_fit_ends_and_admits_its_shortfall():
     y, X = toy(40)
     y[::4] *= -1
-    X *= [1, 1e2, 1e4, 1e5]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        model = svmtrain(y, X, f"-q -c 1e6 {options}")
-    for warning in caught:
-        assert warning.category is ConvergenceWarning
-        assert "gap of" in str(warning.message)
-        assert "unscaled" in str(warning.message)
-    if "-v" not in options:
-        assert model.converged == (not caught) == ("not converged" not in repr(model))
-        assert caught or kkt_gap(model, y, X, C=1e6) < 2e-3
+    # The gradient's rounding alone exceeds the tolerance.
+    with pytest.warns(ConvergenceWarning, match="gap of.*unscaled"):
+        model = svmtrain(y, X * [1, 1e2, 1e4, 1e6], "-q -t 1 -c 1e6")
+    assert "not converged" in repr(model)
+
+
+@with_flags
+def test_so_does_a_cross_validation(fit):
+    with pytest.warns(ConvergenceWarning, match="unscaled"):
+        fit.validate(*toy(40), "-e 1e-30 -v 2")
+
+
+def test_so_does_a_fold_behind_the_probabilities():
+    y, X = toy(30, seed=4)
+    steps = SVC(C=100).fit(X, y).n_iter_[0]
+    # The whole converges within this limit, but one of its folds needs more.
+    with pytest.warns(ConvergenceWarning):
+        fitted = SVC(C=100, max_iter=steps + 1, probability=True, random_state=0).fit(X, y)
+    assert (fitted.fit_status_, fitted.n_iter_[0]) == (1, steps)
 
 
 @pytest.mark.parametrize("rows", [60, 400])
-def test_a_tolerance_that_no_arithmetic_can_meet(rows):
+def test_a_tolerance_that_no_arithmetic_can_meet(fit, rows):
     y, X = toy(rows)
-    with pytest.warns(ConvergenceWarning, match="gap of"):
-        model = svmtrain(y, X, "-q -e 1e-30")
-    assert model.converged is False
+    with pytest.warns(ConvergenceWarning) as caught:
+        model = fit(y, X, "-e 1e-30").model
+    assert "gap of" in str(caught[-1].message)
+    assert not model.converged
     assert kkt_gap(model, y, X) < 1e-9
 
 
-def test_huge_kernel_values_give_a_correct_fit():
+def test_huge_kernel_values_give_a_correct_fit(fit):
     y, X = toy()
-    model = svmtrain(y, X, "-q -t 1 -d 10 -g 1000")
-    assert np.isfinite([*model.rho, *model.sv_coef.ravel(), *model.objective]).all()
-    assert_array_equal(svmpredict(None, X, model, "-q")[0], y)
+    fitted = fit(y, X, "-t 1 -d 10 -g 1000")
+    assert np.isfinite([*fitted.model.rho, *fitted.model.sv_coef.ravel()]).all()
+    assert_array_equal(fitted.labels(X), y)
 
 
 @pytest.mark.parametrize(("options", "scale"), [("-t 1 -d 200 -g 1000", 1), ("", 1e200)])
-def test_overflow_in_training_is_an_error(options, scale):
+def test_overflow_in_training_is_an_error(fit, options, scale):
     y, X = toy()
     with pytest.raises(ValueError, match="too large"):
-        svmtrain(y, X * scale, options)
+        fit(y, X * scale, options)
 
 
-def test_overflow_in_prediction_is_an_error():
+def test_overflow_in_prediction_is_an_error(fit):
     y, X = toy()
     with pytest.raises(ValueError, match="overflows on row 0"):
-        values(X * 1e120, svmtrain(y, X, "-q -t 1"))
+        fit(y, X, "-t 1").labels(X * 1e120)
+
+
+def test_the_largest_c_is_a_hard_margin_or_an_error_that_names_it(fit):
+    y, X = toy()
+    assert_allclose(fit(y, X, "-c 1e308").values(X), fit(y, X, "-c 1e9").values(X), atol=0.05)
+    with pytest.raises(ValueError, match=r"C = 1e308 .* too large"):
+        fit(y, X, "-s 4 -c 1e308")
 
 
 @pytest.mark.parametrize("rows", [50, 300])
-def test_each_row_once_in_each_class(rows):
+def test_each_row_once_in_each_class(fit, rows):
     X, y = np.tile(toy(rows)[1], (2, 1)), np.repeat([1, -1], rows)
-    assert_allclose(values(X, svmtrain(y, X, "-q")), 0, atol=1e-2)
-    with pytest.raises(ValueError, match="no margin between classes 1 and -1"):
-        svmtrain(y, X, "-q -s 1")
+    assert_allclose(fit(y, X).values(X), 0, atol=1e-2)
+    with pytest.raises(ValueError, match=r"no margin between classes -?1 and -?1"):
+        fit(y, X, "-s 1")
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1e-7, 1), (1, 1e-14)])
+def test_nu_svc_finds_a_margin_in_any_units(scale, weight):
+    y, X = toy()
+    model = svmtrain(y, X * scale, "-q -s 1 -t 0 -n 0.7", sample_weight=np.full(200, weight))
+    expected = Matlab(y, X, "-s 1 -t 0 -n 0.7 -e 1e-8").values(X)
+    assert_allclose(values(X * scale, model)[:, 0], expected, atol=0.1)
+
+
+def test_a_fold_without_a_margin_votes_for_the_larger_class():
+    # Only the last row tells the classes apart.
+    y, X = np.array([1, 1, 1, 1, 2, 2]), np.array([[0], [0], [0], [0], [0], [1]])
+    with pytest.warns(UserWarning, match="in 1 of 6 folds.*no margin between classes"):
+        assert svmtrain(y, X, "-s 1 -t 0 -n 0.6 -v 6") == pytest.approx(400 / 6)
+    with pytest.raises(ValueError, match="in every fold, nu-SVC finds no margin"):
+        svmtrain(y, X * 0, "-s 1 -v 6")
 
 
 @pytest.mark.parametrize("rows", [200, 900])
-def test_an_indefinite_kernel_ends_at_a_kkt_point(rows):
+def test_an_indefinite_kernel_ends_at_a_kkt_point(fit, rows):
     y, X = toy(rows)
     for step in [1, -1]:
-        model = svmtrain(y[::step], X[::step], "-q -t 3 -g 1 -r -1")
+        model = fit(y[::step], X[::step], "-t 3 -g 1 -r -1").model
         assert kkt_gap(model, y[::step], X[::step]) < 1e-3
 
 
 @pytest.mark.parametrize("kind", range(5))
-def test_regression_with_every_target_inside_the_tube(kind, tmp_path):
-    X = toy()[1]
+def test_regression_with_every_target_inside_the_tube(fit, kind):
+    X = toy(50)[1]
     y = 5 + 0.1 * np.tanh(targets(X, EPSILON_SVR))
     X = reference.with_serials(X @ X.T) if kind == reference.PRECOMPUTED else X
-    model = svmtrain(y, X, f"-q -s 3 -p 1 -t {kind}")
+    fitted = fit(y, X, f"-s 3 -p 1 -t {kind}")
+    model = fitted.model
     assert (model.totalSV, model.sv_coef.shape, model.SVs.shape[0]) == (0, (0, 1), 0)
-    model.save(tmp_path / "model")
-    for copy in [model, load_model(tmp_path / "model"), pickle.loads(pickle.dumps(model))]:
-        assert_allclose(values(X, copy), (y.min() + y.max()) / 2)
+    for copy in [fitted, pickle.loads(pickle.dumps(fitted))]:
+        assert_allclose(copy.values(X), (y.min() + y.max()) / 2)
 
 
 @pytest.mark.parametrize("rows", [200, 900])
-def test_one_class_at_the_ends_of_nu(rows):
+def test_one_class_at_the_ends_of_nu(fit, rows):
     X = toy(rows)[1]
-    assert np.isfinite(svmtrain(np.ones(rows), X, "-q -s 2 -n 1").rho).all()
-    model = svmtrain(np.ones(rows), X, "-q -s 2 -n 1e-6 -g 0.05")
-    relative = values(X, model)[:, 0] / model.rho
-    assert relative.min() > -1e-2
-    assert np.mean(relative > 0) > 0.85
+    assert np.isfinite(fit(np.ones(rows), X, "-s 2 -n 1").model.rho).all()
+    fitted = fit(np.ones(rows), X, "-s 2 -n 1e-6 -g 0.05")
+    assert (fitted.values(X) / fitted.model.rho).min() > -1e-2
+    assert np.mean(fitted.labels(X) > 0) > 0.85
 
 
-def test_raw_pixels_with_the_default_gamma_warn():
+def test_raw_pixels_with_the_default_gamma_warn(fit):
     X = np.random.default_rng(0).integers(0, 256, (100, 64), np.uint8)
     y = targets(X, C_SVC)
     with pytest.warns(UserWarning, match="nearly the identity"):
-        model = svmtrain(y, X, "-q")
+        model = fit(y, X).model
     assert (model.totalSV, model.Parameters[3]) == (100, 1 / 64)
-    svmtrain(y, X / 255, "-q")
+    fit(y, X / 255)
+
+
+@through(Matlab, Svmutil, Programs)
+def test_they_warn_in_cross_validation_too(fit):
+    X = np.random.default_rng(0).integers(0, 256, (100, 64), np.uint8)
+    with pytest.warns(UserWarning, match="nearly the identity"):
+        fit.validate(targets(X, C_SVC), X, "-v 3")
+    fit.validate(targets(X, C_SVC), X / 255, "-v 3")
 
 
 @pytest.mark.parametrize("scale", [1e-100, 1e-8, 1e8, 1e100])

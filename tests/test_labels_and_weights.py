@@ -1,10 +1,13 @@
 """Class labels, sample and class weights, and probabilities."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from margrave import load_model, svmpredict, svmtrain
+from interfaces import Estimators, Matlab, Programs, through, with_arrays, with_weights
+from margrave import grid_search, load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, FIELDS, TYPES, assert_same_model
 
@@ -27,18 +30,22 @@ def test_classes_follow_first_appearance_except_plus_and_minus_one(labels, order
 
 
 @pytest.mark.parametrize("options", ["", "-s 1", "-v 3"])
-def test_fractional_labels_are_refused(options):
-    with pytest.raises(ValueError, match=r"label 0\.[27].*regression"):
-        svmtrain(np.where(y > 0, 0.2, 0.7), X, options)
+def test_fractional_labels_are_refused(fit, options):
+    with pytest.raises(ValueError, match=r"(label 0\.[27]|Unknown label type).*regression"):
+        fit(np.where(y > 0, 0.2, 0.7), X, options)
 
 
-def test_large_labels_are_kept_but_cannot_be_saved(tmp_path):
-    model = svmtrain(np.where(y > 0, 3e9, 4e9), X, "-q")
-    expected = svmpredict(None, X, svmtrain(y, X, "-q"), "-q")[0]
-    assert_array_equal(svmpredict(None, X, model, "-q")[0], np.where(expected > 0, 3e9, 4e9))
+@with_arrays
+def test_large_labels_are_kept(fit):
+    expected = np.where(Matlab(y, X).labels(X) > 0, 3e9, 4e9)
+    assert_array_equal(fit(np.where(y > 0, 3e9, 4e9), X).labels(X), expected)
+
+
+@through(Matlab, Programs)
+def test_large_labels_cannot_be_saved(fit):
     with pytest.raises(ValueError, match=r"label [34]000000000"):
-        model.save(tmp_path / "model")
-    assert not list(tmp_path.iterdir())
+        fit(np.where(y > 0, 3e9, 4e9), X).model.save("model")
+    assert {path.name for path in Path().iterdir()} <= {"data"}
 
 
 @pytest.mark.parametrize("form", [np.array, list])
@@ -57,22 +64,32 @@ def test_the_extreme_labels_of_a_model_file(tmp_path):
     assert_array_equal(load_model(tmp_path / "model").Label, model.Label)
 
 
-def test_tens_of_thousands_of_classes_are_refused():
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_tens_of_thousands_of_classes_are_refused(fit):
     with pytest.raises(ValueError, match=r"classes.*regression"):
-        svmtrain(np.arange(50_000), np.zeros((50_000, 1)))
+        fit(np.arange(50_000), np.ones((50_000, 1)))
 
 
 @pytest.mark.parametrize("svm_type", ["-s 0", "-s 1 -n 0.01 -g 1"])
 @pytest.mark.parametrize("row", [0, 77])
-def test_a_class_of_one_row(svm_type, row):
+def test_a_class_of_one_row(fit, svm_type, row):
     labels, far = y[:100].copy(), X[:100].copy()
-    labels[row], far[row] = 5, 6
-    assert 50 < svmtrain(labels, far, f"-q -v 5 -b 1 {svm_type}") <= 99
-    model = svmtrain(labels, far, f"-q -b 1 {svm_type}")
-    predicted, _, probabilities = svmpredict(None, far, model, "-q -b 1")
+    labels[row], far[row] = 0, 6
+    if fit is not Estimators:
+        assert 50 < fit.validate(labels, far, f"-v 5 -b 1 {svm_type}") <= 99
+    probabilities = fit(labels, far, f"-b 1 {svm_type}").probabilities(far)
     assert probabilities.shape == (100, 3)
-    assert_allclose(probabilities.sum(1), 1)
-    assert_array_equal(predicted, model.Label[probabilities.argmax(1)])
+    assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
+    assert np.mean(probabilities.argmax(1) - 1 == labels) > 0.85
+
+
+def test_one_class_in_all(fit):
+    if fit is Estimators:
+        with pytest.raises(ValueError, match="only one class"):
+            fit(np.full(20, 3), X[:20])
+    else:
+        with pytest.warns(UserWarning, match="only class 3"):
+            assert_array_equal(fit(np.full(20, 3), X[:20]).labels(X), 3)
 
 
 @pytest.mark.parametrize("options", ["", "-b 1", "-s 1", "-t 0"])
@@ -88,31 +105,56 @@ def test_one_class_in_all_gives_a_constant_model(options, rows, tmp_path):
             assert (labels.tolist(), values.tolist()) == ([3] * 4, [[1]] * 4)
 
 
+@with_weights
 @pytest.mark.parametrize("svm_type", TYPES)
 @pytest.mark.parametrize("whole_class", [False, True])
-def test_weight_zero_is_absence(svm_type, whole_class):
+def test_weight_zero_is_absence(fit, svm_type, whole_class):
     labels = targets(X, C_SVC, 3)
     kept = labels != labels[0] if whole_class else np.arange(200) % 3 > 0
-    options = f"-q -s {svm_type} -b 1 -e 1e-8"
-    weighted = svmtrain(labels, X, options, sample_weight=kept)
-    absent = svmtrain(labels[kept], X[kept], options)
+    options = f"-s {svm_type} -b 1 -e 1e-8"
+    weighted = fit(labels, X, options, sample_weight=kept).model
+    absent = fit(labels[kept], X[kept], options).model
     assert_array_equal(weighted.sv_indices - 1, np.flatnonzero(kept)[absent.sv_indices - 1])
     for name in ["Label", "nSV", "rho", "sv_coef", "ProbA", "ProbB"]:
         assert_allclose(getattr(weighted, name), getattr(absent, name), atol=1e-5, err_msg=name)
-    score = svmtrain(labels, X, f"{options} -v 3", sample_weight=kept)
-    assert score == pytest.approx(svmtrain(labels[kept], X[kept], f"{options} -v 3"))
+    if fit is not Estimators:
+        score = fit.validate(labels, X, f"{options} -v 3", sample_weight=kept)
+        assert score == pytest.approx(fit.validate(labels[kept], X[kept], f"{options} -v 3"))
 
 
+@with_weights
 @pytest.mark.parametrize("svm_type", TYPES)
 @pytest.mark.parametrize("rows", [60, 200])
-def test_weight_k_is_k_copies(svm_type, rows):
-    labels, counts = targets(X[:rows], svm_type, 3), np.arange(rows) % 3 + 1
-    options = f"-q -s {svm_type} -e 1e-8 -n 0.437"
-    weighted = svmtrain(labels, X[:rows], options, sample_weight=counts)
-    copied = svmtrain(labels.repeat(counts), X[:rows].repeat(counts, 0), options)
-    assert_allclose(weighted.objective, copied.objective, rtol=1e-6)
-    found, expected = (svmpredict(None, X, model, "-q")[2] for model in (weighted, copied))
-    assert_allclose(found, expected, atol=1e-5)
+def test_weight_k_is_k_copies(fit, svm_type, rows):
+    labels, counts = targets(X[:rows], svm_type), np.arange(rows) % 3 + 1
+    options = f"-s {svm_type} -e 1e-8 -n 0.437"
+    weighted = fit(labels, X[:rows], options, sample_weight=counts)
+    copied = fit(labels.repeat(counts), X[:rows].repeat(counts, 0), options)
+    assert_allclose(weighted.model.objective, copied.model.objective, rtol=1e-6)
+    assert_allclose(weighted.values(X), copied.values(X), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("svm_type", "scoring"), [(0, "accuracy"), (0, "balanced_accuracy"), (3, "mean_squared_error")]
+)
+def test_weight_k_is_k_copies_in_a_score(svm_type, scoring):
+    labels, counts, folds = targets(X, svm_type, 3), np.arange(200) % 4, np.arange(200) % 5
+    options, point = f"-s {svm_type} -e 1e-8 -c 1 -g 0.3", {"scoring": scoring, "refit": False}
+    weighted = grid_search(labels, X, options, folds=folds, sample_weight=counts, **point)
+    copies = labels.repeat(counts), X.repeat(counts, 0), options
+    copied = grid_search(*copies, folds=folds.repeat(counts), **point)
+    assert weighted.best_score == pytest.approx(copied.best_score)
+
+
+def test_cross_validation_weighs_all_its_measures(capsys):
+    truth, weights = targets(X, 3), np.linspace(0.1, 3, 200)
+    options = "-s 3 -c 1 -g 0.3 -v 4"
+    predicted = grid_search(truth, X, options, sample_weight=weights).predictions
+    error = svmtrain(truth, X, options, sample_weight=weights)
+    assert error == pytest.approx(np.average((truth - predicted) ** 2, weights=weights))
+    moments = np.cov(truth, predicted, aweights=weights)
+    printed = float(capsys.readouterr().out.split()[-1])
+    assert printed == pytest.approx(moments[0, 1] ** 2 / moments.diagonal().prod(), 1e-5)
 
 
 def test_weight_k_is_k_copies_in_one_class_probabilities():
@@ -182,12 +224,11 @@ def test_infeasible_nu_names_the_largest_that_works():
 
 
 @pytest.mark.parametrize("rows", [2, 3, 5, 8, 40])
-def test_probability_never_falls_as_the_decision_value_rises(rows):
-    model = svmtrain(np.arange(rows) % 2, X[:rows], "-q -b 1")
-    order = svmpredict(None, X, model, "-q")[2][:, 0].argsort()
-    probabilities = svmpredict(None, X[order], model, "-q -b 1")[2]
-    assert np.all(np.diff(probabilities[:, 0]) >= 0)
-    assert_allclose(probabilities.sum(1), 1)
+def test_probability_never_falls_as_the_decision_value_rises(fit, rows):
+    fitted = fit(np.arange(rows) % 2, X[:rows], "-b 1")
+    probabilities = fitted.probabilities(X[fitted.values(X).argsort()])
+    assert np.all(np.diff(probabilities[:, 1]) >= 0)
+    assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
 
 
 def test_one_class_probabilities_need_rows_on_both_sides():

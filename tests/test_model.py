@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from interfaces import with_arrays
 from margrave import Model, load_model, svmpredict, svmtrain
 from problems import targets, toy
 from reference import C_SVC, FIELDS, TYPES, assert_same_model
@@ -141,3 +142,16 @@ def test_stored_models_keep_loading(name):
     ]
     assert_allclose(svmpredict(None, rows, model)[2], decisions, atol=1e-8)
     assert_allclose(svmpredict(None, rows, model, "-b 1")[2], probabilities, atol=1e-8)
+
+
+@with_arrays
+def test_copies_are_identical_in_every_interface(fit):
+    fitted = fit(y, X, "-b 1")
+    joblib.dump(fitted, "dump")
+    for other in [
+        pickle.loads(pickle.dumps(fitted)),
+        copy.deepcopy(fitted),
+        joblib.load("dump", "r"),
+    ]:
+        for method in ["labels", "decisions", "probabilities"]:
+            assert_array_equal(getattr(other, method)(X), getattr(fitted, method)(X))

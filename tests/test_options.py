@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from interfaces import with_flags
 from margrave import svmpredict, svmtrain
 from problems import targets, toy
 from reference import assert_same_model, with_serials
@@ -66,6 +67,19 @@ def test_what_libsvm_would_misread_is_an_error_that_names_it(options, named):
         svmtrain(y, X, options)
 
 
+@with_flags
+@pytest.mark.parametrize("options", ["-g 1/13", "-c 2^3", "-c 8-g 0.5", "-x"])
+def test_every_interface_names_the_word(fit, options):
+    with pytest.raises(ValueError, match=re.escape(options.split()[:2][-1])):
+        fit(y, X, options)
+
+
+@with_flags
+def test_every_interface_warns_of_a_glued_flag(fit):
+    with pytest.warns(UserWarning, match='"-v3".*ignored'):
+        assert fit(y, X, "-g 0.011-v3").model.Parameters[3] == 0.011
+
+
 @pytest.mark.parametrize("value", ["0.011", "11e-3"])
 def test_a_glued_flag_is_ignored_with_a_warning(value):
     with pytest.warns(UserWarning, match='"-v3".*ignored') as caught:
@@ -109,6 +123,15 @@ def test_more_folds_than_rows_leave_one_out():
         assert svmtrain(y, X, "-v 100") == svmtrain(y, X, "-v 60")
     with pytest.raises(ValueError, match="two rows"):
         svmtrain(y[:1], X[:1], "-v 2")
+
+
+def test_every_interface_shows_the_shape_of_a_precomputed_kernel(fit):
+    K = X @ X.T
+    for wrong in [K, with_serials(K)[:, :-1]]:
+        with pytest.raises(ValueError, match=r"\(60, 6[01]\)"):
+            fit(y, wrong, "-t 4")
+    with pytest.raises(ValueError, match=r"needs \(5, (at least )?6[01]\)|expecting 60"):
+        fit(y, with_serials(K), "-t 4 -c 1e-3").labels(K[:5, :30])
 
 
 def test_precomputed_kernels_of_the_wrong_shape():
