@@ -17,7 +17,7 @@ __version__: str
 # Iterations, objective, gap, converged, support vectors, bounded ones, equivalent parameter.
 _Report: TypeAlias = tuple[int, float, float, bool, int, int, float | None]
 # Right answers, all answers, mean squared error, squared correlation.
-_Score: TypeAlias = tuple[int, int, float, float]
+_Score: TypeAlias = tuple[float, float, float, float]
 # y, X, sample weights, whether X came from a zero-based file.
 _Samples: TypeAlias = tuple[Floats, Dense | Sparse, Floats | None, bool | None]
 _Limits: TypeAlias = tuple[float, float]
@@ -154,7 +154,7 @@ def search(
     folds: int | Floats,
     threads: int | None,
     progress: Callback | None = None,
-) -> tuple[list[tuple[Floats, bool] | str], list[str]]: ...
+) -> tuple[list[tuple[Floats, _Score, bool] | str], list[str]]: ...
 def nearest_rows(
     known: Dense, new: Dense, threads: int | None
 ) -> tuple[NDArray[np.intp], Floats]: ...

@@ -73,7 +73,7 @@ def prediction_result(score: _Score, regression: bool) -> list[str]:
             f"Mean squared error = {error:g} (regression)",
             f"Squared correlation coefficient = {correlation:g} (regression)",
         ]
-    return [f"Accuracy = {percent(score):g}% ({right}/{count}) (classification)"]
+    return [f"Accuracy = {percent(score):g}% ({right:.0f}/{count:.0f}) (classification)"]
 
 
 def validation_result(score: _Score, regression: bool) -> list[str]:

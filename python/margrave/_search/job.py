@@ -16,6 +16,7 @@ from margrave._search.result import Point, Scoring, SearchResult
 from margrave._training import Training
 
 if TYPE_CHECKING:
+    from margrave._core import _Samples, _Score
     from margrave._progress import Callback
 
 # The axes in the order of `scores` and of tie-breaking, with their flags.
@@ -77,8 +78,10 @@ class Job:
             if isinstance(trial, str):
                 found.failures[point] = trial
             else:
-                predictions[point], found.converged[point] = trial
-                found.scores[point] = _score(self.scoring, training.samples[0], predictions[point])
+                predictions[point], score, found.converged[point] = trial
+                found.scores[point] = _score(
+                    self.scoring, training.samples, predictions[point], score
+                )
         return self._with_best(found, predictions)
 
     def merge(self, found: Findings, more: Findings) -> Findings:
@@ -128,11 +131,12 @@ class Job:
         return Training(self.y, self.X, self.options, kernel, self.sample_weight, **self.keywords)
 
 
-def _score(scoring: Scoring, y: Floats, predicted: Floats) -> float:
+def _score(scoring: Scoring, samples: _Samples, predicted: Floats, score: _Score) -> float:
+    if scoring != "balanced_accuracy":
+        return _messages.percent(score) if scoring == "accuracy" else score[2]
     weighed = ~np.isnan(predicted)
-    y, predicted = y[weighed], predicted[weighed]
-    if scoring == "balanced_accuracy":
-        _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-        return 100 * float(np.mean(np.bincount(classes, y == predicted) / sizes))
-    score = _core.score(y, predicted)
-    return _messages.percent(score) if scoring == "accuracy" else score[2]
+    y, predicted = samples[0][weighed], predicted[weighed]
+    weights = np.ones(len(y)) if samples[2] is None else samples[2][weighed]
+    _, classes = np.unique(y, return_inverse=True)
+    recalls = np.bincount(classes, weights * (y == predicted)) / np.bincount(classes, weights)
+    return 100 * float(np.mean(recalls))

@@ -14,7 +14,7 @@ use crate::model::{Model, ReportFields, report_fields};
 use crate::scaling::{Limits, Scaling, target};
 use crate::svm::Trainer;
 
-pub type ScoreFields = (usize, usize, f64, f64);
+pub type ScoreFields = (f64, f64, f64, f64);
 
 /// A parsed data file.
 #[pyclass(frozen, module = "margrave._core")]

@@ -146,10 +146,10 @@ pub enum FoldsArg<'py> {
     Count(usize),
 }
 
-/// A setting's out-of-fold predictions and whether its fits converged, or why it failed.
+/// A setting's out-of-fold predictions, their score and whether its fits converged, or why it failed.
 #[derive(IntoPyObject)]
 pub enum TrialFields<'py> {
-    Done((Vector<'py>, bool)),
+    Done((Vector<'py>, ScoreFields, bool)),
     Failed(String),
 }
 
@@ -172,8 +172,8 @@ pub fn search<'py>(
     };
     let Trained { result, warnings } = samples
         .run(&wishes, |samples, control| selection::search(samples, &settings, folds, control))?;
-    let done = |Validation { predictions, reports, .. }| {
-        TrialFields::Done((predictions.into_pyarray(py), reports.is_empty()))
+    let done = |Validation { predictions, score, reports, .. }| {
+        TrialFields::Done((predictions.into_pyarray(py), score.into(), reports.is_empty()))
     };
     Ok((
         result.into_iter().map(|trial| trial.map_or_else(TrialFields::Failed, done)).collect(),

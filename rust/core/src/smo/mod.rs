@@ -8,8 +8,9 @@
 //!
 //! `solver` picks a part of the problem, solves it and updates the gradient, until the gap is
 //! closed. `selection` picks the parts, and `pairwise` solves the small ones by sequential
-//! minimal optimisation.
+//! minimal optimisation. Where that stalls, `conjugate` takes a turn.
 
+mod conjugate;
 mod pairwise;
 mod progress;
 mod selection;

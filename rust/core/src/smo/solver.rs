@@ -1,9 +1,9 @@
 //! The outer loop: pick a part, solve it, update the gradient.
 
-use super::pairwise;
 use super::progress::Progress;
 use super::selection::{violators, working_set};
 use super::variables::{Variables, Window, gap};
+use super::{conjugate, pairwise};
 use crate::Result;
 use crate::data::numbers;
 use crate::kernel::{Gram, Move};
@@ -55,6 +55,8 @@ pub struct Solver<'g, 'a, T> {
     /// The total size of all changes, each of which added its own rounding to the gradient.
     travelled: f64,
     progress: Progress,
+    /// Whether the last round of pairs used all its steps.
+    stalled: bool,
 }
 
 impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
@@ -82,6 +84,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             rounded,
             travelled: 0.0,
             progress: Progress::new(0.0),
+            stalled: false,
         }
     }
 
@@ -123,7 +126,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         if (count <= FAITHFUL || (stopping.alone && count <= most)) && !self.must_stop() {
             let all = numbers(count);
             let steps = if count <= FAITHFUL { STEPS_PER_ROUND } else { steps };
-            let values = self.solve_by_pairs::<f64>(&all, stopping.tolerance, steps)?;
+            let values =
+                self.solve_by(pairwise::solve::<T, f64>, &all, stopping.tolerance, steps)?;
             self.assign(&all, &values)?;
             if gap(&self.variables.windows()) < stopping.tolerance {
                 aim = stopping;
@@ -183,7 +187,16 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
                 (members, values)
             } else {
                 let members = self.working_set(&windows)?;
-                let values = self.solve_by_pairs::<T>(&members, aim.tolerance, STEPS_PER_ROUND)?;
+                let values = if self.stalled {
+                    self.solve_by(conjugate::solve, &members, stopping.tolerance, u64::MAX)?
+                } else {
+                    self.solve_by(
+                        pairwise::solve::<T, T>,
+                        &members,
+                        aim.tolerance,
+                        STEPS_PER_ROUND,
+                    )?
+                };
                 (members, values)
             };
             if !self.assign(&members, &values)? {
@@ -221,14 +234,15 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         Ok(part.variables.value)
     }
 
-    /// The same by at most `limit` steps of SMO, which tracks the gradient in `U`.
-    fn solve_by_pairs<U: Real>(
+    /// The same by at most `limit` steps of the method `solve`.
+    fn solve_by(
         &mut self,
+        solve: impl FnOnce(&mut Gram<T>, &Variables, f64, u64) -> Result<(Vec<f64>, u64)>,
         members: &[u32],
         tolerance: f64,
         limit: u64,
     ) -> Result<Vec<f64>> {
-        let (solve, limit) = (pairwise::solve::<T, U>, limit.min(self.limit - self.iterations));
+        let limit = limit.min(self.limit - self.iterations);
         let (values, steps) =
             if members.len() == self.variables.len() && members.len() == self.gram.size() {
                 solve(self.gram, &self.variables, tolerance, limit)?
@@ -237,6 +251,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
                 solve(&mut gram, &self.variables.subset(members), tolerance, limit)?
             };
         self.iterations += steps;
+        self.stalled = steps == STEPS_PER_ROUND;
         Ok(values)
     }
 

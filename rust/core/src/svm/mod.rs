@@ -31,3 +31,4 @@ pub(crate) use judge::Judge;
 pub(crate) use samples::Task;
 pub(crate) use shuffle::Shuffler;
 pub(crate) use trainer::{Trainer, support};
+pub(crate) use warnings::about_kernel;

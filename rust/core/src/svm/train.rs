@@ -45,7 +45,8 @@ pub fn reserve_for_rows(samples: &Samples) -> Result<Reservation> {
 /// Gathers the rows that any function uses, and lays out their coefficients.
 fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Result<Model> {
     let Task { x, y, params, zero_based, .. } = trainer.task;
-    let mut model = trainer.outline(classes, params, functions)?;
+    trainer.require_margins(classes, params.nu, functions)?;
+    let mut model = trainer.outline(classes, params, functions);
     let (rows, places) = support(classes, functions.iter(), x.rows());
     let columns = classes.members.len() - 1;
     model.coefficients = zeros(rows.len() * columns)?;

@@ -159,11 +159,12 @@ impl Trainer<'_> {
         };
 
         let mut functions = Vec::new();
-        for (solution, params) in problem.solve_each(settings, gram)?.into_iter().zip(settings) {
-            let calibration = match shuffler.filter(|_| solution.has_margin) {
+        for (mut solution, params) in problem.solve_each(settings, gram)?.into_iter().zip(settings)
+        {
+            let calibration = match shuffler {
                 Some(shuffler) => self.calibrate(
                     &Problem { params, ..problem.clone() },
-                    &solution,
+                    &mut solution,
                     &rows,
                     gram,
                     shuffler.clone(),
@@ -181,7 +182,7 @@ impl Trainer<'_> {
     fn calibrate<T: Real>(
         &self,
         problem: &Problem,
-        solution: &Solution,
+        solution: &mut Solution,
         rows: &[u32],
         gram: &mut Gram<T>,
         shuffler: Shuffler,
@@ -193,7 +194,7 @@ impl Trainer<'_> {
             return Ok(density_marks(&solution.decisions, &counts)
                 .map_or(Calibration::None, Calibration::Marks));
         }
-        let decisions = held_out_decisions(problem, gram, shuffler)?;
+        let decisions = held_out_decisions(problem, gram, shuffler, &mut solution.report)?;
         if svm_type.is_classifier() {
             return Ok(Calibration::Sigmoid(Sigmoid::fit(&decisions, problem.targets, &counts)));
         }
@@ -208,25 +209,13 @@ impl Trainer<'_> {
         classes: &Classes,
         params: &Params,
         functions: &[Function],
-    ) -> Result<ModelParts> {
+    ) -> ModelParts {
         let mut model = ModelParts::new(params.svm_type, self.task.params.kernel);
         if let Some(Definition::Formula(formula)) = &params.custom_kernel {
             model.formula = Some(formula.clone());
         }
         model.labels.clone_from(&classes.labels);
-        for ((i, j), function) in pairs(classes.members.len()).zip(functions) {
-            ensure!(
-                function.has_margin || !self.engine.job.is_out_of_time(),
-                "the time limit passed before nu-SVC had found a margin"
-            );
-            ensure!(
-                function.has_margin,
-                "nu-SVC finds no margin between classes {} and {}: they overlap more than nu = {} \
-                 allows; raise nu (-n) or use C-SVC (-s 0)",
-                classes.labels[i],
-                classes.labels[j],
-                params.nu
-            );
+        for function in functions {
             model.rho.push(function.rho);
             model.reports.push(function.report);
             match &function.calibration {
@@ -239,7 +228,30 @@ impl Trainer<'_> {
                 Calibration::Marks(marks) => model.density_marks.clone_from(marks),
             }
         }
-        Ok(model)
+        model
+    }
+
+    /// Fails if any of `functions` is a nu-SVC's that has no margin.
+    pub fn require_margins(
+        &self,
+        classes: &Classes,
+        nu: f64,
+        functions: &[Function],
+    ) -> Result<()> {
+        for ((i, j), function) in pairs(classes.members.len()).zip(functions) {
+            ensure!(
+                function.has_margin || !self.engine.job.is_out_of_time(),
+                "the time limit passed before nu-SVC had found a margin"
+            );
+            ensure!(
+                function.has_margin,
+                "nu-SVC finds no margin between classes {} and {}: they overlap more than nu = {nu} \
+                 allows; raise nu (-n) or use C-SVC (-s 0)",
+                classes.labels[i],
+                classes.labels[j]
+            );
+        }
+        Ok(())
     }
 }
 
