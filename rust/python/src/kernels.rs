@@ -21,6 +21,12 @@ impl Kernel {
         Ok(Self(Definition::Formula(text.parse().map_err(raise)?)))
     }
 
+    /// `X` is the square kernel matrix, without serial numbers.
+    #[staticmethod]
+    fn square() -> Self {
+        Self(Definition::Square)
+    }
+
     /// `block(rows, columns)` gives the kernel matrix of two arrays of row numbers, flattened.
     #[staticmethod]
     fn function(block: Py<PyAny>) -> Self {

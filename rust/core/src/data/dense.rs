@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::error::ensure;
+use crate::simd::vectors::gather;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Values<'a> {
@@ -62,7 +63,12 @@ impl<'a> Dense<'a> {
         });
     }
 
-    #[inline]
+    /// Sets the start of `out` to the values of row `i` in the given columns.
+    pub(super) fn gather(&self, i: usize, columns: &[u32], out: &mut [f64]) {
+        with_slice!(self.values, all => gather(&all[i * self.cols..][..self.cols], columns, out));
+    }
+
+    #[inline(always)]
     pub(super) fn for_each_in_row(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
         with_slice!(self.values, all => {
             for (column, &value) in all[i * self.cols..][..self.cols].iter().enumerate() {

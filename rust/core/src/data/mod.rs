@@ -11,6 +11,7 @@ pub use sparse::Csr;
 use crate::Result;
 use crate::control::Job;
 use crate::error::ensure;
+use crate::simd::vectorized;
 
 #[derive(Clone, Debug)]
 pub enum Matrix<'a> {
@@ -49,18 +50,33 @@ impl Matrix<'_> {
         }
     }
 
+    /// Sets the start of `out` to the values of row `i` in the given columns.
+    pub fn gather(&self, i: usize, columns: &[u32], out: &mut [f64]) {
+        match self {
+            Self::Dense(x) => x.gather(i, columns, out),
+            Self::Sparse(x) => {
+                out.iter_mut().zip(columns).for_each(|(out, &j)| *out = x.get(i, j as usize));
+            }
+        }
+    }
+
+    /// Calls `visit` with the column and value of each stored entry of row `i`, left to right.
+    #[inline(always)]
+    pub fn for_each_in_row(&self, i: usize, visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Dense(x) => x.for_each_in_row(i, visit),
+            Self::Sparse(x) => x.for_each_in_row(i, visit),
+        }
+    }
+
     /// Calls `visit` with the column and value of each nonzero of row `i`, left to right.
     #[inline]
     pub fn for_each_nonzero(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
-        let nonzero = |column, value| {
+        self.for_each_in_row(i, |column, value| {
             if value != 0.0 {
                 visit(column, value);
             }
-        };
-        match self {
-            Self::Dense(x) => x.for_each_in_row(i, nonzero),
-            Self::Sparse(x) => x.for_each_in_row(i, nonzero),
-        }
+        });
     }
 
     /// The nonzeros of the given rows.
@@ -83,9 +99,12 @@ impl Matrix<'_> {
         job.each(pieces, |(rows, columns, values)| {
             let mut next = 0;
             for &i in rows {
-                self.for_each_nonzero(i as usize, |column, value| {
-                    (columns[next], values[next]) = (column as u32, value);
-                    next += 1;
+                // A zero is overwritten by the next value, which spares a branch.
+                self.for_each_in_row(i as usize, |column, value| {
+                    if next < values.len() {
+                        (columns[next], values[next]) = (column as u32, value);
+                    }
+                    next += usize::from(value != 0.0);
                 });
             }
             Ok(())
@@ -95,7 +114,7 @@ impl Matrix<'_> {
 
     fn count_nonzeros(&self, i: usize) -> usize {
         let mut count = 0;
-        self.for_each_nonzero(i, |_, _| count += 1);
+        vectorized!(_ => self.for_each_in_row(i, |_, value| count += usize::from(value != 0.0)));
         count
     }
 

@@ -63,7 +63,7 @@ impl Basis {
     /// For a precomputed kernel, `vectors` is the column of serial numbers.
     pub fn new(kernel: &Formula, vectors: &Csr, job: &Job) -> Result<Self> {
         let x = Matrix::Sparse(vectors.borrowed());
-        let space = Space::survey(&x, kernel.ignores_shifts())?;
+        let space = Space::survey(&x, kernel.length_scale())?;
         let mut basis = Self {
             kernel: kernel.clone(),
             space,
@@ -108,7 +108,8 @@ impl Sweeper<'_> {
     pub fn encode(&self, x: &Matrix, rows: &[u32], job: &Job) -> Result<Vec<Batch>> {
         let (space, mut places): (_, Vec<usize>) = (&self.basis.space, (0..rows.len()).collect());
         if self.basis.kernel.plain() == Some(KernelType::Precomputed) {
-            rows.iter().try_for_each(|&i| precomputed::largest_value(x, i as usize).map(drop))?;
+            rows.iter()
+                .try_for_each(|&i| precomputed::largest_value(x, i as usize, 1).map(drop))?;
             return Ok(vec![Batch { places, rows: Rows::Given(rows.to_vec()) }]);
         }
         let pick = |places: &[usize]| places.iter().map(|&place| rows[place]).collect::<Vec<_>>();
@@ -159,7 +160,10 @@ impl Sweeper<'_> {
                 lookup::sweep(
                     &serials,
                     rows,
-                    |serial| move |i| x.get(i as usize, serial as usize),
+                    |serial, rows, out| {
+                        let values = rows.iter().map(|&i| x.get(i as usize, serial as usize));
+                        out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
+                    },
                     sink,
                 );
                 Ok(())

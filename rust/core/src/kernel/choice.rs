@@ -21,6 +21,8 @@ pub type Origin = Vec<(usize, f64)>;
 pub enum Definition {
     Formula(Formula),
     External(Callback),
+    /// The data is the square kernel matrix itself, without a column of serial numbers.
+    Square,
 }
 
 /// What a [`Source`] may do for speed.
@@ -44,13 +46,16 @@ pub fn source<'a>(
         Definition::External(callback) => {
             return Ok((Box::new(External::new(callback.clone(), &all, job)?), Vec::new()));
         }
+        Definition::Square => return Ok((Box::new(Precomputed::square(x, job)?), Vec::new())),
         Definition::Formula(formula) => formula,
     };
     if kernel.plain() == Some(KernelType::Precomputed) {
-        return Ok((Box::new(Precomputed::new(x, job)?), Vec::new()));
+        return Ok((Box::new(Precomputed::numbered(x, job)?), Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
-    let space = Space::survey(x, kernel.ignores_shifts() || (linear && liberties.centre))?;
+    let length_scale =
+        if linear { liberties.centre.then_some(f64::INFINITY) } else { kernel.length_scale() };
+    let space = Space::survey(x, length_scale)?;
     if linear {
         // A weighted sum of points, which the linear kernel lives on, needs double precision.
         let (points, origin) = (Points::real(&space, x, &all, job)?, space.origin_entries());

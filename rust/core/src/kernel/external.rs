@@ -78,8 +78,11 @@ impl External {
         let width = (BLOCK.0 * BLOCK.1 / rows.len().max(1)).max(1).next_multiple_of(WIDTH);
         for (number, columns) in columns.chunks(width).enumerate() {
             let block = &self.block(rows, columns)?;
-            let row = |r: u32| move |c: u32| block[r as usize * columns.len() + c as usize];
-            lookup::sweep(&numbers(rows.len()), &numbers(columns.len()), row, &mut |patch| {
+            let read = |row: u32, places: &[u32], out: &mut [f64]| {
+                let first = row as usize * columns.len() + places[0] as usize;
+                out[..places.len()].copy_from_slice(&block[first..][..places.len()]);
+            };
+            lookup::sweep(&numbers(rows.len()), &numbers(columns.len()), read, &mut |patch| {
                 let (first_row, first_column) =
                     (first_row + patch.first_row, number * width + patch.first_column);
                 sink(Patch { first_row, first_column, ..patch });

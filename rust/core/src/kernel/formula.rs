@@ -31,12 +31,16 @@ impl Formula {
         if let Self::Plain(kernel) = self { Some(kernel.kind) } else { None }
     }
 
-    /// Whether moving all points together leaves every value as it is.
-    pub(super) fn ignores_shifts(&self) -> bool {
+    /// If moving all points together leaves every value as it is, the shortest distance over
+    /// which a value changes much.
+    pub(super) fn length_scale(&self) -> Option<f64> {
         match self {
-            Self::Scaled(_, inner) => inner.ignores_shifts(),
-            Self::Sum(parts) | Self::Product(parts) => parts.iter().all(Self::ignores_shifts),
-            _ => self.plain() == Some(KernelType::Rbf),
+            Self::Plain(Kernel { kind: KernelType::Rbf, gamma, .. }) => Some(gamma.sqrt().recip()),
+            Self::Scaled(_, inner) => inner.length_scale(),
+            Self::Sum(parts) | Self::Product(parts) => {
+                Some(parts[0].length_scale()?.min(parts[1].length_scale()?))
+            }
+            _ => None,
         }
     }
 

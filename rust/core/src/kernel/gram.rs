@@ -10,7 +10,7 @@ use super::engine::{ALWAYS_KEEP_COST, Block, Engine};
 use super::patch::Functions;
 use crate::Result;
 use crate::data::{numbers, take};
-use crate::simd::vectors::add_rows;
+use crate::simd::vectors::{add_rows, gather};
 use crate::simd::{Real, vectorized};
 
 /// Below this cost of a value, in multiply-adds, computing a long row again beats storing it.
@@ -228,11 +228,7 @@ fn inherit<'r, T: Real>(
     let pieces = engine.job.pieces(2.0 * PICK_COSTS.0 * (inherited.len() * places.len()) as f64);
     let span = inherited.len().div_ceil(pieces).max(1);
     engine.job.each(inherited.chunks_mut(span), |inherited| {
-        for (values, out) in inherited {
-            out.iter_mut()
-                .zip(places)
-                .for_each(|(place, &column)| *place = values[column as usize]);
-        }
+        inherited.iter_mut().for_each(|(values, out)| gather(values, places, out));
         Ok(())
     })?;
     Ok(others)

@@ -33,7 +33,7 @@ pub fn nearest(known: Dense, new: Dense, control: &Control) -> Result<Vec<Neighb
     let products: Formula = "linear".parse()?;
 
     control.run(known.rows() as f64 * new.rows() as f64 * cols as f64, |job| {
-        let space = Space::survey(&Matrix::Dense(known), true)?;
+        let space = Space::survey(&Matrix::Dense(known), Some(f64::INFINITY))?;
         let encode = |x: Dense| Points::real(&space, &Matrix::Dense(x), &numbers(x.rows()), job);
         let (points, queries, packers) = (encode(known)?, encode(new)?, Packers::new());
         let (rows, ids) = (points.rows(), numbers(new.rows()));

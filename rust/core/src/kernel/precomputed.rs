@@ -6,17 +6,19 @@ use super::patch::{Functions, Patches, Sums};
 use super::source::Source;
 use crate::Result;
 use crate::control::Job;
-use crate::data::Matrix;
+use crate::data::{Matrix, numbers};
 use crate::error::ensure;
+use crate::simd::vectorized;
 
 pub struct Precomputed<'a> {
     x: &'a Matrix<'a>,
-    serials: Vec<u32>,
+    /// The column that holds the values with each row.
+    columns: Vec<u32>,
     bound: f64,
 }
 
 impl<'a> Precomputed<'a> {
-    pub fn new(x: &'a Matrix, job: &Job) -> Result<Self> {
+    pub fn numbered(x: &'a Matrix, job: &Job) -> Result<Self> {
         let (rows, cols) = (x.rows(), x.cols());
         let expected = format!(
             "a precomputed kernel for {rows} rows has shape ({rows}, {}): \
@@ -24,30 +26,45 @@ impl<'a> Precomputed<'a> {
             rows + 1
         );
         ensure!(cols > rows, "X has shape ({rows}, {cols}), but {expected}");
-        let checked = job.map(0..rows, |i| {
+        let serial = |i| {
             let serial = x.get(i, 0);
             ensure!(
                 serial.fract() == 0.0 && (1.0..cols as f64).contains(&serial),
                 "row {i} of X starts with {serial}, but {expected}"
             );
-            Ok((serial as u32, largest_value(x, i)?))
-        })?;
-        let bound = checked.iter().map(|row| row.1).fold(0.0, f64::max);
-        Ok(Self { x, serials: checked.iter().map(|row| row.0).collect(), bound })
+            Ok(serial as u32)
+        };
+        Self::new(x, (0..rows).map(serial).collect::<Result<_>>()?, 1, job)
     }
 
-    fn row(&self, i: u32) -> impl Fn(u32) -> f64 {
-        move |j| self.x.get(i as usize, self.serials[j as usize] as usize)
+    /// Just the kernel matrix, as scikit-learn has it.
+    pub fn square(x: &'a Matrix, job: &Job) -> Result<Self> {
+        let (rows, cols) = (x.rows(), x.cols());
+        ensure!(rows == cols, "a precomputed kernel must be square, not ({rows}, {cols})");
+        Self::new(x, numbers(rows), 0, job)
+    }
+
+    fn new(x: &'a Matrix, columns: Vec<u32>, first: usize, job: &Job) -> Result<Self> {
+        let largest = job.map(0..x.rows(), |i| largest_value(x, i, first))?;
+        Ok(Self { x, columns, bound: largest.into_iter().fold(0.0, f64::max) })
+    }
+
+    fn columns_of(&self, ids: &[u32]) -> Vec<u32> {
+        ids.iter().map(|&id| self.columns[id as usize]).collect()
+    }
+
+    fn reader(&self) -> impl Fn(u32, &[u32], &mut [f64]) {
+        |i, columns, out| self.x.gather(i as usize, columns, out)
     }
 }
 
-/// The size of the largest kernel value in row `i`, all of which must be finite.
-pub fn largest_value(x: &Matrix, i: usize) -> Result<f64> {
+/// The largest size in row `i` from column `first` on, where all values must be finite.
+pub fn largest_value(x: &Matrix, i: usize, first: usize) -> Result<f64> {
     // Sizes order as their bits do, with infinity and NaN on top.
     let mut bits = 0;
-    x.for_each_nonzero(i, |column, value| {
-        bits = bits.max(if column == 0 { 0 } else { value.abs().to_bits() });
-    });
+    vectorized!(_ => x.for_each_in_row(i, |column, value| {
+        bits = bits.max(if column < first { 0 } else { value.abs().to_bits() });
+    }));
     let largest = f64::from_bits(bits);
     if !largest.is_finite() {
         x.require_finite_row(i)?;
@@ -65,7 +82,7 @@ impl Source for Precomputed<'_> {
     }
 
     fn diagonal(&self, ids: &[u32]) -> Vec<f64> {
-        ids.iter().map(|&i| self.row(i)(i)).collect()
+        ids.iter().map(|&i| self.x.get(i as usize, self.columns[i as usize] as usize)).collect()
     }
 
     fn sweep(
@@ -75,7 +92,9 @@ impl Source for Precomputed<'_> {
         _: &[u8],
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
-        lookup::sweep(rows, columns, |i| self.row(i), &mut |patch| sink(Patches::Double(patch)));
+        lookup::sweep(rows, &self.columns_of(columns), self.reader(), &mut |patch| {
+            sink(Patches::Double(patch))
+        });
         Ok(())
     }
 
@@ -86,7 +105,7 @@ impl Source for Precomputed<'_> {
         columns: &[u32],
         job: &Job,
     ) -> Result<Sums> {
-        lookup::sums(rows, functions, columns, |i| self.row(i), job)
+        lookup::sums(rows, functions, &self.columns_of(columns), self.reader(), job)
     }
 
     fn is_stored(&self) -> bool {

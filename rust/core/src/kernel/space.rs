@@ -12,6 +12,8 @@ const AFFORDABLE_WIDTH: usize = 1 << 16;
 const SPARSE_DENSITY: f64 = 0.4;
 /// Below this density most lines of a panel would be empty.
 const WIDE_DENSITY: f64 = 1.0 / 40.0;
+/// An error in a coordinate, in length scales, that leaves a kernel value ten good digits.
+const HARMLESS_ROUNDING: f64 = 1e-10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -37,10 +39,11 @@ pub struct Space {
 }
 
 impl Space {
-    /// With `centre`, the origin moves to each column's median. That keeps an offset from
-    /// swamping the digits of dot products, as the mean would, but it also leaves sparse columns
-    /// sparse, makes a constant background sparse, and keeps a lattice.
-    pub fn survey(x: &Matrix, centre: bool) -> Result<Self> {
+    /// Given the `length_scale` of a kernel that ignores shifts, the origin moves to each
+    /// column's median. That keeps an offset from swamping the digits of dot products, as the
+    /// mean would, but it also leaves sparse columns sparse, makes a constant background sparse,
+    /// and keeps a lattice.
+    pub fn survey(x: &Matrix, length_scale: Option<f64>) -> Result<Self> {
         let columns = match x {
             Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
                 let mut used = copied(x.columns())?;
@@ -62,8 +65,8 @@ impl Space {
 
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
-        if centre {
-            space.centre(x, &sample)?;
+        if let Some(length_scale) = length_scale {
+            space.centre(x, &sample, length_scale)?;
         }
         let (mut values, mut entries) = (Vec::new(), Vec::new());
         for &i in &sample {
@@ -79,7 +82,7 @@ impl Space {
         Ok(space)
     }
 
-    fn centre(&mut self, x: &Matrix, sample: &[usize]) -> Result<()> {
+    fn centre(&mut self, x: &Matrix, sample: &[usize], length_scale: f64) -> Result<()> {
         let mut nonzeros = zeros::<u8>(self.features())?;
         let mut entries = Vec::new();
         for &i in sample {
@@ -93,7 +96,10 @@ impl Space {
             values.clear();
             values.extend(sample.iter().map(|&i| x.get(i, column)));
             let median = *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
-            if median != 0.0 && median.is_finite() {
+            // A fill value such as 1e20 would take the digits of the column's real values.
+            let swamps = median.abs() * f64::EPSILON > HARMLESS_ROUNDING * length_scale
+                && (0..x.rows()).any(|i| x.get(i, column).abs() < median.abs() / 2.0);
+            if median != 0.0 && median.is_finite() && !swamps {
                 self.origin[feature] = median;
                 self.moved.push(feature as u32);
             }

@@ -11,6 +11,8 @@ use super::points::Points;
 use super::source::Source;
 use crate::Result;
 use crate::control::Job;
+use crate::simd::Real;
+use crate::simd::vectors::gather;
 
 /// Below this cost of a value, in multiply-adds, looking it up is no faster.
 const WORTH_A_TABLE: f64 = 40.0;
@@ -51,9 +53,9 @@ impl<'a, P: Precision> Table<'a, P> {
         ids.iter().map(|&id| self.place[id as usize]).collect()
     }
 
-    fn row(&self, id: u32) -> impl Fn(u32) -> P {
+    fn read<Q: Real>(&self, id: u32, places: &[u32], out: &mut [Q]) {
         let row = &self.values[self.place[id as usize] as usize * self.size..][..self.size];
-        move |place| row[place as usize]
+        gather(row, places, out);
     }
 }
 
@@ -65,9 +67,8 @@ impl<P: Precision> Source for Table<'_, P> {
         _: &[u8],
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
-        lookup::sweep(rows, &self.places(columns), |id| self.row(id), &mut |patch| {
-            sink(P::tag(patch));
-        });
+        let read = |id, places: &_, out: &mut _| self.read(id, places, out);
+        lookup::sweep(rows, &self.places(columns), read, &mut |patch| sink(P::tag(patch)));
         Ok(())
     }
 
@@ -81,11 +82,8 @@ impl<P: Precision> Source for Table<'_, P> {
         if self.is_single() || self.linear().is_some() {
             return self.source.exact_sums(rows, functions, columns, job);
         }
-        let row = |id| {
-            let value = self.row(id);
-            move |place| value(place).into()
-        };
-        lookup::sums(rows, functions, &self.places(columns), row, job)
+        let read = |id, places: &_, out: &mut _| self.read(id, places, out);
+        lookup::sums(rows, functions, &self.places(columns), read, job)
     }
 
     fn is_stored(&self) -> bool {

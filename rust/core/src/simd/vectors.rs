@@ -29,6 +29,14 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a_rest.iter().zip(b_rest).fold(total, |total, (a, b)| total + a * b)
 }
 
+/// Sets the start of `out` to the values at `places`.
+#[inline]
+pub fn gather<T: Real>(values: &[impl Copy + Into<f64>], places: &[u32], out: &mut [T]) {
+    for (out, &place) in out.iter_mut().zip(places) {
+        *out = T::round(values[place as usize].into());
+    }
+}
+
 /// Adds `weight * row[first..]` to `out` for each term, in order.
 #[inline(always)]
 pub fn add_rows<S: Simd, T: Real>(simd: S, terms: &[(&[T], f64)], first: usize, out: &mut [f64]) {

@@ -108,7 +108,7 @@ impl Params {
     pub fn with_kernel(self, definition: Definition) -> Self {
         let kind = match definition {
             Definition::Formula(_) => KernelType::Combined,
-            Definition::External(_) => KernelType::Precomputed,
+            Definition::External(_) | Definition::Square => KernelType::Precomputed,
         };
         Self { kernel: Kernel { kind, ..self.kernel }, custom_kernel: Some(definition), ..self }
     }

@@ -7,6 +7,8 @@ use crate::control::{Control, Job};
 use crate::data::{Buffer, Csr, Matrix, numbers, zeros};
 use crate::error::ensure;
 use crate::kernel::{Basis, Formula, Functions, KernelType};
+use crate::memory::Reservation;
+use crate::simd::products::Row;
 use crate::simd::{Line, WIDTH};
 
 /// Reading and encoding one value of a matrix, in multiply-adds.
@@ -31,6 +33,9 @@ pub(super) struct Predictor {
 
 impl Predictor {
     fn new(model: &Model, job: &Job) -> Result<Self> {
+        /// What sorting a coefficient into its function takes.
+        const BYTES_PER_TERM: usize = 64;
+        let _room = Reservation::new(BYTES_PER_TERM * model.coefficients.len())?;
         let vectors = &model.vectors;
         let collapses = model.kernel.kind == KernelType::Linear
             && (model.function_count() == 1
@@ -86,13 +91,16 @@ impl Model {
     ) -> Result<Prediction> {
         let predictor =
             self.predictor.get_or_try_init(|| Predictor::new(self, job).map(Box::new))?;
-        let columns = Judge::new(self, output).columns();
+        let (functions, columns) = (&predictor.functions, Judge::new(self, output).columns());
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
 
         let work = (predictor.cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64)
             * rows.len() as f64;
         let span = rows.len().div_ceil(job.pieces(work)).max(1).next_multiple_of(WIDTH);
+        // Each thread lists the vectors, and its judge holds a few numbers for each function.
+        let scratch = size_of::<Row<f64>>() * self.vectors.rows() + 32 * self.function_count();
+        let _room = Reservation::new(job.threads() * scratch)?;
         let mut value_spans = values.chunks_mut((span * columns).max(1));
         let pieces = rows.chunks(span).zip(labels.chunks_mut(span));
         let pieces = pieces.map(|piece| (piece, value_spans.next().unwrap_or_default()));
@@ -106,10 +114,11 @@ impl Model {
                 for batch in sweeper.encode(x, rows, job)? {
                     let sums = &mut *sums;
                     sums.iter_mut().for_each(|sum| sum[..batch.places.len()].fill(0.0));
-                    match sweeper.lone_row(&batch, job)? {
- Some(values) => predictor.functions.add_lone(&values, sums),
- None => sweeper.sweep(x, &batch, job, &mut |patch| predictor.functions.add(patch, sums))?,
-}
+                    if let Some(values) = sweeper.lone_row(&batch, job)? {
+                        functions.add_lone(&values, sums);
+                    } else {
+                        sweeper.sweep(x, &batch, job, &mut |patch| functions.add(patch, sums))?;
+                    }
                     for (lane, &place) in batch.places.iter().enumerate() {
                         ensure!(
                             judge.read(sums, lane),

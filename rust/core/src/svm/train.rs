@@ -10,7 +10,8 @@ use super::warnings;
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
-use crate::kernel::{Budget, Definition, KernelType, Origin};
+use crate::error::ensure;
+use crate::kernel::{Budget, KernelType, Origin};
 use crate::memory::Reservation;
 
 /// A result, and what the user should know about how it came to be.
@@ -62,10 +63,8 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
         std::iter::from_fn(|| rest.next_if(|&&row| y[row as usize] == label)).count()
     };
     model.class_sizes = classes.labels.iter().map(size).collect();
-    model.vectors = support_vectors(x, &rows, params.kernel.kind, trainer.engine.job)?;
-    // The data for a callback is only the serial numbers of the columns that it stands for.
-    let given = matches!(params.custom_kernel, Some(Definition::External(_)));
-    let width = x.cols() + if given { x.rows() } else { 0 };
+    let width;
+    (model.vectors, width) = support_vectors(x, &rows, params, trainer.engine.job)?;
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
     if !trainer.origin.is_empty() {
         shift_rho(&mut model, trainer.origin)?;
@@ -73,18 +72,23 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
     Model::new(model)
 }
 
+/// The model's record of the given rows, and the width of the rows that it will predict.
 fn support_vectors(
     x: &Matrix,
     rows: &[u32],
-    kernel: KernelType,
+    params: &Params,
     job: &Job,
-) -> Result<Csr<'static>> {
-    if kernel != KernelType::Precomputed {
-        return x.select(rows, job);
+) -> Result<(Csr<'static>, usize)> {
+    if params.kernel.kind != KernelType::Precomputed {
+        return Ok((x.select(rows, job)?, x.cols()));
     }
+    // Unless X brings serial numbers, the rows are numbered in order.
+    let numbered = params.custom_kernel.is_none();
     let mut serials = Csr::empty(1);
-    rows.iter().try_for_each(|&row| serials.push_row(&[(0, x.get(row as usize, 0))]))?;
-    Ok(serials)
+    for row in rows.iter().map(|&row| row as usize) {
+        serials.push_row(&[(0, if numbered { x.get(row, 0) } else { (row + 1) as f64 })])?;
+    }
+    Ok((serials, if numbered { x.cols() } else { 1 + x.rows() }))
 }
 
 /// Refers a linear model that was trained about `origin` to the true origin.
@@ -100,6 +104,7 @@ fn shift_rho(model: &mut ModelParts, origin: &Origin) -> Result<()> {
         let terms =
             origin.iter().enumerate().map(|(k, (_, value))| weights.get(function, k) * value);
         *rho += terms.sum::<f64>();
+        ensure!(rho.is_finite(), "the values in X are too large; scale them");
     }
     Ok(())
 }
