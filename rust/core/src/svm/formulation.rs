@@ -61,7 +61,33 @@ impl Problem<'_> {
                 solutions.push(next.finish(&mut solver, largest_value)?);
             }
         }
+        for (solution, params) in solutions.iter_mut().zip(settings) {
+            if params.svm_type == SvmType::NuSvr {
+                Problem { params, ..self.clone() }.drop_idle_budget(solution, gram)?;
+            }
+        }
         Ok(solutions)
+    }
+
+    /// What a nu-SVR does not spend of its budget sits in both variables of some rows, and can
+    /// swamp their difference. Its tube then has no width, and epsilon-SVR gives the same
+    /// function without that loss.
+    fn drop_idle_budget<T: Real>(&self, solution: &mut Solution, gram: &mut Gram<T>) -> Result<()> {
+        /// How far the roundings of a long fit add up.
+        const DRIFT: f64 = 1e3;
+        let budget = self.params.c * self.params.nu * self.total_weight();
+        let error = DRIFT * f64::EPSILON * budget * gram.engine.source.bound();
+        let spent = |fit: &Solution| fit.coefficients.iter().map(|b| b.abs()).sum::<f64>();
+        if error > self.params.tolerance && spent(solution) < budget / 2.0 {
+            let params =
+                &Params { svm_type: SvmType::EpsilonSvr, epsilon: 0.0, ..self.params.clone() };
+            let mut plain = Problem { params, ..self.clone() }.solve(gram)?;
+            if plain.report.converged && spent(&plain) <= budget {
+                plain.report.equivalent = Some(0.0);
+                *solution = plain;
+            }
+        }
+        Ok(())
     }
 
     /// `largest_value` bounds the kernel.
@@ -96,12 +122,14 @@ impl Problem<'_> {
     ) -> Result<Option<f64>> {
         /// Each try divides the tolerance by this, which is also how far below a thin margin it ends.
         const TIGHTENING: f64 = 100.0;
-        /// The last tolerance tried, as a share of the first, on data of ordinary size.
+        /// On data of ordinary size, the last tolerance is this share of the first, or of the
+        /// default if that is tighter. Thinner margins take long to rule out, and mean nothing.
         const FINEST: f64 = 2e-6;
         let largest_gradient = largest_value * self.params.nu * self.total_weight();
         let size = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
         let rounding = f64::EPSILON * largest_gradient;
-        let (first, last) = (stopping.tolerance, rounding.max(FINEST * size * stopping.tolerance));
+        let first = stopping.tolerance;
+        let last = rounding.max(FINEST * size * first.min(Params::default().tolerance));
         loop {
             let margin = half_difference(&solver.variables.multipliers());
             let is_real = margin > stopping.tolerance.max(*gap).max(rounding);

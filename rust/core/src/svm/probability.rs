@@ -4,6 +4,7 @@
 use super::classes::pairs;
 use super::formulation::Problem;
 use super::model::Report;
+use super::samples::largest;
 use super::shuffle::Shuffler;
 use crate::Result;
 use crate::kernel::Gram;
@@ -164,10 +165,12 @@ pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut 
 pub fn laplace_scale(residuals: &[f64], weights: &[f64]) -> f64 {
     /// Five standard deviations, in units of the scale.
     const OUTLYING: f64 = 5.0 * std::f64::consts::SQRT_2;
+    let heaviest = largest(weights);
     let mean_below = |cut: f64| {
-        let kept = residuals.iter().map(|r| r.abs()).zip(weights).filter(|row| row.0 <= cut);
+        let rows = residuals.iter().zip(weights).map(|(r, w)| (r.abs(), w / heaviest));
+        let kept = rows.filter(|row| row.0 <= cut);
         let (sum, total) = kept.fold((0.0, 0.0), |(sum, total), (r, w)| (sum + w * r, total + w));
-        sum / total
+        if total > 0.0 { sum / total } else { 0.0 }
     };
     mean_below(OUTLYING * mean_below(f64::INFINITY))
 }

@@ -102,7 +102,7 @@ impl<'a> Task<'a> {
         if let (SvmType::NuSvc, Some((small, large))) = (self.params.svm_type, ends) {
             ensure!(
                 nu * (small.1 + large.1) / 2.0 <= small.1,
-                "nu = {nu} (-n) is infeasible: the sizes of classes {} and {} allow at most {}",
+                "nu = {nu:?} (-n) is infeasible: the sizes of classes {} and {} allow at most {:?}",
                 small.0,
                 large.0,
                 2.0 * small.1 / (small.1 + large.1)
