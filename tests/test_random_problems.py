@@ -24,7 +24,7 @@ import peer
 import reference
 from margrave import ConvergenceWarning, svmpredict, svmtrain
 from problems import targets
-from reference import C_SVC, LINEAR, NU_SVC, ONE_CLASS, PRECOMPUTED, RBF, SIGMOID
+from reference import C_SVC, LINEAR, NU_SVC, NU_SVR, ONE_CLASS, PRECOMPUTED, RBF, SIGMOID
 
 SMALL_PROBLEMS = int(os.environ.get("MARGRAVE_PROBLEMS", 100))
 # These cross the sizes at which the solver changes its route.
@@ -117,6 +117,8 @@ def problem(seed, rows=(6, 40), largest_c=1e5):
         nu=nu,
         epsilon=epsilon,
         tolerance=tolerance,
+        # In a tube of no width, the gaps of nu-SVR's two groups of variables add up.
+        allowed_gap=tolerance * (2 if svm_type == NU_SVR else 1),
         weights=weights,
     )
 
@@ -141,11 +143,11 @@ def outcome(case):
     np.testing.assert_array_equal(model.Label, fields.Label)
 
     values = svmpredict(None, case.form(case.probes), model, "-q")[2]
+    noises = rounding(model, np.r_[case.X, case.probes])
     errors = abs(values - reference.decisions(model, case.probes))
-    assert np.all(errors <= rounding(model, case.probes)), "predictions leave the formula"
+    assert np.all(errors <= noises), "predictions leave the formula"
     ours = [measure(case, f) for f in reference.functions(model, case.y, case.X)]
     their_values = peer.predict(peer_model, case.probes)[1]
-    noises = rounding(model, np.r_[case.X, case.probes]).max(0)
     each = zip(ours, theirs, values.T, their_values.T, noises, strict=True)
     return max((judge(case, model.converged, *one) for one in each), key=list(Outcome).index)
 
@@ -158,6 +160,7 @@ def measure(case, function):
     b, Kb = function.b * margin, function.Kb * margin
     return SimpleNamespace(
         b=b,
+        rho=function.rho * margin,
         margin=margin,
         objective=function._replace(b=b, Kb=Kb).objective(case.epsilon),
         gap=function.gap(case.C, case.nu, case.epsilon, case.weights),
@@ -165,25 +168,29 @@ def measure(case, function):
 
 
 def rounding(model, X):
-    """How far float64 may leave each decision value from the truth."""
+    """How far float64 may leave each function's values at these rows from the truth."""
     kind, degree, gamma, coef0 = model.Parameters[1:]
     if kind in (RBF, SIGMOID):
-        sizes = np.ones((len(X), model.totalSV))
+        # These lose digits as the squared lengths in their argument grow; RBF at most six.
+        lengths = (np.ptp(X, axis=0) ** 2).sum() if kind == RBF else (X * X).sum(1).max()
+        sizes = np.full((len(X), model.totalSV), min(1 + gamma * lengths, 1e5))
     else:
         sizes = abs(reference.kernel(abs(X), abs(model.SVs), kind, degree, gamma, abs(coef0)))
-    return ROUNDING * (sizes @ abs(reference.coefficients(model)) + abs(model.rho))
+    return ROUNDING * (sizes @ abs(reference.coefficients(model)) + abs(model.rho)).max(0)
 
 
 def judge(case, converged, ours, theirs, values, their_values, noise):
     """The outcome for one decision function."""
     noise *= ours.margin
-    tolerance = case.tolerance + noise
+    tolerance = case.allowed_gap + noise
     assert ours.gap <= tolerance or not converged, "the KKT conditions fail"
     if theirs is None:
         return Outcome.BETTER
     # By convexity, a solution with this gap is at most so much worse than the other.
     slack = tolerance * abs(ours.b - theirs.b).sum()
-    blur = noise * abs(ours.b).sum() + ROUNDING * abs(ours.objective)
+    # Rounding also moves the sum of b, on which rho is the price.
+    blur = noise * abs(ours.b).sum() + abs(ours.rho * (ours.b - theirs.b).sum())
+    blur += ROUNDING * abs(ours.objective)
     excess = ours.objective - theirs.objective
     if not converged:
         assert excess <= blur + slack * (ours.gap <= tolerance), "we stop behind LIBSVM"
