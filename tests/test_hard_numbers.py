@@ -39,6 +39,31 @@ def test_rbf_with_a_timestamp_that_is_sometimes_zero(rows):
     assert_allclose(values(X, model), reference.decisions(model, X), atol=1e-6)
 
 
+@pytest.mark.parametrize("rows", [200, 4200])
+@pytest.mark.parametrize("fill", [1.7e9, 1e15, 1e20, -9.9e99])
+def test_a_column_that_mostly_holds_a_fill_value(rows, fill):
+    y, X = toy(rows)
+    X[np.arange(rows) % 3 > 0, 2] = fill
+    model = svmtrain(y, X, "-q")
+    assert kkt_gap(model, y, X) < 1e-3
+    assert_allclose(values(X[:99], model), reference.decisions(model, X[:99]), atol=1e-6)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_an_offset_on_the_routes_of_large_problems(whole):
+    y, X = toy(4200)
+    X, gamma = (np.round(8 * X), 1 / 256) if whole else (X, 1 / 4)
+    model = svmtrain(y, X + 1.7e9, f"-q -g {gamma}")
+    assert kkt_gap(model, y, X + 1.7e9) < 1e-3
+
+
+def test_a_linear_model_whose_rho_would_overflow_is_refused():
+    X = toy(40)[1]
+    X[:, 0] = 1.7e308
+    with pytest.raises(ValueError, match="too large"):
+        svmtrain(X[:, 1], X, "-q -s 3 -t 0")
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("svm_type", [0, 1, 3, 4])
 def test_linear_kernel_ignores_an_offset(fit, form, svm_type):
@@ -74,6 +99,19 @@ def test_unscaled_data_reaches_the_optimum(svm_type, options, rows):
     X *= [1, 10, 100, 1000] if options == "-t 0" else [1, 3, 10, 30]
     model = svmtrain(y, X, f"-q -s {svm_type} -c 100 {options}")
     assert kkt_gap(model, y, X, C=100) < 2e-3
+
+
+def test_nu_svr_that_needs_next_to_nothing_of_its_budget():
+    X = 100 * toy(12)[1]
+    y = targets(X, EPSILON_SVR)
+    assert_allclose(values(X, svmtrain(y, X, "-q -s 4 -t 1 -c 100"))[:, 0], y, atol=1e-3)
+
+
+def test_the_laplace_scale_under_tiny_weights():
+    X = toy(40)[1]
+    y, weights = 1e-30 * X[:, 0], np.full(40, 1e-300)
+    [scale] = svmtrain(y, X, "-q -s 3 -b 1", sample_weight=weights).ProbA
+    assert 0.5 < scale / abs(y).mean() < 2
 
 
 def test_a_hopeless_fit_ends_and_admits_its_shortfall():
