@@ -29,11 +29,10 @@ from reference import C_SVC, LINEAR, NU_SVC, NU_SVR, ONE_CLASS, PRECOMPUTED, RBF
 SMALL_PROBLEMS = int(os.environ.get("MARGRAVE_PROBLEMS", 100))
 # These cross the sizes at which the solver changes its route.
 LARGER_PROBLEMS = SMALL_PROBLEMS // 50
-LARGER = {"rows": (400, 6000), "largest_c": 10}
 NEW_ROWS = 8
 # Decision values within this many tolerances of each other are the same to any user.
 SAME = 10
-# The rounding of a kernel value and of the sum that it enters, relative to the terms' sizes.
+# The rounding of a kernel value, relative to the sizes of its terms.
 ROUNDING = 16 * np.finfo(float).eps
 
 
@@ -43,7 +42,7 @@ class Outcome(Enum):
     SAME = "the same objective and decision values"
     UNDETERMINED = "the same objective, and decision values as near as the tolerance forces"
     BETTER = "LIBSVM misses the tolerance in float64, and our objective is lower"
-    SHORT = "we warn that we stopped short, and our objective is no higher"
+    SHORT = "we warn that we stopped short, and float64 cannot show our objective to be higher"
     INDEFINITE = "the kernel is indefinite, and we end at another KKT point"
     NO_MARGIN = "we refuse a nu-SVC in which LIBSVM resolves no margin either"
     INFEASIBLE = "both refuse nu as infeasible"
@@ -70,11 +69,16 @@ def features(rng, rows):
     return X, signal
 
 
-def problem(seed, rows=(6, 40), largest_c=1e5):
+def problem(seed, small=True):
+    """A larger one has its kernel and C held down, as LIBSVM would take minutes to give up."""
     rng = np.random.default_rng(seed)
     svm_type, kind = seed % 5, seed // 5 % 5
-    rows = round(np.exp(rng.uniform(*np.log(rows))))
+    # LIBSVM's Python interface converts a kernel matrix one value at a time.
+    sizes = (6, 40) if small else (400, 1200 if kind == PRECOMPUTED else 6000)
+    rows = round(np.exp(rng.uniform(*np.log(sizes))))
     X, signal = features(rng, rows + NEW_ROWS)
+    if not small:
+        X /= np.linalg.norm(X, axis=1).max()
     y = targets(signal[:rows], svm_type, rng.choice([2, 2, 3, 4]), seed)
     if svm_type <= NU_SVC and rng.random() < 0.3:
         y[rng.random(rows) < 0.2] = y[0]
@@ -86,15 +90,16 @@ def problem(seed, rows=(6, 40), largest_c=1e5):
     size = X.var(0).sum() if formula == RBF else (X * X).sum(1).mean()
     # Some users leave gamma at its default, whatever their data.
     gamma = 1 / X.shape[1] if rng.random() < 0.15 else 10 ** rng.uniform(-2, 1) / size
+    gamma = gamma if small or formula == RBF else min(gamma, 2)
     degree, coef0 = rng.integers(1, 5), rng.choice([0, 1, -1], p=[0.4, 0.5, 0.1])
     probes = np.r_[: min(rows, NEW_ROWS), rows : len(X)]
     K = reference.kernel(X[probes], X[probes], formula, degree, gamma, coef0)
     if kind == PRECOMPUTED:
         X = reference.with_serials(reference.kernel(X, X[:rows], formula, degree, gamma, coef0))
 
-    C = 10 ** rng.uniform(-3, np.log10(largest_c))
+    C = 10 ** rng.uniform(-3, 5 if small else 2)
     nu, epsilon = rng.uniform(0.02, 0.95), y.std() * rng.choice([0, 0.01, 0.1, 0.5])
-    tolerance = rng.choice([1e-3, 1e-3, 1e-5])
+    tolerance = rng.choice([1e-3, 1e-3, 1e-5 if small else 1e-3])
     options = (
         f"-q -s {svm_type} -t {kind} -d {degree} -g {gamma} -r {coef0} -c {C} -n {nu}"
         f" -p {epsilon} -e {tolerance} -h {rng.integers(2)}"
@@ -176,7 +181,8 @@ def rounding(model, X):
         sizes = np.full((len(X), model.totalSV), min(1 + gamma * lengths, 1e5))
     else:
         sizes = abs(reference.kernel(abs(X), abs(model.SVs), kind, degree, gamma, abs(coef0)))
-    return ROUNDING * (sizes @ abs(reference.coefficients(model)) + abs(model.rho)).max(0)
+    relative = ROUNDING + model.totalSV * np.finfo(float).eps
+    return relative * (sizes @ abs(reference.coefficients(model)) + abs(model.rho)).max(0)
 
 
 def judge(case, converged, ours, theirs, values, their_values, noise):
@@ -218,15 +224,11 @@ def judge_refusal(case, message, labels, theirs):
     return Outcome.NO_MARGIN
 
 
-@pytest.mark.parametrize(
-    ("count", "limits"),
-    [(SMALL_PROBLEMS, {}), (LARGER_PROBLEMS, LARGER)],
-    ids=["small", "larger"],
-)
-def test_no_disagreement(count, limits, capsys):
+@pytest.mark.parametrize("small", [True, False], ids=["small", "larger"])
+def test_no_disagreement(small, capsys):
     outcomes, failures = Counter(), []
-    for seed in range(count):
-        case = problem(seed, **limits)
+    for seed in range(SMALL_PROBLEMS if small else LARGER_PROBLEMS):
+        case = problem(seed, small)
         try:
             outcomes[outcome(case)] += 1
         except AssertionError as error:
