@@ -191,6 +191,17 @@ def test_nu_svc_finds_a_margin_in_any_units(scale, weight):
     assert_allclose(values(X * scale, model)[:, 0], expected, atol=0.1)
 
 
+@pytest.mark.parametrize("rows", [900, 4200])
+def test_a_thin_margin_is_resolved_beyond_single_precision(rows):
+    y, X = toy(rows)
+    options = "-q -s 1 -n 0.7 -t 1 -d 2 -r 1 -g 1e-8"
+    model = svmtrain(y, X, options)
+    # To first order in gamma, this is the linear kernel.
+    expected = values(X, svmtrain(y, X, "-q -s 1 -n 0.7 -t 0"))
+    assert_allclose(values(X, model), expected, atol=0.05)
+    assert model.iterations[0] < 100 * rows
+
+
 def test_a_fold_without_a_margin_votes_for_the_larger_class():
     # Only the last row tells the classes apart.
     y, X = np.array([1, 1, 1, 1, 2, 2]), np.array([[0], [0], [0], [0], [0], [1]])

@@ -6,12 +6,12 @@
 use super::model::Report;
 use super::params::{Params, SvmType};
 use super::samples::largest;
-use crate::Result;
 use crate::error::ensure;
 use crate::kernel::Gram;
 use crate::simd::Real;
 use crate::simd::vectors::dot;
 use crate::smo::{Solver, Stopping, Variables};
+use crate::{Error, Result};
 
 /// The rows of one decision function. A classifier's positive rows come first.
 #[derive(Clone)]
@@ -138,6 +138,9 @@ impl Problem<'_> {
                 return Ok(is_real.then_some(margin));
             }
             stopping.tolerance /= TIGHTENING;
+            if stopping.tolerance < T::ROUNDING * largest_gradient {
+                return Err(Error::TooCoarse);
+            }
             *gap = solver.solve(stopping)?;
         }
     }
