@@ -202,6 +202,16 @@ def test_a_thin_margin_is_resolved_beyond_single_precision(rows):
     assert model.iterations[0] < 100 * rows
 
 
+def test_a_large_nu_svc_whose_kernel_is_zero():
+    with pytest.raises(ValueError, match="no margin"):
+        svmtrain(np.arange(2500) % 2, np.zeros((2500, 1)), "-s 1 -t 0")
+
+
+def test_a_large_one_class_whose_tolerance_would_underflow():
+    model = svmtrain(np.ones(2500), np.zeros((2500, 1)), "-q -s 2 -t 0 -n 1e-300 -e 1e-300")
+    assert model.rho == 0
+
+
 def test_a_fold_without_a_margin_votes_for_the_larger_class():
     # Only the last row tells the classes apart.
     y, X = np.array([1, 1, 1, 1, 2, 2]), np.array([[0], [0], [0], [0], [0], [1]])

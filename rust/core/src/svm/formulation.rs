@@ -13,6 +13,12 @@ use crate::simd::vectors::dot;
 use crate::smo::{Solver, Stopping, Variables};
 use crate::{Error, Result};
 
+/// A solution is the start for a C up to so many times its own. Beyond that it is no help, and
+/// scaling it up magnifies its rounding.
+const LONGEST_STRIDE: f64 = 1024.0;
+/// No tolerance is tightened below this, where the solver's squares of gradients underflow.
+const LEAST_TOLERANCE: f64 = 1e-150;
+
 /// The rows of one decision function. A classifier's positive rows come first.
 #[derive(Clone)]
 pub struct Problem<'a> {
@@ -49,7 +55,8 @@ impl Problem<'_> {
     ) -> Result<Vec<Solution>> {
         let (mut solutions, largest_value) = (Vec::new(), gram.engine.source.bound());
         let continues = |a: &&Params, b: &&Params| {
-            a.svm_type.has_c() && a.c < b.c && (a.nu, a.epsilon) == (b.nu, b.epsilon)
+            let is_near = a.c < b.c && b.c <= LONGEST_STRIDE * a.c;
+            a.svm_type.has_c() && is_near && (a.nu, a.epsilon) == (b.nu, b.epsilon)
         };
         for path in settings.chunk_by(continues) {
             let first = Problem { params: path[0], ..self.clone() };
@@ -97,16 +104,16 @@ impl Problem<'_> {
             // The gradient shrinks with the sum of the variables; with a tiny nu any starting
             // point would meet a fixed tolerance.
             tolerance *= (nu * self.total_weight()).min(1.0);
+            tolerance = tolerance.max(LEAST_TOLERANCE);
         }
         let stopping = Stopping { tolerance, shrinking, alone: self.alone };
         let (mut gap, mut margin) = (solver.solve(stopping)?, Some(1.0));
         if svm_type == SvmType::NuSvc {
             margin = self.resolve_margin(solver, stopping, &mut gap, largest_value)?;
         }
-        // The limits on weights, targets and kernel values leave only C to cause this.
         ensure!(
             solver.objective().is_finite(),
-            "C = {c:e} (-c) is too large for this data: the solution overflows"
+            "the solution overflows: C = {c:e} (-c) is too large, or X needs scaling"
         );
         Ok(self.read_off(solver, gap, gap < tolerance, margin))
     }
@@ -129,7 +136,8 @@ impl Problem<'_> {
         let size = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
         let rounding = f64::EPSILON * largest_gradient;
         let first = stopping.tolerance;
-        let last = rounding.max(FINEST * size * first.min(Params::default().tolerance));
+        let finest = FINEST * size * first.min(Params::default().tolerance);
+        let last = finest.max(rounding).max(LEAST_TOLERANCE);
         loop {
             let margin = half_difference(&solver.variables.multipliers());
             let is_real = margin > stopping.tolerance.max(*gap).max(rounding);
