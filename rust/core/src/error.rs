@@ -19,6 +19,9 @@ pub enum Error {
     /// An error from the caller's own kernel function, on its way back.
     #[error("{0}")]
     Foreign(Box<dyn std::error::Error + Send + Sync>),
+    /// Asks the trainer to start again in double precision, and so never reaches the caller.
+    #[error("single precision is too coarse")]
+    TooCoarse,
     #[error("interrupted")]
     Interrupted,
 }

@@ -53,7 +53,9 @@ impl Wishes {
 pub fn raise(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Invalid(_) | Error::Format { .. } => PyValueError::new_err(message),
+        Error::Invalid(_) | Error::Format { .. } | Error::TooCoarse => {
+            PyValueError::new_err(message)
+        }
         // Given a number, OSError picks its subclass. Windows numbers its errors otherwise.
         Error::Io { path, source } => match source.raw_os_error().filter(|_| cfg!(unix)) {
             Some(number) => {

@@ -9,7 +9,6 @@ use super::params::{Params, SvmType};
 use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, laplace_scale};
 use super::samples::Task;
 use super::shuffle::Shuffler;
-use crate::Result;
 use crate::control::Job;
 use crate::error::ensure;
 use crate::kernel::{
@@ -17,6 +16,7 @@ use crate::kernel::{
 };
 use crate::memory::Reservation;
 use crate::simd::Real;
+use crate::{Error, Result};
 
 /// Kernel values, squared, must stay far from overflow.
 const LARGEST_KERNEL_VALUE: f64 = 1e150;
@@ -31,6 +31,8 @@ pub struct Trainer<'a> {
     pub task: &'a Task<'a>,
     pub engine: Engine<'a>,
     pub origin: &'a Origin,
+    /// See [`Task::tolerable_error`].
+    pub tolerable_error: f64,
 }
 
 /// One fitted decision function.
@@ -56,12 +58,25 @@ impl Trainer<'_> {
         task: &Task,
         budget: &Budget,
         job: &Job,
-        body: impl FnOnce(Trainer) -> Result<R>,
+        body: impl Fn(Trainer) -> Result<R>,
+    ) -> Result<R> {
+        match Self::tolerating(task.tolerable_error(), task, budget, job, &body) {
+            Err(Error::TooCoarse) => Self::tolerating(0.0, task, budget, job, &body),
+            result => result,
+        }
+    }
+
+    fn tolerating<R>(
+        tolerable_error: f64,
+        task: &Task,
+        budget: &Budget,
+        job: &Job,
+        body: &impl Fn(Trainer) -> Result<R>,
     ) -> Result<R> {
         let Task { x, params, .. } = task;
         // Only coefficients that sum to zero make a linear kernel blind to a shift.
         let centre = params.svm_type != SvmType::OneClass;
-        let error = if task.largest_problem > SINGLE_FROM { task.tolerable_error() } else { 0.0 };
+        let error = if task.largest_problem > SINGLE_FROM { tolerable_error } else { 0.0 };
         let (source, origin) = source(&params.definition(), x, Liberties { centre, error }, job)?;
         ensure!(
             source.bound() <= LARGEST_KERNEL_VALUE,
@@ -70,7 +85,7 @@ impl Trainer<'_> {
             source.bound()
         );
         let engine = Engine { source: &*source, budget, job, stake: 0.0 };
-        body(Trainer { task, engine, origin: &origin })
+        body(Trainer { task, engine, origin: &origin, tolerable_error })
     }
 
     /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
@@ -84,8 +99,8 @@ impl Trainer<'_> {
         /// Storing in single precision saves less than computing in it, so less is risked for it.
         const CAUTION: f64 = 10.0;
         let (source, bound) = (self.engine.source, self.engine.source.bound());
-        let rounds_well = SINGLE_RANGE.contains(&bound)
-            && CAUTION * f32::ROUNDING * bound < self.task.tolerable_error();
+        let rounds_well =
+            SINGLE_RANGE.contains(&bound) && CAUTION * f32::ROUNDING * bound < self.tolerable_error;
         let by_pair = if source.is_single() || rounds_well {
             self.fit_pairs::<f32>(classes, settings, shuffler)?
         } else {
