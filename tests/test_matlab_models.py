@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from scipy.io import loadmat, savemat
+from scipy.io import loadmat, matlab, savemat
 
 from margrave import libsvmwrite, load_model, svmpredict, svmtrain
+from margrave._matfile import read_variables
 from problems import spread_out, targets, toy
 from programs import ours
+from reference import dense
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 y, X = toy(80)
@@ -116,6 +118,34 @@ def test_damaged_structs(changes, cause):
     savemat("bad.mat", {"model": struct(**changes)})
     with pytest.raises(ValueError, match=rf"bad\.mat: .*{cause}"):
         load_model("bad.mat")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_damage_to_any_byte_is_survived(compressed):
+    """SciPy's reader crashes on several of these."""
+    savemat("whole.mat", {"model": struct()}, do_compression=compressed)
+    whole, refusals = Path("whole.mat").read_bytes(), 0
+    for place in range(128, len(whole)):
+        Path("bad.mat").write_bytes(whole[:place] + b"\xc8" + whole[place + 1 :])
+        try:
+            assert load_model("bad.mat").rho == 0.5 or not compressed
+        except ValueError:
+            refusals += 1
+    assert refusals > (len(whole) - 128) / 2
+
+
+@pytest.mark.parametrize("release", ["6.1_SOL2", "6.5.1_GLNX86", "7.4_GLNX86"])
+@pytest.mark.parametrize("name", ["testmatrix", "testsparse", "teststruct"])
+def test_files_that_matlab_wrote_are_read_as_scipy_reads_them(name, release):
+    """These are big-endian, uncompressed and compressed."""
+    path = Path(matlab.__file__).parent / "tests" / "data" / f"{name}_{release}.mat"
+    if not path.exists():
+        pytest.skip("SciPy was installed without its test data")
+    with path.open("rb") as file:
+        found, expected = read_variables(file)[0][name](), loadmat(path)[name]
+    if name == "teststruct":
+        found, expected = found.fields["doublefield"](), expected[0, 0]["doublefield"]
+    assert_array_equal(dense(found), dense(expected))
 
 
 def test_files_without_a_model():

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import io
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
-from scipy.io import loadmat, savemat
 
 from margrave import _core
 from margrave._arrays import Floats, Sparse, as_dense, as_matrix, as_vector, is_sparse
-from margrave._compression import read_bytes
+from margrave._matfile import Reader, Struct, file_of, read_variables
 from margrave._model import Model
 
 if TYPE_CHECKING:
@@ -42,10 +41,7 @@ def write_struct(path: StrPath, core: _core.Model, fields: int | None) -> None:
     if (columns := model.SVs.shape[1]) > _MOST_COLUMNS:
         raise ValueError(f"{columns} columns are too many for a .mat file; save the model as text")
     struct = {name: _as_matlab(getattr(model, name)) for name in _FIELDS if name not in absent}
-    content: Any = io.BytesIO()
-    # Compressed, as MATLAB saves by default, the file has a checksum.
-    savemat(content, {"model": struct}, do_compression=True, oned_as="column")
-    _core.write_file(path, content.getvalue())
+    _core.write_file(path, file_of("model", struct))
 
 
 def _as_matlab(value: Any) -> Any:
@@ -53,44 +49,31 @@ def _as_matlab(value: Any) -> Any:
 
 
 def read_struct(path: StrPath, variable: str | None) -> _core.Model:
-    content = read_bytes(path)
     try:
-        return _model(_find_struct(_variables(io.BytesIO(content)), variable))
+        with Path(path).open("rb") as file:
+            fields = _find_struct(*read_variables(file), variable)
+        return _model({name: fields[name]() for name in _FIELDS if name in fields})
     except (TypeError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def _variables(file: Any) -> dict[str, Any]:
-    try:
-        return dict(loadmat(file))
-    except MemoryError:
-        raise
-    except NotImplementedError:
-        cause = "MAT-files of version 7.3 cannot be read"
-    except Exception as error:  # SciPy reports damage with exceptions of many kinds.
-        cause = f"not a whole MAT-file ({error})"
-    raise ValueError(f"{cause}; in MATLAB or Octave, save the model with -v7")
-
-
-def _find_struct(variables: dict[str, Any], variable: str | None) -> Any:
+def _find_struct(
+    variables: dict[str, Reader], names: list[str], variable: str | None
+) -> dict[str, Reader]:
     # MATLAB's `save -struct` makes a variable of each field.
     if variable is None and _REQUIRED.issubset(variables):
         return variables
-    structs = {
-        name: value
-        for name, value in variables.items()
-        if isinstance(value, np.ndarray) and _REQUIRED.issubset(value.dtype.names or ())
-    }
-    if not structs:
+    structs = ((name, variables[name]()) for name in names)
+    models = {name: s for name, s in structs if isinstance(s, Struct) and {*s.fields} >= _REQUIRED}
+    if not models:
         raise ValueError(f"no variable is a struct with LIBSVM's fields, {', '.join(_FIELDS)}")
-    if variable is None and len(structs) == 1:
-        [variable] = structs
-    if variable not in structs:
-        raise ValueError(f"choose one of its models with variable=: {', '.join(structs)}")
-    struct = structs[variable]
-    if struct.size != 1:
-        raise ValueError(f"{variable} is an array of {struct.size} models; save one by itself")
-    return dict(zip(struct.dtype.names or (), struct.item(), strict=True))
+    if variable is None and len(models) == 1:
+        [variable] = models
+    if variable is None or variable not in models:
+        raise ValueError(f"choose one of its models with variable=: {', '.join(models)}")
+    if (count := models[variable].size) != 1:
+        raise ValueError(f"{variable} is an array of {count} models; save one by itself")
+    return models[variable].fields
 
 
 def _model(struct: dict[str, Any]) -> _core.Model:
@@ -103,6 +86,9 @@ def _model(struct: dict[str, Any]) -> _core.Model:
             raise ValueError(f"{name} must be one number, but has {values.size}")
         return int(values[0])
 
+    for name in _FIELDS:
+        if name in struct and not hasattr(struct[name], "shape"):
+            raise ValueError(f"{name} must hold real numbers")
     if (parameters := reals("Parameters")).size != 5:
         raise ValueError(f"Parameters must be five numbers, but has {parameters.size}")
     svm_type, kernel, degree = _whole(parameters[:3], "Parameters").tolist()
@@ -110,13 +96,15 @@ def _model(struct: dict[str, Any]) -> _core.Model:
     coefficients = as_dense(struct["sv_coef"], "sv_coef")
     if coefficients.shape != shape and (coefficients.size or shape[0]):
         raise ValueError(f"sv_coef has shape {coefficients.shape}, but the model needs {shape}")
+    if shape[0] and not shape[1]:
+        raise ValueError("a model of one class has no support vectors")
     rows = _whole(reals("sv_indices"), "sv_indices")
     model = _core.Model(
         {
             "parameters": (svm_type, kernel, degree, parameters[3], parameters[4]),
             "labels": reals("Label"),
             "class_sizes": _whole(reals("nSV"), "nSV").astype(np.uintp),
-            "vectors": _vectors(struct["SVs"], len(coefficients)),
+            "vectors": _vectors(struct["SVs"], shape[0]),
             "coefficients": coefficients.astype(np.float64).reshape(-1),
             "rho": reals("rho"),
             "prob_a": reals("ProbA"),
@@ -136,10 +124,8 @@ def _model(struct: dict[str, Any]) -> _core.Model:
 
 def _vectors(value: Any, count: int) -> Sparse:
     if value.shape[0] != count:
-        raise ValueError(f"SVs has {value.shape[0]} rows, but sv_coef has {count}")
-    matrix = sparse.csc_array(value if is_sparse(value) else as_dense(value, "SVs"))
-    # SciPy's conversions trust the indices, which came from a file.
-    matrix.check_format(full_check=True)
+        raise ValueError(f"SVs has {value.shape[0]} rows, but totalSV is {count}")
+    matrix = value if is_sparse(value) else sparse.csr_array(as_dense(value, "SVs"))
     parts = as_matrix(matrix, "SVs")
     assert isinstance(parts, tuple)
     return parts
