@@ -200,6 +200,23 @@ def test_parts_that_do_not_fit_are_refused(name, member, array):
         Recognizer.load(rewritten(f"{name}-1.mgv", f"{member}.npy", lambda _: npy(array)))
 
 
+@pytest.mark.parametrize(
+    ("name", "member", "old", "new"),
+    [
+        ("svm", "recognizer.json", b'"best_index": [0, 0]', b'"best_index": [0, 5]'),
+        ("svm", "recognizer.json", b'"accuracy"', b"7"),
+        ("svm", "recognizer.json", b'"gamma"', b'"nu"'),
+        ("svm", "recognizer.json", b"[5, 6]", b"[-1, 6]"),
+        ("svm", "recognizer.json", b'"size": null', b'"size": [9, 9]'),
+        ("nearest", "recognizer.json", b'"image 0"', b"0"),
+        ("svm", "pca/mu.npy", b"(30,), }" + b" " * 12, b"(30000000000000,), }"),
+    ],
+)
+def test_a_description_that_does_not_fit_is_refused(name, member, old, new):
+    with pytest.raises(ValueError, match=r"bad\.mgv: not a whole recogniser"):
+        Recognizer.load(rewritten(f"{name}-1.mgv", member, lambda text: text.replace(old, new)))
+
+
 def test_a_later_format_asks_for_an_upgrade():
     path = rewritten("svm-1.mgv", "recognizer.json", lambda _: json.dumps({"format": 2}))
     with pytest.raises(ValueError, match=r"format 2.*upgrade"):
@@ -212,6 +229,6 @@ def test_progress_shows_in_a_notebook(monkeypatch):
     with progress("Reading", True, 4) as advance:
         advance(3)
         for _ in range(600):
-            if "3/4" not in shown.getvalue():
+            if "75%" not in shown.getvalue():
                 time.sleep(0.05)
     assert "Reading  75%" in shown.getvalue()

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
-from numpy.lib.format import read_array, write_array
+from numpy.lib.format import read_array_header_1_0, read_magic, write_array
 from numpy.typing import NDArray
 
 from margrave import _core
+from margrave._arrays import as_integer
 from margrave._images.learning import Gallery, Knowledge, Machine, in_order
 from margrave._images.settings import Settings
 from margrave._model import Model
@@ -59,12 +60,18 @@ def save(path: StrPath, settings: Settings, knowledge: Knowledge) -> None:
 def load(path: StrPath, threads: int | None) -> tuple[Settings, Knowledge]:
     with open(path, "rb") as file:
         try:
+            # ZIP is read from its end, which a device such as /dev/zero lacks.
+            _require(file.read(2) == b"PK", "it is no ZIP archive")
             with ZipFile(file) as archive:
-                stored = all(member.compress_type == ZIP_STORED for member in archive.infolist())
-                _require(stored, "it has been compressed")
+                members, size = archive.infolist(), os.fstat(file.fileno()).st_size
+                # With these two, nothing that is read can be larger than the file.
+                _require(all(m.compress_type == ZIP_STORED for m in members), "it is compressed")
+                _require(sum(m.compress_size for m in members) <= size, "its members overlap")
                 header = json.loads(archive.read(_HEADER))
                 if header["format"] == _FORMAT:
                     return _assemble(_with_arrays(header["parts"], archive), threads)
+        except MemoryError:
+            raise
         except Exception as error:  # ZIP, JSON, NumPy and the core each have their own.
             if isinstance(error, KeyError):
                 cause = f"missing: {error.args[0]}"
@@ -95,19 +102,32 @@ def _with_arrays(parts: dict[str, _Part], archive: ZipFile) -> dict[str, _Part]:
     for member in archive.namelist():
         if member.endswith(".npy"):
             part, name = member.removesuffix(".npy").split("/")
-            parts[part][name] = read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
+            parts[part][name] = _array(archive.read(member))
     return parts
+
+
+def _array(content: bytes) -> NDArray[Any]:
+    """NumPy's own reader would allocate whatever shape the header claims."""
+    file = io.BytesIO(content)
+    _require(read_magic(file) == (1, 0), "an array has an unknown header")
+    shape, fortran, dtype = read_array_header_1_0(file)
+    _require(dtype.kind in "biuf", "an array does not hold numbers")
+    values = np.frombuffer(content, dtype, offset=file.tell())
+    return values.astype(dtype.newbyteorder("=")).reshape(shape, order="F" if fortran else "C")
 
 
 def _assemble(parts: dict[str, _Part], threads: int | None) -> tuple[Settings, Knowledge]:
     settings, data = Settings(**parts["settings"]), parts["data"]
-    classes, (height, width), count = tuple(data["classes"]), data["shape"], int(data["count"])
+    classes, count = tuple(data["classes"]), as_integer(data["count"], "count", 1)
+    height, width = (as_integer(side, "shape", 1) for side in data["shape"])
+    _require(settings.size in (None, (width, height)), "its size is not that of its images")
     _require(classes == in_order(classes), "its classes are not distinct labels in order")
     pca = PrincipalComponents(parts["pca"], threads)
     pixels, components = pca.coeff.shape
-    _require(pca.mu.reshape(height, width).size == pixels, "its components do not fit its images")
+    _require(pca.mu.shape == (height * width,) == (pixels,), "its components do not fit its images")
     _require(all(map(_is_finite, parts["pca"].values())), "its components are not finite")
-    _require(len(pca.latent) == len(pca.explained) >= components, "it lacks variances")
+    _require(pca.latent.shape == pca.explained.shape == (len(pca.latent),), "it lacks variances")
+    _require(len(pca.latent) >= components > 0, "it lacks variances")
     # Projecting an image makes the core check what is left.
     pca.transform(pca.mu[None], whiten=True)
 
@@ -119,6 +139,10 @@ def _assemble(parts: dict[str, _Part], threads: int | None) -> tuple[Settings, K
             and gallery.images.shape == (count, height, width)
             and gallery.classes.shape == (len(gallery.names),) == (count,)
             and gallery.classes.dtype.kind == "i"
+            and gallery.images.dtype == np.uint8
+            and gallery.scores.flags.c_contiguous
+            and isinstance(gallery.names, list)
+            and all(isinstance(name, str) for name in gallery.names)
         )
         _require(whole and _is_finite(gallery.scores), "its training images do not fit together")
         places = gallery.classes.tolist()
@@ -140,10 +164,22 @@ def _machine(svm: _Part, search: _Part | None) -> Machine:
         "vectors": (starts.astype(np.uintp), columns, values, svm["features"]),
     }
     model = Model(_core.Model(state))
-    if search is None:
-        return Machine(model, None)
-    search |= {"best_index": tuple(search["best_index"]), "failures": {}, "model": None}
-    return Machine(model, SearchResult(**search))
+    return Machine(model, None if search is None else _search_result(search))
+
+
+def _search_result(part: _Part) -> SearchResult:
+    axes = {name: list(map(float, part["axes"][name])) for name in ("C", "gamma")}
+    shape, best = tuple(map(len, axes.values())), tuple(part["best_index"])
+    whole = (
+        part["scores"].shape == part["converged"].shape == shape
+        and (part["scores"].dtype, part["converged"].dtype) == (np.float64, np.bool_)
+        and all(type(i) is int and 0 <= i < size for i, size in zip(best, shape, strict=True))
+        and all(0 < value < np.inf for values in axes.values() for value in values)
+        and isinstance(part["scoring"], str)
+    )
+    _require(whole, "its search does not fit its grid")
+    part |= {"axes": axes, "best_index": best, "failures": {}, "model": None}
+    return SearchResult(**part)
 
 
 def _is_finite(array: NDArray[Any]) -> bool:
