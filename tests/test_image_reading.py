@@ -39,6 +39,17 @@ def test_rgb2gray_follows_matlab():
         rgb2gray(GREY)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", "?", "f2", "f4", "f8"])
+def test_rgb2gray_rounds_the_weighted_sum(dtype):
+    rng, whole = np.random.default_rng(0), "f" not in dtype
+    rgb = rng.integers(0, 2**16, (3, 301, 301)) if "u" in dtype else rng.random((3, 301, 301))
+    rgb = (rgb > 0.5 if dtype == "?" else rgb).astype(dtype).T
+    red, green, blue = np.moveaxis(rgb.astype(np.float64), -1, 0)
+    exact = red * 0.298936021293775 + green * 0.587043074451121 + blue * 0.114020904255103
+    expected = (np.floor(exact + 0.5) if whole else exact).astype(dtype)
+    assert_array_equal(rgb2gray(rgb), expected, strict=True)
+
+
 def test_im2bw_is_strict_and_relative_to_white():
     ramp = np.arange(256, dtype=np.uint8)[None]
     for level in range(256):

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from margrave import _core
+
 # Grey levels from 0, black, to 1, white.
 Levels: TypeAlias = NDArray[np.float32]
 
-_WEIGHTS = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
-# Pixels weighed at a time, so that a photograph is never held in float64.
-_BLOCK = 2**15
 # White, by the kind and size of a type. Black is 0.
 _WHITES = {("b", 1): 1, ("u", 1): 255, ("u", 2): 65535}
+# The types that the core weighs, by their codes. Others are widened.
+_WEIGHED_AS = {"B": np.uint8, "H": np.uint16, "f": np.float32, "?": np.uint8}
 
 
 def rgb2gray(image: ArrayLike) -> NDArray[Any]:
@@ -26,13 +28,10 @@ def rgb2gray(image: ArrayLike) -> NDArray[Any]:
     if rgb.ndim < 2 or rgb.shape[-1] != 3:
         raise ValueError(f"a colour image has a last axis of 3, but the shape is {rgb.shape}")
     _white(rgb)
-    pixels = rgb.reshape(-1, 3)
-    grey = np.empty(len(pixels), rgb.dtype)
-    for start in range(0, len(pixels), _BLOCK):
-        # A matrix product would round by the array's shape and the BLAS at hand.
-        red, green, blue = map(np.multiply, pixels[start : start + _BLOCK].T, _WEIGHTS)
-        grey[start : start + _BLOCK] = _like(rgb, red + green + blue)
-    return grey.reshape(rgb.shape[:-1])
+    colours = np.require(rgb, _WEIGHED_AS.get(rgb.dtype.char, np.float64), ["C", "A"]).reshape(-1)
+    grey = np.empty(len(colours) // 3, colours.dtype)
+    _core.weigh_colours((colours, grey))
+    return grey.astype(rgb.dtype, copy=False).reshape(rgb.shape[:-1])
 
 
 def im2bw(image: ArrayLike, level: float = 0.5) -> NDArray[np.bool_]:
@@ -46,8 +45,11 @@ def im2bw(image: ArrayLike, level: float = 0.5) -> NDArray[np.bool_]:
         pixels = rgb2gray(pixels)
     if pixels.dtype == np.bool_:
         return pixels.copy()
+    white, limit = _white(pixels), float(level)
+    if pixels.dtype.kind == "f":
+        return pixels > limit
     # Dividing, unlike multiplying, puts a pixel of k exactly on a level of k / 255.
-    return np.asarray(pixels / _white(pixels) > float(level))
+    return pixels > bisect_right(range(white + 1), limit, key=lambda k: k / white) - 1
 
 
 def require_level(level: float, name: str) -> None:
@@ -70,8 +72,12 @@ def as_grey(image: NDArray[Any]) -> NDArray[Any]:
     grey = rgb2gray(image[..., :3]) if channels > 2 else image[..., 0]
     if channels % 2:
         return grey
+    if image[..., -1].min() == white:
+        return grey
     opacity = image[..., -1] / white
-    return _like(image, grey * opacity + white * (1 - opacity))
+    blend = grey * opacity + white * (1 - opacity)
+    # Integers round halves up, as in MATLAB.
+    return np.asarray(blend if image.dtype.kind == "f" else np.floor(blend + 0.5), image.dtype)
 
 
 def as_levels(grey: NDArray[Any]) -> Levels:
@@ -88,8 +94,3 @@ def _white(image: NDArray[Any]) -> int:
             "which does not say what white is"
         )
     return white
-
-
-def _like(image: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
-    """`values` in the type of `image`, with halves rounded up as in MATLAB."""
-    return (values if image.dtype.kind == "f" else np.floor(values + 0.5)).astype(image.dtype)

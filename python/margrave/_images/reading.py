@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from margrave import _core
 from margrave._images.folders import images_in, labelled_images
 from margrave._images.pixels import Levels, as_grey, as_levels, im2bw
 from margrave._images.progress import progress
@@ -25,7 +26,8 @@ Label: TypeAlias = str | int
 _MOST_PIXELS = 2**32
 # Smaller images are mostly Python's work, for which threads would only fight over the GIL.
 _PIXELS_WORTH_THREADS = 128 * 128
-_IMAGES_PER_TASK = 8
+# Enough to outweigh handing a task to a thread.
+_PIXELS_PER_TASK = 2**18
 _NUMPY_MODES = {"1", "L", "LA", "RGB", "RGBA", "F"}
 
 
@@ -109,16 +111,19 @@ class Reader:
                 stack[place] = image
             return len(places)
 
-        places = range(len(sources))
-        tasks = [places[start : start + _IMAGES_PER_TASK] for start in places[::_IMAGES_PER_TASK]]
-        threads = self.threads or _cores() if first.size >= _PIXELS_WORTH_THREADS else 1
-        with (
-            progress("Reading images", self.show_progress, len(sources)) as advance,
-            ThreadPoolExecutor(threads) as pool,
-        ):
-            # If a task raises, `map` cancels those that have not started.
-            for count in pool.map(fill, tasks) if threads > 1 else map(fill, tasks):
-                advance(count)
+        places, step = range(len(sources)), max(_PIXELS_PER_TASK // first.size, 1)
+        tasks = [places[start : start + step] for start in places[::step]]
+        threads = 1
+        if first.size >= _PIXELS_WORTH_THREADS:
+            threads = self.threads or _core.default_threads()
+        pool = ThreadPoolExecutor(threads)
+        try:
+            with progress("Reading images", self.show_progress, len(sources)) as advance:
+                for count in _spread(pool, fill, tasks) if threads > 1 else map(fill, tasks):
+                    advance(count)
+        finally:
+            # After an error or Ctrl-C, the images that are being decoded are not waited for.
+            pool.shutdown(wait=False, cancel_futures=True)
         return stack
 
     def _prepare(self, grey: NDArray[Any]) -> NDArray[Any]:
@@ -127,6 +132,13 @@ class Reader:
             resized = Image.fromarray(as_levels(grey)).resize(size, Image.Resampling.BICUBIC)
             grey = np.asarray(resized).clip(0, 1)
         return as_levels(grey) if level is None else im2bw(grey, level)
+
+
+def _spread(pool: Executor, work: Callable[[range], int], tasks: list[range]) -> Iterator[int]:
+    try:
+        return pool.map(work, tasks)
+    except RuntimeError:  # Under a cap on memory, there may be no room for a thread.
+        return map(work, tasks)
 
 
 def _grey(source: Source) -> NDArray[Any]:
@@ -171,10 +183,3 @@ def _as_label(label: object) -> Label:
 
 def _size(shape: tuple[int, ...]) -> str:
     return f"{shape[1]}x{shape[0]}"
-
-
-def _cores() -> int:
-    """The cores that the process may use, capped as in the core by `OMP_NUM_THREADS`."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cap = os.environ.get("OMP_NUM_THREADS", "")
-    return min(filter(None, [cores or 1, cap.isdecimal() and int(cap)]))
