@@ -4,6 +4,7 @@ A target gets the input and the name of a scratch file. A parser may refuse with
 any other exception, a panic, a crash or a hang is a finding.
 """
 
+import io
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,9 +14,10 @@ from zipfile import ZipFile
 
 import numpy as np
 from scipy import sparse
+from scipy.io import savemat
 
 from margrave import Recognizer, Scaling, _core, libsvmread, libsvmwrite, load_model
-from margrave._compression import read_blocks
+from margrave._compression import streamed
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 ROWS = sparse.csr_array([[1.0, 0, -2, 0.5], [0, 0, 0, 0], [3, 1e9, 1e-9, 7]])
@@ -27,7 +29,7 @@ def data(content: bytes, path: Path) -> None:
     """The reader agrees with the checker and with Python, and what it reads can be written."""
     path.write_bytes(content)
     try:
-        faults = _core.check_file(path, read_blocks(path), False, lambda *_: None)
+        faults = _core.check_file(streamed(path), False, lambda *_: None)
     except ValueError:
         faults = 1
     try:
@@ -80,6 +82,19 @@ def _answers(model: Any) -> list[list[float]]:
                 answers.append(np.column_stack(model._predict(rows, probability, 1)).ravel())
                 assert not np.isnan(answers[-1]).any()
     return [answer.tolist() for answer in answers]
+
+
+def matlab(content: bytes, path: Path) -> None:
+    """The same for a MAT-file."""
+    model(content, path.with_suffix(".mat"))
+
+
+def _mat_file(*, compressed: bool) -> bytes:
+    loaded, file = load_model(FIXTURES / "three-classes.model"), io.BytesIO()
+    names = ["Parameters", "nr_class", "totalSV", "rho", "Label", "ProbA", "ProbB", "nSV"]
+    struct = {name: getattr(loaded, name) for name in [*names, "sv_coef", "SVs"]}
+    savemat(file, {"note": "text", "model": struct}, do_compression=compressed)
+    return file.getvalue()
 
 
 def ranges(content: bytes, path: Path) -> None:
@@ -164,6 +179,7 @@ TARGETS: dict[str, tuple[Callable[[bytes, Path], None], list[bytes]]] = {
         [path.read_bytes() for path in sorted(FIXTURES.glob("*.model"))]
         + [f"{header};SV;1 0:1;-1 0:2;".replace(";", "\n").encode() for header in _HEADERS],
     ),
+    "matlab": (matlab, [_mat_file(compressed=False), _mat_file(compressed=True)]),
     "ranges": (ranges, [b"x\n-1 1\n1 0.338 10\n3 -4 4\n", b"y\n0 1\n5 50\nx\n0 1e9\n0 -1e308 1\n"]),
     "options": (
         options,

@@ -56,6 +56,11 @@ def test_subset_splits_the_lines_in_order(method):
         assert Counter(row[0] for row in some) == {"1": 15, "2": 4, "3": 1}
 
 
+def test_subset_needs_a_label_on_every_line():
+    Path("data").write_text("1 1:1\n1,0.5\n")
+    assert "data, line 2: expected a finite number" in refusal("margrave subset data 1", 255)
+
+
 def test_subset_repeats_only_with_a_seed():
     Path("data").write_text("\n".join(ROWS))
     for options, distinct in [("--seed 7", 1), ("", 2)]:

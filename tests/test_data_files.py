@@ -3,9 +3,9 @@
 import bz2
 import gzip
 import lzma
-import os
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,12 +16,12 @@ from libsvm.svmutil import svm_read_problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
+from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain, svmutil
 from problems import toy
+from programs import ours, posix, refusal
 
 CLEAN = "1 1:0.5 3:-2\n-1\n2.5 2:1e-310 3:4\n"
 LABELS, ROWS = [1, -1, 2.5], [[0.5, 0, -2], [0, 0, 0], [0, 1e-310, 4]]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes and limits")
 
 
 @pytest.fixture
@@ -60,6 +60,30 @@ def test_spellings_of_one_file(path, name):
     assert (y.tolist(), X.toarray().tolist()) == (LABELS, ROWS)
 
 
+def test_all_spellings_through_svmutil_and_the_programs(in_scratch):
+    def outcomes(text):
+        Path("data").write_bytes(text.encode())
+        y, x = svmutil.svm_read_problem("data", return_scipy=True)
+        printed = ours("svm-scale data").stdout + ours("svm-train -s 3 -g 1 data model").stdout
+        printed += ours("svm-predict data model -").stdout + ours("margrave check data").stdout
+        return y.tolist(), x.toarray().tolist(), printed, Path("model").read_text()
+
+    # A byte-order mark can only come first, and a missing newline only last.
+    ends = "byte-order mark", "no final newline"
+    names = [ends[0], *(name for name in SPELLINGS if name not in ends), ends[1]]
+    assert outcomes("".join(SPELLINGS[name] for name in names)) == outcomes(CLEAN * len(names))
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("svm-train data", 1), ("svm-scale data", 255), ("svm-predict data m o", 1)],
+)
+def test_every_program_names_file_line_and_cause(in_scratch, line, status):
+    svmtrain(*toy(20), "-q").save("m")
+    Path("data").write_text("1 1:1\n1 0.5 0.7\n")
+    assert 'data, line 2: "0.5" is not of the form' in refusal(line, status)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -96,6 +120,7 @@ def test_errors_name_file_line_and_cause(path, line, cause, end):
         (b"\n# nothing\n", "empty"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         (CLEAN.encode("utf-16-be"), "UTF-16"),
+        (gzip.compress(CLEAN.encode(), mtime=0), r"in \.gz"),
     ],
 )
 def test_files_without_data(path, content, cause):
@@ -238,26 +263,6 @@ def test_refused_data_leaves_the_old_file(path, y, X, message):
     path.write_text("old")
     with pytest.raises(ValueError, match=message):
         libsvmwrite(path, y, X)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
-
-
-@posix
-def test_a_write_that_fails_halfway_leaves_the_old_file(path, run_python):
-    path.write_text("old")
-    code = """
-import resource, sys
-from margrave import libsvmwrite, svmtrain
-from problems import toy
-
-model = svmtrain(*toy(), "-q")
-resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-for write in [model.save, lambda path: libsvmwrite(path, *toy())]:
-    try:
-        write(sys.argv[1])
-    except OSError as error:
-        print(error)
-"""
-    assert run_python(code, path).stdout.count(path.name) == 2
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 

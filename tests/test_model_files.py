@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import reference
-from margrave import load_model, svmpredict, svmtrain
+from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain
 from problems import encoded, targets, toy
 from reference import KERNELS, PRECOMPUTED, TYPES, assert_same_model
 
@@ -156,3 +156,31 @@ def test_compressed_models_are_read_but_not_written(path):
     with pytest.raises(ValueError, match="compressed"):
         svmtrain(*toy()).save(path)
     assert load_model(path).totalSV == 3
+
+
+def test_a_model_that_counts_from_index_zero_says_so_even_if_that_is_unused(path):
+    X = toy(60)[1] * [0, 1, 1, 1]
+    libsvmwrite(path, toy(60)[0], X, zero_based=True)
+    model = svmtrain(*libsvmread(path, zero_based=True), "-q")
+    model.save(path)
+    assert_allclose(svmpredict(None, X, load_model(path))[2], svmpredict(None, X, model)[2])
+
+
+def test_a_model_of_one_class_has_no_support_vectors(path):
+    header = "svm_type c_svc;kernel_type linear;nr_class 1;total_sv 1;label 3;nr_sv 1;SV;1:0;"
+    with pytest.raises(ValueError, match="line 4: a model of one class"):
+        load(path, header.replace(";", "\n"))
+
+
+def test_a_header_and_a_body_of_several_blocks(path):
+    classes, values = 700, np.random.default_rng(0).random(700 * 699).tolist()
+    rho, coefficients = values[: len(values) // 2], np.reshape(values, (classes, -1)).tolist()
+    text = f"svm_type c_svc\nkernel_type linear\nnr_class {classes}\ntotal_sv {classes}\n"
+    for words in [["rho", *rho], ["label", *range(classes)], ["nr_sv", *[1] * classes], ["SV"]]:
+        text += " ".join(map(str, words)) + "\n"
+    text += "".join(" ".join(map(str, row)) + " 1:1\n" for row in coefficients)
+    load(path, text.replace(".", ",")).save(path)
+    model = load_model(path)
+    assert (model.rho.tolist(), model.sv_coef.tolist()) == (rho, coefficients)
+    with pytest.raises(ValueError, match="line 708: the file is cut short"):
+        load(path, text[:-1])

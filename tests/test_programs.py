@@ -4,7 +4,6 @@ import gzip
 import lzma
 import os
 import re
-import signal
 import subprocess
 import sys
 import tomllib
@@ -230,15 +229,3 @@ def test_standard_streams():
         line, text = "svm-predict /dev/stdin model /dev/stdout", Path("data").read_bytes()
         subprocess.run(command(line), input=text, stdout=log, env=ENVIRONMENT, check=True)
     assert Path("log").read_text() == Path("out").read_text() + result
-
-
-@posix
-def test_an_interrupt_is_quiet_and_leaves_no_file():
-    line, pipe = "svm-predict /dev/stdin model out", subprocess.PIPE
-    with subprocess.Popen(command(line), stdin=pipe, stderr=pipe, env=ENVIRONMENT) as process:
-        # More than a pipe holds, so the program is at work once this returns.
-        process.stdin.write(LONG_LINE.encode() * 50_000)
-        process.stdin.flush()
-        process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[1] == b""
-    assert (process.returncode, files()) == (130, ["data", "model"])

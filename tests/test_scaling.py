@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from margrave import Scaling, libsvmread, libsvmwrite
-from problems import ENCODINGS, encoded
+from problems import ENCODINGS, encoded, spread_out
 from programs import ours, refusal
 from reference import dense
 
@@ -144,6 +144,23 @@ def test_arrays_follow_the_formula(encoding, limits):
         assert_allclose(dense(copy.transform(X)), expected, atol=1e-14)
 
 
+@pytest.mark.parametrize("shape", [(3, 200_001), (200_001, 3), (1500, 401)])
+def test_every_layout_gives_the_same_digits(shape):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 256, shape, np.uint8) * (rng.random(shape) < 0.7)
+    X[:, 1] = 9
+    rows = sparse.csr_array(X)
+    expected = Scaling.fit(rows, -1, 0.3).transform(rows).toarray()
+    for form in [X, np.asfortranarray(X, np.float32), np.asfortranarray(X, np.float64)]:
+        assert_array_equal(Scaling.fit(form, -1, 0.3).transform(form), expected)
+
+
+def test_columns_beyond_the_number_of_entries():
+    X = np.array([[1.0, 0, 4], [0, -2, 6], [3, 0, 5]])
+    far = spread_out(X, 500_000_000)
+    assert_allclose(Scaling.fit(far).transform(far).data, [-1 / 3, 1, -1, -1, -1, 1, 1, 1])
+
+
 def test_ends_are_exact_even_for_huge_ranges():
     X = [[-1.5e308, 0.1], [0.75e308, 0.3], [1.5e308, 0.7]]
     scaled = Scaling.fit(X, 0.1, 0.3).transform(X)
@@ -173,6 +190,10 @@ def test_index_zero_never_shifts_two_files():
     ("call", "cause"),
     [
         (lambda _: Scaling.fit([[1], [np.nan]]), "row 1, column 0"),
+        (lambda _: Scaling.fit(np.array([[1, np.nan], [2, 3]]).T), "row 1, column 0"),
+        (lambda _: Scaling.fit(sparse.csr_array([[1], [np.inf]])), "row 1, column 0"),
+        (lambda scaling: scaling.transform(sparse.csr_array([[1, np.nan]])), "row 0, column 1"),
+        (lambda scaling: scaling.transform(sparse.csr_array([[1, 1e308]])), "feature 2 of row 0"),
         (lambda _: Scaling.fit(np.empty((0, 2))), "no rows"),
         (lambda _: Scaling.fit([[1]], 1, np.nan), "lower limit"),
         (lambda scaling: scaling.transform([[1, np.inf]]), "row 0, column 1"),

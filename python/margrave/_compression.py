@@ -8,11 +8,19 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import BinaryIO
 
     from _typeshed import StrPath
 
+    from margrave._core import _File
+
 _DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
-_BLOCK_BYTES = 4 << 20
+# Enough to keep sixteen threads busy, and little enough to answer Ctrl-C at once.
+CHUNK_BYTES = 4 << 20
+# Real data shrinks up to about 50 times; a file made to exhaust memory, 1,000 times and more.
+_MOST_EXPANSION = 500
+# So much does no harm, whatever it was packed into.
+_HARMLESS_BYTES = 64 << 20
 
 
 def suffix(path: StrPath) -> str:
@@ -25,19 +33,40 @@ def require_plain(path: StrPath) -> None:
         raise ValueError(f"path {os.fspath(path)!r} names a compressed file, but text is written")
 
 
+def streamed(path: StrPath) -> _File:
+    """A file as the core's readers take it."""
+    return path, _chunks(path)
+
+
 def read_bytes(path: StrPath) -> bytes:
-    return b"".join(read_blocks(path, -1))
+    return b"".join(_chunks(path))
 
 
-def read_blocks(path: StrPath, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
-    """The content of a file in whole lines, about `size` bytes at a time; -1 is all at once."""
-    module = _DECOMPRESSORS.get(suffix(path))
-    with import_module(module or "io").open(path, "rb") as file:
-        try:
-            while block := file.read(size):
-                yield block + file.readline()
-        except Exception as error:  # Each of the three modules has exceptions of its own.
-            if module is None or isinstance(error, MemoryError):
+def _chunks(path: StrPath) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        if suffix(path) in _DECOMPRESSORS:
+            yield from _decompressed(path, file)
+        else:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+
+def _decompressed(path: StrPath, packed: BinaryIO) -> Iterator[bytes]:
+    with import_module(_DECOMPRESSORS[suffix(path)]).open(packed) as file:
+        while True:
+            try:
+                chunk = file.read(CHUNK_BYTES)
+            except MemoryError:
                 raise
-            cause = f"not a whole {suffix(path)} file ({error})"
-            raise ValueError(f"{os.fspath(path)}: {cause}") from None
+            except Exception as error:  # Each of the three modules has exceptions of its own.
+                cause = f"not a whole {suffix(path)} file ({error})"
+                raise ValueError(f"{os.fspath(path)}: {cause}") from None
+            if not chunk:
+                return
+            excess = file.tell() - _HARMLESS_BYTES
+            if packed.seekable() and excess > _MOST_EXPANSION * packed.tell():
+                raise ValueError(
+                    f"{os.fspath(path)}: it expands over {_MOST_EXPANSION} times, which is the "
+                    "limit; if you trust it, decompress it first"
+                )
+            yield chunk

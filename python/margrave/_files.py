@@ -13,7 +13,7 @@ from margrave._arrays import (
     as_vector,
     is_zero_based,
 )
-from margrave._compression import read_bytes, require_plain
+from margrave._compression import require_plain, streamed
 from margrave._model import Model
 from margrave._model_files import read_model
 
@@ -36,9 +36,7 @@ def libsvmread(
     """
     from margrave._rows import numbered  # It imports SciPy, which is slow.
 
-    y, (starts, columns, values, width), zero_based = _core.parse_data(
-        path, read_bytes(path), zero_based
-    )
+    y, (starts, columns, values, width), zero_based = _core.parse_data(streamed(path), zero_based)
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
     return y, numbered((starts, columns, values, width), zero_based)

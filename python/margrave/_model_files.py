@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from margrave import _core
-from margrave._compression import read_bytes, require_plain, suffix
+from margrave._compression import require_plain, streamed, suffix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
         return read_struct(path, variable)
     if variable is not None:
         raise ValueError("variable applies only to a .mat file")
-    return _core.parse_model(path, read_bytes(path))
+    return _core.parse_model(streamed(path))
 
 
 def write_model(path: StrPath, model: _core.Model, fields: int | None = None) -> None:

@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_matrix, as_vector, is_zero_based, to_csr
-from margrave._compression import read_bytes, require_plain
+from margrave._arrays import (
+    Dense,
+    Floats,
+    MatrixLike,
+    Sparse,
+    as_matrix,
+    as_vector,
+    is_zero_based,
+    to_csr,
+)
+from margrave._compression import require_plain, streamed
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -44,16 +55,16 @@ class Scaling:
             y: Regression targets, if they are to be scaled too.
             y_limits: The lower and upper limit for `y`.
         """
-        matrix, zero_based = as_matrix(X, "X"), bool(is_zero_based(X))
+        (matrix, width), zero_based = _as_stored(X), bool(is_zero_based(X))
         labels = None if y is None else (as_vector(y, "y"), (y_limits[0], y_limits[1]))
         core = _core.Scaling.fit(matrix, zero_based, (lower, upper), labels)
-        return cls(core, zero_based, matrix[3] if isinstance(matrix, tuple) else matrix.shape[1])
+        return cls(core, zero_based, width)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read a range file that `save` or any `svm-scale -s` wrote."""
-        core = _core.Scaling(path, read_bytes(path))
-        return cls(core, any(index == 0 for index, _ in core.features))
+        core = _core.Scaling(streamed(path))
+        return cls(core, 0 in core.features()[:1, 0])
 
     def save(self, path: StrPath) -> None:
         """Write a range file for `svm-scale -r`. If that fails, an earlier file stays whole."""
@@ -68,21 +79,24 @@ class Scaling:
     @property
     def ranges(self) -> dict[int, tuple[float, float]]:
         """The minimum and maximum of each feature that varied, by its index in a data file."""
-        return dict(self._core.features)
+        return {int(index): (low, high) for index, low, high in self._core.features().tolist()}
 
     def transform(self, X: MatrixLike) -> Any:
         """Scale `X` into a new array, or a CSR array if it is sparse.
 
         Values are not clipped to the limits. A feature without a range becomes 0.
         """
-        matrix, known = as_matrix(X, "X"), is_zero_based(X)
+        (matrix, width), known = _as_stored(X), is_zero_based(X)
         zero_based = self._zero_based if known is None else known
-        if not isinstance(matrix, tuple):
-            if self._width not in (None, columns := matrix.shape[1]):
+        if len(matrix) == 2:
+            if self._width not in (None, width):
                 raise ValueError(
-                    f"X has {columns} columns, but the scaling was fitted on {self._width}"
+                    f"X has {width} columns, but the scaling was fitted on {self._width}"
                 )
-            return self._core.dense(matrix, zero_based)
+            lines, by_column = matrix
+            # NumPy asks for huge pages, which fill faster.
+            self._core.dense(matrix, zero_based, scaled := np.empty(lines.shape))
+            return scaled.T if by_column else scaled
         from margrave._rows import numbered  # It imports SciPy, which is slow.
 
         parts, zero_based = self._core.sparse(matrix, zero_based)
@@ -97,12 +111,21 @@ class Scaling:
         return self._core.labels(as_vector(y, "y"), True)
 
     def __repr__(self) -> str:
-        lower, upper = self.limits
-        return f"<margrave.Scaling: {len(self.ranges)} features to [{lower:g}, {upper:g}]>"
+        (lower, upper), count = self.limits, len(self._core.features())
+        return f"<margrave.Scaling: {count} features to [{lower:g}, {upper:g}]>"
 
     def __getstate__(self) -> tuple[bytes, bool, int | None]:
         return self._core.text(), self._zero_based, self._width
 
     def __setstate__(self, state: tuple[bytes, bool, int | None]) -> None:
         text, self._zero_based, self._width = state
-        self._core = _core.Scaling("pickle", text)
+        self._core = _core.Scaling(("pickle", iter([text])))
+
+
+def _as_stored(X: Any) -> tuple[tuple[Dense, bool] | Sparse, int]:
+    """`X` as the core takes it, and its width. One in Fortran order is read as its transpose."""
+    by_column = type(X) is np.ndarray and X.ndim == 2 and np.isfortran(X)
+    matrix = as_matrix(X.T if by_column else X, "X")
+    if isinstance(matrix, tuple):
+        return matrix, matrix[3]
+    return (matrix, by_column), matrix.shape[not by_column]

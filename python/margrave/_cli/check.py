@@ -8,13 +8,13 @@ Reports every line that cannot be read. The exit status is 1 if there is any.
 
 from margrave import _core
 from margrave._cli.console import Failure, require_operands
-from margrave._compression import read_blocks
+from margrave._compression import streamed
 
 
 def run(arguments: list[str]) -> None:
     strict, files = _core.check_arguments(arguments)
     require_operands(files, ["data file"])
-    if count := _core.check_file(files[0], read_blocks(files[0]), strict, _report):
+    if count := _core.check_file(streamed(files[0]), strict, _report):
         print(f"Found {count} lines with error.")
         raise Failure(1)
     print("No error.")

@@ -6,7 +6,7 @@ import os
 import sys
 
 from margrave import _core
-from margrave._compression import read_bytes, require_plain
+from margrave._compression import require_plain, streamed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +41,16 @@ def require_folder(path: str) -> None:
         raise ValueError(f"{path}: the output needs a file name in a folder that exists")
 
 
+def require_apart(output: str | None, *inputs: str) -> None:
+    """Refuses an output that would replace an input."""
+    if output is not None and os.path.isfile(output):
+        for path in filter(os.path.isfile, inputs):
+            if os.path.samefile(output, path):
+                raise ValueError(f"{output}: the output would replace the input {path}")
+
+
 def read_data(path: str) -> _core.Dataset:
-    return _core.Dataset(path, read_bytes(path))
+    return _core.Dataset(streamed(path))
 
 
 def output_path(name: str) -> str | None:

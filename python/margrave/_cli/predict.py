@@ -10,8 +10,8 @@ is MATLAB's struct. An output_file of - is standard output.
 """
 
 from margrave import _core, _messages
-from margrave._cli.console import output_path, require_operands, warn
-from margrave._compression import read_blocks
+from margrave._cli.console import output_path, require_apart, require_operands, warn
+from margrave._compression import streamed
 from margrave._model_files import read_model
 
 
@@ -31,7 +31,8 @@ def predict(
     quiet: bool = False,
 ) -> None:
     output, model = output_path(output_file), read_model(model_file)
-    score = _core.predict_file(model, probability, data_file, read_blocks(data_file), output)
+    require_apart(output, data_file, model_file)
+    score = _core.predict_file(model, probability, streamed(data_file), output)
     if not quiet:
         _messages.show(_messages.prediction_preface(model, probability))
         _messages.show(_messages.prediction_result(score, _messages.is_regression(model)))

@@ -15,14 +15,22 @@ The data file may end in .gz, .bz2 or .xz.
 from __future__ import annotations
 
 from margrave import _core
-from margrave._cli.console import BAD_INPUT, Failure, read_data, require_operands, warn
-from margrave._compression import read_bytes, require_plain
+from margrave._cli.console import (
+    BAD_INPUT,
+    Failure,
+    read_data,
+    require_apart,
+    require_operands,
+    warn,
+)
+from margrave._compression import require_plain, streamed
 
 
 def run(arguments: list[str]) -> None:
     (limits, label_limits, save, restore, notes), files = _core.scale_arguments(arguments)
     require_operands(files, ["data file"])
     warn(notes)
+    require_apart(save, files[0])
     try:
         scale(files[0], None, limits, label_limits, save=save, restore=restore)
     except ValueError as error:
@@ -39,14 +47,14 @@ def scale(
     restore: str | None = None,
 ) -> None:
     """Without `output_file`, the scaled rows are printed."""
-    saved = None if restore is None else _core.Scaling(restore, read_bytes(restore))
+    saved = None if restore is None else _core.Scaling(streamed(restore))
     data = read_data(data_file)
     scaling = data.scaling(limits, label_limits)
     if saved is not None:
-        scaling, dropped = saved.restored(scaling)
-        if dropped:
-            others = f" and {len(dropped) - 1} more" if dropped[1:] else ""
-            warn([f"dropped feature {dropped[0]}{others}, for which {restore} has no range"])
+        scaling, first, count = saved.restored(scaling)
+        if count:
+            others = f" and {count - 1} more" if count > 1 else ""
+            warn([f"dropped feature {first}{others}, for which {restore} has no range"])
     if save is not None:
         require_plain(save)
         _core.write_file(save, scaling.text())

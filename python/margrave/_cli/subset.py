@@ -11,8 +11,15 @@ import os
 import sys
 
 from margrave import _core
-from margrave._cli.console import BAD_INPUT, Failure, output_path, require_operands, warn
-from margrave._compression import read_bytes
+from margrave._cli.console import (
+    BAD_INPUT,
+    Failure,
+    output_path,
+    require_apart,
+    require_operands,
+    warn,
+)
+from margrave._compression import streamed
 
 
 def run(arguments: list[str]) -> None:
@@ -25,9 +32,10 @@ def run(arguments: list[str]) -> None:
     subset, rest, *_ = *map(output_path, outputs), None, None
     if outputs[1:] and (rest is None or os.path.realpath(rest) == os.path.realpath(outputs[0])):
         raise ValueError("the rest needs a file of its own")
+    for output in (subset, rest):
+        require_apart(output, data_file)
     seed = int.from_bytes(os.urandom(4)) if seed is None else seed
-    text = read_bytes(data_file)
     try:
-        _core.write_subset(data_file, text, int(count), not uniform, seed, (subset, rest))
+        _core.write_subset(streamed(data_file), int(count), not uniform, seed, (subset, rest))
     except ValueError as error:
         raise Failure(BAD_INPUT, str(error)) from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise
 from typing import IO, TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from scipy import sparse
 
 from margrave import _core
 from margrave._arrays import Floats, as_dense, as_vector, is_sparse, is_zero_based, to_csr
-from margrave._compression import read_bytes
+from margrave._compression import CHUNK_BYTES, streamed
 from margrave._rows import FileRows
 from margrave._scaling import Scaling
 
@@ -90,9 +90,11 @@ def _columns_in_use(x: Any) -> int:
 
 def as_dictionaries(x: Sparse, zero_based: bool) -> list[dict[int, float]]:
     starts, columns, values, _ = x
-    indices, numbers = (columns + (not zero_based)).tolist(), values.tolist()
+    indices = columns + (not zero_based)
+    # A row at a time, as converting all numbers at once would hold up Ctrl-C.
     return [
-        dict(zip(indices[a:b], numbers[a:b], strict=True)) for a, b in pairwise(starts.tolist())
+        dict(zip(indices[a:b].tolist(), values[a:b].tolist(), strict=True))
+        for a, b in pairwise(starts.tolist())
     ]
 
 
@@ -104,16 +106,20 @@ def svm_read_problem(
     Returns:
         A list of labels and a list of dictionaries; with `return_scipy`, an array and a CSR matrix.
     """
-    name: StrPath
+    file: _core._File
     if hasattr(data_source, "read"):
-        name, content = str(getattr(data_source, "name", "data")), data_source.read()
+        file = str(getattr(data_source, "name", "data")), _chunks(data_source)
     else:
-        name, content = data_source, read_bytes(data_source)
-    text = content.encode() if isinstance(content, str) else content
-    y, x, zero_based = _core.parse_data(name, text, None)
+        file = streamed(data_source)
+    y, x, zero_based = _core.parse_data(file, None)
     if not return_scipy:
         return y.tolist(), as_dictionaries(x, zero_based)
     return y, _csr_matrix(to_csr(x), zero_based)
+
+
+def _chunks(file: Any) -> Iterator[bytes]:
+    while chunk := file.read(CHUNK_BYTES):
+        yield chunk.encode() if isinstance(chunk, str) else chunk
 
 
 def csr_find_scale_param(x: Any, lower: float = -1, upper: float = 1) -> dict[str, Floats]:
@@ -122,10 +128,10 @@ def csr_find_scale_param(x: Any, lower: float = -1, upper: float = 1) -> dict[st
     Both are 0 for a constant column.
     """
     coef, offset = np.zeros((2, x.shape[1]))
-    first = int(not is_zero_based(x))
-    for index, (low, high) in Scaling.fit(x, lower, upper).ranges.items():
-        coef[index - first] = slope = (upper - lower) / (high - low)
-        offset[index - first] = lower - low * slope
+    indices, low, high = Scaling.fit(x, lower, upper)._core.features().T
+    columns = indices.astype(np.intp) - (not is_zero_based(x))
+    coef[columns] = (upper - lower) / (high - low)
+    offset[columns] = lower - low * coef[columns]
     return {"coef": coef, "offset": offset}
 
 

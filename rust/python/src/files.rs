@@ -1,27 +1,61 @@
-//! Data and model files. Python reads the bytes, and `path` only names them in messages.
+//! Data and model files. Python opens and decompresses what is read.
 
 use std::path::PathBuf;
 
-use margrave_core::format::{self, Dataset, Text};
+use margrave_core::Error;
+use margrave_core::control::Control;
+use margrave_core::data::reserve;
+use margrave_core::format::{self, Dataset, Input};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyIterator;
 
 use crate::arrays::{MatrixArg, SparseParts, Vector, sparse_parts};
-use crate::call::detached;
+use crate::call::{detached, raise};
 use crate::model::Model;
+
+/// A file's name, for messages, and an iterator of its bytes in chunks.
+#[derive(FromPyObject)]
+pub struct FileArg(PathBuf, Py<PyIterator>);
+
+impl FileArg {
+    /// Runs `task` without the GIL, which is taken only to fetch a chunk.
+    pub fn read<T: Send>(
+        &self,
+        py: Python,
+        task: impl FnOnce(Input, &Control) -> margrave_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let mut source = |buffer: &mut Vec<u8>| {
+            attached(|py| {
+                let Some(chunk) = self.1.bind(py).clone().next().transpose()? else {
+                    return Ok(false);
+                };
+                let bytes: &[u8] = chunk.extract()?;
+                reserve(buffer, bytes.len()).map_err(raise)?;
+                buffer.extend_from_slice(bytes);
+                Ok(true)
+            })
+        };
+        detached(py, None, |control| task(Input::new(&self.0, &mut source), control))
+    }
+}
+
+/// Calls back into Python from the core. What is raised there ends the core's call.
+pub fn attached<T>(call: impl FnOnce(Python) -> PyResult<T>) -> margrave_core::Result<T> {
+    let outcome = Python::try_attach(|py| py.check_signals().and_then(|()| call(py)));
+    outcome.ok_or(Error::Interrupted)?.map_err(|error| Error::Foreign(Box::new(error)))
+}
 
 /// The labels, the matrix, and whether its column 0 is index 0.
 #[pyfunction]
-#[pyo3(signature = (path, bytes, zero_based))]
-pub fn parse_data<'py>(
-    py: Python<'py>,
-    path: PathBuf,
-    bytes: &[u8],
+#[pyo3(signature = (file, zero_based))]
+pub fn parse_data(
+    py: Python<'_>,
+    file: FileArg,
     zero_based: Option<bool>,
-) -> PyResult<(Vector<'py>, SparseParts<'py>, bool)> {
-    let Dataset { y, x, zero_based } = detached(py, None, |control| {
-        format::parse_data(Text::new(&path, bytes), zero_based, control)
-    })?;
+) -> PyResult<(Vector<'_>, SparseParts<'_>, bool)> {
+    let Dataset { y, x, zero_based } =
+        file.read(py, |input, control| format::parse_data(input, zero_based, control))?;
     Ok((y.into_pyarray(py), sparse_parts(py, x), zero_based))
 }
 
@@ -38,11 +72,11 @@ pub fn write_data(
 }
 
 #[pyfunction]
-pub fn parse_model(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<Model> {
-    detached(py, None, |control| format::parse_model(&path, bytes, control)).map(Model)
+pub fn parse_model(py: Python, file: FileArg) -> PyResult<Model> {
+    file.read(py, format::parse_model).map(Model)
 }
 
 #[pyfunction]
 pub fn write_file(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    detached(py, None, |_| format::write_file(&path, bytes))
+    detached(py, None, |control| format::write_file(&path, bytes, control))
 }

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use margrave_core::control::Control;
-use margrave_core::format::{self, Checker, PredictionWriter, Text};
+use margrave_core::format;
 use margrave_core::scaling::{self, Map};
 use margrave_core::selection;
-use margrave_core::svm::{self, CheckOptions, Params, Samples, Score, Trained};
+use margrave_core::svm::{self, Params, Samples, Score, Trained};
 use pyo3::prelude::*;
 
-use crate::call::{detached, raise};
+use crate::call::detached;
+use crate::files::{FileArg, attached};
 use crate::model::{Model, ReportFields, report_fields};
 use crate::scaling::{Limits, Scaling, target};
 use crate::svm::Trainer;
@@ -39,9 +40,8 @@ impl Dataset {
 #[pymethods]
 impl Dataset {
     #[new]
-    fn new(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<Self> {
-        let text = Text::new(&path, bytes);
-        detached(py, None, |control| format::parse_data(text, None, control)).map(Self)
+    fn new(py: Python, file: FileArg) -> PyResult<Self> {
+        file.read(py, |input, control| format::parse_data(input, None, control)).map(Self)
     }
 
     /// The number of `index:value` pairs.
@@ -84,7 +84,7 @@ impl Dataset {
         let data = &self.0;
         detached(py, None, |control| {
             let mut scaling =
-                scaling::Scaling::fit(&data.matrix(), data.zero_based, target(features)?, control)?;
+                scaling::Scaling::fit_sparse(&data.x, data.zero_based, target(features)?, control)?;
             scaling.labels = labels.map(|to| Map::fit(&data.y, target(to)?)).transpose()?;
             Ok(Scaling(scaling))
         })
@@ -104,60 +104,40 @@ impl Dataset {
     }
 }
 
-/// Predicts the file `path`, whose bytes `blocks` yields in whole lines.
 #[pyfunction]
-#[pyo3(signature = (model, probability, path, blocks, output))]
+#[pyo3(signature = (model, probability, file, output))]
 fn predict_file(
+    py: Python,
     model: &Model,
     probability: bool,
-    path: PathBuf,
-    blocks: &Bound<PyAny>,
+    file: FileArg,
     output: Option<PathBuf>,
 ) -> PyResult<ScoreFields> {
-    let py = blocks.py();
-    let mut writer = detached(py, None, |_| {
-        PredictionWriter::create(&model.0, probability, &path, output.as_deref())
-    })?;
-    for block in blocks.try_iter()? {
-        let block = block?;
-        let bytes: &[u8] = block.extract()?;
-        detached(py, None, |control| writer.push(bytes, control))?;
-    }
-    detached(py, None, |_| writer.finish()).map(Score::into)
+    file.read(py, |input, control| {
+        format::write_predictions(input, &model.0, probability, output.as_deref(), control)
+    })
+    .map(Score::into)
 }
 
 /// Calls `report` with the number and fault of each bad line, and returns their count.
 #[pyfunction]
-fn check_file(
-    path: PathBuf,
-    blocks: &Bound<PyAny>,
-    strict: bool,
-    report: &Bound<PyAny>,
-) -> PyResult<usize> {
-    let (mut checker, mut count) = (Checker::new(&path, &CheckOptions { strict }), 0);
-    for block in blocks.try_iter()? {
-        for fault in checker.push(block?.extract()?).map_err(raise)? {
-            report.call1(fault)?;
-            count += 1;
-        }
-    }
-    checker.finish().map_err(raise)?;
-    Ok(count)
+fn check_file(py: Python, file: FileArg, strict: bool, report: Py<PyAny>) -> PyResult<usize> {
+    let report = |line, fault| attached(|py| report.call1(py, (line, fault)).map(drop));
+    file.read(py, |input, control| format::check_data(input, strict, report, control))
 }
 
 #[pyfunction]
 fn write_subset(
     py: Python,
-    path: PathBuf,
-    bytes: &[u8],
+    file: FileArg,
     count: usize,
     stratified: bool,
     seed: u32,
     outputs: (Option<PathBuf>, Option<PathBuf>),
 ) -> PyResult<()> {
-    let (text, outputs) = (Text::new(&path, bytes), [outputs.0.as_deref(), outputs.1.as_deref()]);
-    detached(py, None, |control| {
-        format::write_subset(text, count, stratified, seed, outputs, control)
+    let outputs = [outputs.0.as_deref(), outputs.1.as_deref()];
+    file.read(py, |input, control| {
+        format::write_subset(input, count, stratified, seed, outputs, control)
     })
 }
 

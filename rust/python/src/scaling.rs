@@ -1,15 +1,16 @@
 //! Scalings and their range files.
 
-use std::path::PathBuf;
-
-use margrave_core::format::{self, Text};
+use margrave_core::data::{copied, zeros};
+use margrave_core::format;
 use margrave_core::scaling::{self, Interval, Map};
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
-use crate::arrays::{MatrixArg, SparseParts, Table, Vector, sparse_parts, table};
+use crate::arrays::{DenseArg, SparseArg, SparseParts, Table, Vector, sparse_parts, table};
 use crate::call::{detached, raise};
+use crate::files::FileArg;
 
 /// The ends of an [`Interval`].
 pub type Limits = (f64, f64);
@@ -22,6 +23,22 @@ pub fn target((lower, upper): Limits) -> margrave_core::Result<Interval> {
     Interval::target(lower, upper)
 }
 
+#[derive(FromPyObject)]
+enum Rows<'py> {
+    Dense(TableArg<'py>),
+    Sparse(SparseArg<'py>),
+}
+
+/// A matrix in C order, and whether it is the transpose of the one that is meant.
+#[derive(FromPyObject)]
+struct TableArg<'py>(DenseArg<'py>, bool);
+
+impl TableArg<'_> {
+    fn view(&self) -> PyResult<scaling::Table<'_>> {
+        Ok(scaling::Table { lines: self.0.view()?, by_column: self.1 })
+    }
+}
+
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Scaling(pub scaling::Scaling);
 
@@ -29,23 +46,34 @@ pub struct Scaling(pub scaling::Scaling);
 impl Scaling {
     /// Reads a range file.
     #[new]
-    fn new(path: PathBuf, bytes: &[u8]) -> PyResult<Self> {
-        format::parse_ranges(Text::new(&path, bytes)).map(Self).map_err(raise)
+    fn new(py: Python, file: FileArg) -> PyResult<Self> {
+        file.read(py, format::parse_ranges).map(Self)
     }
 
     #[staticmethod]
     #[pyo3(signature = (x, zero_based, features, labels))]
     fn fit(
         py: Python,
-        x: MatrixArg,
+        x: Rows,
         zero_based: bool,
         features: Limits,
         labels: Option<(PyReadonlyArray1<f64>, Limits)>,
     ) -> PyResult<Self> {
-        let x = x.view()?;
-        let mut scaling = detached(py, None, |control| {
-            scaling::Scaling::fit(&x, zero_based, target(features)?, control)
-        })?;
+        let to = target(features).map_err(raise)?;
+        let mut scaling = match &x {
+            Rows::Dense(x) => {
+                let x = x.view()?;
+                detached(py, None, |control| {
+                    scaling::Scaling::fit_dense(x, zero_based, to, control)
+                })
+            }
+            Rows::Sparse(x) => {
+                let x = &x.view()?;
+                detached(py, None, |control| {
+                    scaling::Scaling::fit_sparse(x, zero_based, to, control)
+                })
+            }
+        }?;
         if let Some((y, to)) = labels {
             let y = y.as_slice()?;
             scaling.labels = Some(target(to).and_then(|to| Map::fit(y, to)).map_err(raise)?);
@@ -54,8 +82,13 @@ impl Scaling {
     }
 
     /// The range file.
-    fn text(&self) -> Vec<u8> {
-        format::ranges_text(&self.0)
+    fn text<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let text = detached(py, None, |control| format::ranges_text(&self.0, control))?;
+        // Unlike `new`, this raises MemoryError.
+        PyBytes::new_with(py, text.len(), |bytes| {
+            bytes.copy_from_slice(&text);
+            Ok(())
+        })
     }
 
     #[getter]
@@ -63,31 +96,42 @@ impl Scaling {
         limits(self.0.target())
     }
 
-    /// The index and range of each feature that is kept.
-    #[getter]
-    fn features(&self) -> Vec<(u32, Limits)> {
-        self.0.features().iter().map(|&(index, range)| (index, limits(range))).collect()
+    /// A row of index, minimum and maximum for each feature that is kept.
+    fn features<'py>(&self, py: Python<'py>) -> PyResult<Table<'py>> {
+        let features = self.0.features();
+        let mut values = zeros(3 * features.len()).map_err(raise)?;
+        for (row, &(index, range)) in values.as_chunks_mut().0.iter_mut().zip(features) {
+            *row = [index.into(), range.low, range.high];
+        }
+        table(py, values, features.len(), 3)
     }
 
-    /// What to apply to data whose own scaling is `own`, and the features which that drops.
-    /// Labels follow `own` unless this scaling has a range for them.
-    fn restored(&self, own: &Self) -> (Self, Vec<u32>) {
-        let mut scaling = self.0.clone();
-        scaling.labels = scaling.labels.or(own.0.labels);
-        (Self(scaling), self.0.lacks(&own.0))
+    /// What to apply to data whose own scaling is `own`, then the first of the features which
+    /// that drops, and their count. Labels follow `own` unless this scaling has a range for them.
+    fn restored(&self, py: Python, own: &Self) -> PyResult<(Self, Option<u32>, usize)> {
+        let (saved, own) = (&self.0, &own.0);
+        let (features, labels) = (saved.features().iter().copied(), saved.labels.or(own.labels));
+        let scaling = detached(py, None, |control| {
+            control.run(0.0, |job| scaling::Scaling::new(saved.target(), features, labels, job))
+        })?;
+        Ok((Self(scaling), saved.lacks(own).next(), saved.lacks(own).count()))
     }
 
-    fn dense<'py>(&self, py: Python<'py>, x: MatrixArg, zero_based: bool) -> PyResult<Table<'py>> {
-        let x = x.view()?;
-        let values = detached(py, None, |control| self.0.dense(&x, zero_based, control))?;
-        table(py, values, x.rows(), x.cols())
+    fn dense(
+        &self,
+        x: TableArg,
+        zero_based: bool,
+        mut out: PyReadwriteArray2<f64>,
+    ) -> PyResult<()> {
+        let (py, x, out) = (out.py(), x.view()?, out.as_slice_mut()?);
+        detached(py, None, |control| self.0.dense(x, zero_based, out, control))
     }
 
     /// The scaled matrix, and whether its column 0 is index 0.
     fn sparse<'py>(
         &self,
         py: Python<'py>,
-        x: MatrixArg,
+        x: SparseArg,
         zero_based: bool,
     ) -> PyResult<(SparseParts<'py>, bool)> {
         let x = x.view()?;
@@ -101,7 +145,10 @@ impl Scaling {
             .labels
             .ok_or_else(|| PyValueError::new_err("this scaling has no range for y"))?;
         let map = if inverse { map.inverse() } else { map };
-        let images: Result<Vec<_>, _> = y.as_slice()?.iter().map(|&y| map.checked(y)).collect();
-        Ok(images.map_err(raise)?.into_pyarray(y.py()))
+        let mut images = copied(y.as_slice()?).map_err(raise)?;
+        for image in &mut images {
+            *image = map.checked(*image).map_err(raise)?;
+        }
+        Ok(images.into_pyarray(y.py()))
     }
 }

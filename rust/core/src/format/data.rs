@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::input::Input;
 use super::output::Output;
-use super::rows::{BYTE_COST, NUMBER_COST, Rows, Syntax, write_rows};
-use super::text::Text;
+use super::rows::{FirstIndex, RowReader, Syntax, write_rows};
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Csr, Matrix, check_vector};
@@ -27,22 +27,18 @@ impl Dataset {
 }
 
 /// Without `zero_based`, columns count from index 0 only if it occurs.
-pub fn parse_data(text: Text, zero_based: Option<bool>, control: &Control) -> Result<Dataset> {
-    let data = parse_block(text, zero_based, control)?;
-    text.require_samples(data.y.len())?;
-    Ok(data)
-}
-
-/// Reads a part of a file, which may hold no samples.
-pub(super) fn parse_block(
-    text: Text,
+pub fn parse_data(
+    mut input: Input,
     zero_based: Option<bool>,
     control: &Control,
 ) -> Result<Dataset> {
-    let syntax = Syntax { zero_based, ..Syntax::DATA };
-    let work = BYTE_COST * text.bytes.len() as f64;
-    let Rows { heads, x, zero_based } = control.run(work, |job| syntax.parse(text, 0, job))?;
-    Ok(Dataset { y: heads, x, zero_based })
+    let mut rows = RowReader::new(Syntax { zero_based, ..Syntax::DATA });
+    while let Some(text) = input.next_block()? {
+        rows.read(text, text.span(), control)?;
+    }
+    let (y, x, zero_based) = rows.finish()?;
+    input.require_samples(y.len())?;
+    Ok(Dataset { y, x, zero_based })
 }
 
 pub fn write_data(
@@ -53,8 +49,8 @@ pub fn write_data(
     control: &Control,
 ) -> Result<()> {
     check_vector("y", y, x.rows(), "finite", f64::is_finite)?;
+    let first = if zero_based { FirstIndex::Zero } else { FirstIndex::One };
     let mut out = Output::create(path)?;
-    control
-        .run(NUMBER_COST * x.stored() as f64, |job| write_rows(&mut out, y, x, zero_based, job))?;
+    write_rows(&mut out, y, x, first, control)?;
     out.finish()
 }

@@ -1,7 +1,10 @@
-//! LIBSVM's text formats. Readers take a file's bytes; writers replace a file whole or not at all.
+//! LIBSVM's text formats. Readers take a file a block at a time, so a bad one is refused at its
+//! first fault; writers replace a file whole or not at all.
 
 mod check;
 mod data;
+mod input;
+mod lines;
 mod model;
 mod output;
 mod predictions;
@@ -12,12 +15,40 @@ mod scaled;
 mod subset;
 mod text;
 
-pub use check::Checker;
+pub use check::check_data;
 pub use data::{Dataset, parse_data, write_data};
+pub use input::Input;
 pub use model::{parse_model, write_model};
 pub use output::write_file;
-pub use predictions::PredictionWriter;
+pub use predictions::write_predictions;
 pub use ranges::{parse_ranges, ranges_text};
 pub use scaled::write_scaled;
 pub use subset::write_subset;
-pub use text::Text;
+
+use crate::Result;
+use crate::data::reserve;
+
+/// The longest line that is read or written. It holds ten million features with every digit, or
+/// the `rho` of a model with the most classes.
+const MAX_LINE_BYTES: usize = 256 << 20;
+/// The text that one task reads or writes: worth a thread, and small enough to stay in its cache.
+const PIECE_BYTES: usize = 256 << 10;
+/// The numbers read between two looks for an interrupt, within one line.
+const POLL_NUMBERS: usize = 1 << 16;
+/// Reading or writing one byte, in multiply-adds.
+const BYTE_COST: f64 = 30.0;
+/// Writing one number, likewise.
+const NUMBER_COST: f64 = 10.0 * BYTE_COST;
+
+#[inline]
+fn push<T>(vector: &mut Vec<T>, value: T) -> Result<()> {
+    reserve(vector, 1)?;
+    vector.push(value);
+    Ok(())
+}
+
+fn append<T: Copy>(vector: &mut Vec<T>, values: &[T]) -> Result<()> {
+    reserve(vector, values.len())?;
+    vector.extend_from_slice(values);
+    Ok(())
+}

@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::input::Input;
+use super::lines::write_lines;
 use super::output::Output;
-use super::rows::{BYTE_COST, Rows, Syntax, write_rows};
-use super::text::{Cursor, Text, push_number};
-use crate::Result;
+use super::rows::{FirstIndex, RowReader, Syntax, write_rows};
+use super::text::{Cursor, Text};
+use super::{POLL_NUMBERS, push};
 use crate::control::Control;
-use crate::data::Matrix;
+use crate::data::{Matrix, copied};
 use crate::error::{ensure, invalid};
-use crate::kernel::{Kernel, KernelType};
+use crate::kernel::{Formula, Kernel, KernelType};
 use crate::svm::{MAX_CLASSES, Model, ModelParts, SvmType};
+use crate::{Error, Result};
 
 /// Starts a model with a combined kernel. LIBSVM refuses the key, as it should.
 const EXTENSION: (&str, usize) = ("margrave_format", 1);
@@ -34,77 +37,116 @@ const KEYS: [&str; 15] = [
     "nr_sv",
 ];
 
-pub fn parse_model(path: &Path, bytes: &[u8], control: &Control) -> Result<Model> {
-    // Up to 3.11, LIBSVM wrote the locale's decimal comma. A comma means nothing else here.
-    let dotted: Option<Vec<u8>> = memchr::memchr(b',', bytes)
-        .map(|_| bytes.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect());
-    let text = Text::new(path, dotted.as_deref().unwrap_or(bytes));
-    let header = Header::parse(text)?;
-    let mut parts = header.parts()?;
-
-    let end = text.bytes.len();
-    let last_line = text.bytes.rsplit(|byte| b"\n\r".contains(byte)).next().unwrap_or_default();
-    if end > header.end && Cursor(last_line).has_more() {
-        let cause = "the file is cut short: its last line has no end; if you know that it is \
-                     whole, add a newline";
-        return Err(text.error(end, cause));
+pub fn parse_model(mut input: Input, control: &Control) -> Result<Model> {
+    let path = input.path;
+    let mut header = Header { path, control, lines: HashMap::new(), last_line: 0 };
+    let mut body = None;
+    while let Some(text) = input.next_block()? {
+        let dotted = without_commas(text.bytes)?;
+        let text = dotted.as_ref().map_or(text, |bytes| text.replaced(bytes));
+        let mut span = text.span();
+        if body.is_none()
+            && let Some(end) = header.read(text)?
+        {
+            body = Some(header.body()?);
+            span.start = end.min(span.end);
+        }
+        if let Some((_, rows)) = &mut body {
+            let last_line = text.bytes[span.clone()].rsplit(|byte| b"\n\r".contains(byte)).next();
+            if Cursor(last_line.unwrap_or_default()).has_more() {
+                let cause = "the file is cut short: its last line has no end; if you know that it \
+                             is whole, add a newline";
+                return Err(text.error(span.end, cause));
+            }
+            rows.read(text, span, control)?;
+        }
     }
-    let precomputed = parts.kernel.kind == KernelType::Precomputed;
-    let syntax = Syntax {
-        heads: (header.integer("nr_class", 1, MAX_CLASSES)? - 1, "coefficient"),
-        zero_based: precomputed.then_some(true),
+    let Some((mut parts, rows)) = body else {
+        return Err(input.error_at_end("the file is empty or cut short: it has no line \"SV\""));
     };
-    let Rows { heads, x, zero_based } =
-        control.run(BYTE_COST * end as f64, |job| syntax.parse(text, header.end, job))?;
-    let (promised, found) = (header.integer("total_sv", 0, i32::MAX as usize)?, x.rows());
-    if promised != found {
-        let hint = if found < promised { "; it may be cut short" } else { "" };
-        let cause =
-            format!("total_sv is {promised}, but the file holds {found} support vectors{hint}");
-        return Err(header.error("total_sv", cause));
-    }
-    if parts.class_count() != syntax.heads.0 + 1 {
-        let cause = format!(
-            "nr_class should be {} for this svm_type and these labels",
-            parts.class_count()
-        );
-        return Err(header.error("nr_class", cause));
-    }
-    (parts.coefficients, parts.vectors, parts.zero_based) = (heads, x, Some(zero_based));
+    let (coefficients, vectors, zero_based) = rows.finish()?;
+    (parts.coefficients, parts.vectors) = (coefficients, vectors);
+    parts.zero_based = Some(zero_based);
+    header.check_counts(&parts)?;
     Model::new(parts).map_err(|error| invalid!("{}: {error}", path.display()))
 }
 
-struct Header<'a> {
-    text: Text<'a>,
-    /// The offset and the values of each key.
-    lines: HashMap<&'static str, (usize, Cursor<'a>)>,
-    /// The offset past the line `SV`.
-    end: usize,
+/// Up to 3.11, LIBSVM wrote the locale's decimal comma. A comma means nothing else here.
+fn without_commas(bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    if memchr::memchr(b',', bytes).is_none() {
+        return Ok(None);
+    }
+    let mut dotted = copied(bytes)?;
+    dotted.iter_mut().filter(|byte| **byte == b',').for_each(|byte| *byte = b'.');
+    Ok(Some(dotted))
 }
 
-impl<'a> Header<'a> {
-    fn parse(text: Text<'a>) -> Result<Self> {
-        let mut lines = HashMap::new();
-        for (offset, line) in text.lines(0..text.bytes.len()) {
-            let mut values = line;
+struct Header<'a> {
+    path: &'a Path,
+    control: &'a Control<'a>,
+    /// The line number and the values of each key.
+    lines: HashMap<&'static str, (usize, Vec<u8>)>,
+    /// The number of the line `SV`.
+    last_line: usize,
+}
+
+impl Header<'_> {
+    /// Takes the lines of a block up to `SV`, and returns the offset past that if it is there.
+    fn read(&mut self, text: Text) -> Result<Option<usize>> {
+        for (offset, line) in text.lines(text.span()) {
+            let (mut values, number) = (line, text.line_number(offset));
             let word = values.word().unwrap_or_default();
             if word == b"SV" {
-                return Ok(Self { text, lines, end: text.line_end(offset) });
+                self.last_line = number;
+                return Ok(Some(text.line_end(offset)));
             }
             let Some(key) = KEYS.into_iter().find(|key| key.as_bytes() == word) else {
+                // A file that stops inside a key is cut short, as the caller will say.
                 let rest = &text.bytes[offset..];
                 if KEYS.iter().chain(&["SV"]).any(|key| key.as_bytes().starts_with(rest)) {
                     break;
                 }
-                return Err(
-                    text.error(offset, format!("{} is not a key of a LIBSVM model", line.quote()))
-                );
+                let cause = format!("{} is not a key of a LIBSVM model", line.quote());
+                return Err(text.error(offset, cause));
             };
-            if lines.insert(key, (offset, values)).is_some() {
+            if self.lines.insert(key, (number, copied(values.0)?)).is_some() {
                 return Err(text.error(offset, format!("{key} occurs twice")));
             }
         }
-        Err(text.error(text.bytes.len(), "the file is empty or cut short: it has no line \"SV\""))
+        Ok(None)
+    }
+
+    /// The model so far, and the reader of its support vectors.
+    fn body(&self) -> Result<(ModelParts, RowReader)> {
+        let parts = self.parts()?;
+        let syntax = Syntax {
+            heads: (self.class_count()? - 1, "coefficient"),
+            zero_based: (parts.kernel.kind == KernelType::Precomputed).then_some(true),
+        };
+        Ok((parts, RowReader::new(syntax)))
+    }
+
+    fn check_counts(&self, parts: &ModelParts) -> Result<()> {
+        let promised = self.integer("total_sv", 0, i32::MAX as usize)?;
+        let (found, classes) = (parts.vectors.rows(), parts.class_count());
+        if promised != found {
+            let hint = if found < promised { "; it may be cut short" } else { "" };
+            let cause =
+                format!("total_sv is {promised}, but the file holds {found} support vectors{hint}");
+            return Err(self.error("total_sv", cause));
+        }
+        if classes != self.class_count()? {
+            let cause = format!("nr_class should be {classes} for this svm_type and these labels");
+            return Err(self.error("nr_class", cause));
+        }
+        if classes == 1 && found > 0 {
+            return Err(self.error("total_sv", "a model of one class has no support vectors"));
+        }
+        Ok(())
+    }
+
+    fn class_count(&self) -> Result<usize> {
+        self.integer("nr_class", 1, MAX_CLASSES)
     }
 
     /// The model without its support vectors.
@@ -126,15 +168,11 @@ impl<'a> Header<'a> {
             kernel.coef0 = self.real("coef0")?;
         }
         let sizes = self.list("nr_sv")?;
-        if sizes.iter().any(|&size| size < 0.0 || size.fract() != 0.0) {
-            return Err(self.error("nr_sv", "nr_sv must hold counts"));
+        if sizes.len() > MAX_CLASSES || sizes.iter().any(|&n| n < 0.0 || n.fract() != 0.0) {
+            return Err(self.error("nr_sv", "nr_sv must hold counts, one for each class"));
         }
-        let formula =
-            self.lines.get("formula").map(|line| String::from_utf8_lossy(line.1.0).parse());
         Ok(ModelParts {
-            formula: formula
-                .transpose()
-                .map_err(|error: crate::Error| self.error("formula", error.to_string()))?,
+            formula: self.formula()?,
             labels: self.list("label")?,
             class_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             rho: self.list("rho")?,
@@ -145,18 +183,36 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// The numbers after `key`; none if it is absent.
-    fn list(&self, key: &str) -> Result<Vec<f64>> {
-        let mut line = self.lines.get(key).map_or(Cursor(b""), |line| line.1);
-        let mut values = Vec::new();
-        while line.has_more() {
-            let value = line.number();
-            values.push(
-                value
-                    .ok_or_else(|| self.error(key, format!("{} is not a number", line.quote())))?,
-            );
+    fn formula(&self) -> Result<Option<Formula>> {
+        /// Twice what the longest formula takes. Messages quote its words.
+        const MOST_BYTES: usize = 64 << 10;
+        let Some((_, words)) = self.lines.get("formula") else { return Ok(None) };
+        if words.len() > MOST_BYTES {
+            return Err(self.error("formula", "the kernel's formula is too long"));
         }
-        Ok(values)
+        let formula = String::from_utf8_lossy(words).parse();
+        formula.map(Some).map_err(|error: Error| self.error("formula", error.to_string()))
+    }
+
+    /// What follows `key`; nothing if it is absent.
+    fn values(&self, key: &str) -> Cursor<'_> {
+        Cursor(self.lines.get(key).map_or(&[], |line| &line.1))
+    }
+
+    fn list(&self, key: &str) -> Result<Vec<f64>> {
+        let (mut line, mut list) = (self.values(key), Vec::new());
+        self.control.run(0.0, |job| {
+            while line.has_more() {
+                let Some(value) = line.number() else {
+                    return Err(self.error(key, format!("{} is not a number", line.quote())));
+                };
+                push(&mut list, value)?;
+                if list.len().is_multiple_of(POLL_NUMBERS) {
+                    job.check()?;
+                }
+            }
+            Ok(list)
+        })
     }
 
     fn real(&self, key: &str) -> Result<f64> {
@@ -178,15 +234,16 @@ impl<'a> Header<'a> {
     }
 
     fn choice<T: Copy>(&self, key: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T> {
-        let word = self.lines.get(key).and_then(|&(_, mut line)| line.word());
+        let word = self.values(key).word();
         all.iter().copied().find(|&choice| word == Some(name(choice).as_bytes())).ok_or_else(|| {
             let names: Vec<_> = all.iter().map(|&choice| name(choice)).collect();
             self.error(key, format!("the header needs {key} with one of {}", names.join(", ")))
         })
     }
 
-    fn error(&self, key: &str, cause: impl Into<String>) -> crate::Error {
-        self.text.error(self.lines.get(key).map_or(self.end - 1, |line| line.0), cause)
+    fn error(&self, key: &str, cause: impl Into<String>) -> Error {
+        let line = self.lines.get(key).map_or(self.last_line, |line| line.0);
+        Error::Format { path: self.path.into(), line, cause: cause.into() }
     }
 }
 
@@ -198,17 +255,34 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
              relabel the class or pickle the model"
         );
     }
+    let first = match (model.kernel.kind, model.zero_based) {
+        (KernelType::Precomputed, _) => FirstIndex::Zero,
+        (_, None | Some(false)) => FirstIndex::One,
+        _ if uses_column_zero(model) => FirstIndex::Zero,
+        _ => FirstIndex::ExplicitZero,
+    };
+    let mut out = Output::create(path)?;
+    write_header(&mut out, model, control)?;
+    let vectors = Matrix::Sparse(model.vectors.borrowed());
+    write_rows(&mut out, &model.coefficients, &vectors, first, control)?;
+    out.finish()
+}
+
+fn uses_column_zero(model: &Model) -> bool {
+    (0..model.vectors.rows()).any(|i| model.vectors.get(i, 0) != 0.0)
+}
+
+fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()> {
     let Kernel { kind, degree, gamma, coef0 } = model.kernel;
     let classifier = model.svm_type.is_classifier();
     let sizes: Vec<f64> = model.class_sizes.iter().map(|&size| size as f64).collect();
     let types = format!("svm_type {}\nkernel_type {}\n", model.svm_type.name(), kind.name());
-    let mut header = match &model.formula {
-        Some(formula) => {
-            format!("{} {}\n{types}formula {formula}\n", EXTENSION.0, EXTENSION.1).into_bytes()
-        }
-        None => types.into_bytes(),
+    let words = match &model.formula {
+        Some(formula) => format!("{} {}\n{types}formula {formula}\n", EXTENSION.0, EXTENSION.1),
+        None => types,
     };
-    for (key, applies, values) in [
+    out.write(words.as_bytes())?;
+    let lines = [
         ("degree", kind == KernelType::Polynomial, &[f64::from(degree)][..]),
         ("gamma", kind.has_gamma(), &[gamma]),
         ("coef0", kind.has_coef0(), &[coef0]),
@@ -221,23 +295,19 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
         ("prob_density_marks", !model.density_marks.is_empty(), &model.density_marks),
         ("nr_sv", classifier, &sizes),
         ("SV", true, &[]),
-    ] {
-        if applies {
-            header.extend_from_slice(key.as_bytes());
-            for &value in values {
-                header.push(b' ');
-                push_number(&mut header, value);
-            }
-            header.push(b'\n');
-        }
-    }
-
-    let mut out = Output::create(path)?;
-    out.write(&header)?;
-    let vectors = Matrix::Sparse(model.vectors.borrowed());
-    let zero_based = kind == KernelType::Precomputed || model.zero_based == Some(true);
-    control.run(BYTE_COST * 20.0 * vectors.stored() as f64, |job| {
-        write_rows(&mut out, &model.coefficients, &vectors, zero_based, job)
-    })?;
-    out.finish()
+    ];
+    let lines: Vec<_> = lines.into_iter().filter(|line| line.1).collect();
+    write_lines(
+        |text| out.write(text),
+        lines.len(),
+        model.rho.len(),
+        control,
+        |i, line| {
+            let (key, _, values) = lines[i];
+            line.word(key.as_bytes());
+            values.iter().for_each(|&value| line.number(value));
+            line.trim();
+            Ok(())
+        },
+    )
 }

@@ -1,119 +1,118 @@
 //! The output of `svm-predict`, made from a data file a block at a time.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::data::parse_block;
+use super::input::Input;
+use super::lines::write_lines;
 use super::output::Output;
-use super::printf::{FULL, SHORT, push_general};
-use super::rows::{NUMBER_COST, write_lines};
-use super::text::{Blocks, Text};
+use super::printf::{FULL, SHORT};
+use super::rows::{RowReader, Syntax};
+use super::text::Text;
 use crate::control::Control;
+use crate::data::Matrix;
 use crate::error::ensure;
 use crate::svm::{self, Model, Prediction, Score, SvmType, Tally};
 use crate::{Error, Result};
 
-pub struct PredictionWriter<'a> {
-    model: &'a Model,
-    wanted: svm::Output,
-    blocks: Blocks<'a>,
-    out: Output<'a>,
-    tally: Tally,
-}
+/// The probabilities held at a time. With short lines and many classes, those of a block would
+/// be far larger than the block.
+const MOST_PROBABILITIES: usize = 1 << 20;
 
-impl<'a> PredictionWriter<'a> {
-    /// `data` only names the input in messages. Without `output`, predictions are printed.
-    pub fn create(
-        model: &'a Model,
-        probability: bool,
-        data: &'a Path,
-        output: Option<&'a Path>,
-    ) -> Result<Self> {
-        ensure!(
-            !probability || model.has_probabilities(),
-            "option -b 1 needs a model that was trained with -b 1"
-        );
-        let mut out = Output::create_or_print(output)?;
+/// Without `path`, the predictions are printed.
+pub fn write_predictions(
+    mut input: Input,
+    model: &Model,
+    probability: bool,
+    path: Option<&Path>,
+    control: &Control,
+) -> Result<Score> {
+    ensure!(
+        !probability || model.has_probabilities(),
+        "option -b 1 needs a model that was trained with -b 1"
+    );
+    let (mut out, mut tally) = (Output::create_or_print(path)?, Tally::default());
+    let mut wanted = svm::Output::Nothing;
+    if probability {
+        wanted = svm::Output::Probabilities;
+        write_header(&mut out, model, control)?;
+    }
+    while let Some(text) = input.next_block()? {
+        let end = text.bytes.len();
+        let mut cuts = vec![0, end];
         if probability {
-            out.write(&header(model))?;
+            let starts = text.lines(text.span()).map(|line| line.0);
+            cuts = starts.step_by(MOST_PROBABILITIES / model.class_count()).chain([end]).collect();
         }
-        let wanted = if probability { svm::Output::Probabilities } else { svm::Output::Nothing };
-        Ok(Self { model, wanted, blocks: Blocks::new(data), out, tally: Tally::default() })
-    }
-
-    /// Predicts the next block of whole lines.
-    pub fn push(&mut self, mut block: &[u8], control: &Control) -> Result<()> {
-        /// Short lines and many classes would make the probabilities far larger than the block.
-        const MOST_VALUES: usize = 1 << 20;
-        if self.wanted == svm::Output::Probabilities {
-            let rows = MOST_VALUES / self.model.class_count();
-            while let Some(end) = memchr::memchr_iter(b'\n', block).nth(rows) {
-                self.write(&block[..=end], control)?;
-                block = &block[end + 1..];
-            }
+        for cut in cuts.windows(2) {
+            let (y, prediction) = predict(model, wanted, text, cut[0]..cut[1], control)?;
+            let Prediction { labels, values, columns } = prediction;
+            tally.add(&y, &labels)?;
+            write_lines(
+                |text| out.write(text),
+                y.len(),
+                1 + columns,
+                control,
+                |i, line| {
+                    line.general::<FULL>(labels[i]);
+                    values[i * columns..][..columns].iter().for_each(|&p| line.general::<SHORT>(p));
+                    line.trim();
+                    Ok(())
+                },
+            )?;
         }
-        self.write(block, control)
     }
-
-    fn write(&mut self, block: &[u8], control: &Control) -> Result<()> {
-        let text = self.blocks.advance(block);
-        let Prediction { labels, values, columns } = self.predict(text, control)?;
-        let work = NUMBER_COST * (labels.len() + values.len()) as f64;
-        control.run(work, |job| {
-            write_lines(&mut self.out, labels.len(), 1 + columns, job, |i, line| {
-                push_general::<FULL>(line, labels[i]);
-                for &probability in &values[i * columns..][..columns] {
-                    line.push(b' ');
-                    push_general::<SHORT>(line, probability);
-                }
-                Ok(())
-            })
-        })
-    }
-
-    pub fn finish(self) -> Result<Score> {
-        let score = self.tally.score();
-        self.blocks.require_samples(score.count)?;
-        self.out.finish()?;
-        Ok(score)
-    }
-
-    fn predict(&mut self, text: Text, control: &Control) -> Result<Prediction> {
-        // Only a model that knows its own numbering can line up blocks that differ in theirs.
-        let numbering = self.model.zero_based.map_or(Some(false), |zero| zero.then_some(true));
-        let data = parse_block(text, numbering, control)?;
-        if data.y.is_empty() {
-            return Ok(Prediction { labels: vec![], values: vec![], columns: 0 });
-        }
-        let located = |error| match error {
-            Error::Invalid(cause) => text.error(0, format!("in the rows from here on, {cause}")),
-            other => other,
-        };
-        let prediction = self
-            .model
-            .predict(&data.matrix(), Some(data.zero_based), self.wanted, control)
-            .map_err(located)?;
-        ensure!(
-            prediction.labels.iter().all(|label| label.is_finite()),
-            "the model predicts infinity, since its rho is infinite"
-        );
-        self.tally.add(&data.y, &prediction.labels)?;
-        Ok(prediction)
-    }
+    let score = tally.score();
+    input.require_samples(score.count)?;
+    out.finish()?;
+    Ok(score)
 }
 
-/// The line that names the columns of probabilities.
-fn header(model: &Model) -> Vec<u8> {
+/// The labels of the lines in `span`, and what the model makes of their rows.
+fn predict(
+    model: &Model,
+    wanted: svm::Output,
+    text: Text,
+    span: Range<usize>,
+    control: &Control,
+) -> Result<(Vec<f64>, Prediction)> {
+    // Only a model that knows its own numbering can line up blocks that differ in theirs.
+    let zero_based = model.zero_based.map_or(Some(false), |zero| zero.then_some(true));
+    let mut rows = RowReader::new(Syntax { zero_based, ..Syntax::DATA });
+    rows.read(text, span.clone(), control)?;
+    let (y, x, zero_based) = rows.finish()?;
+    if y.is_empty() {
+        return Ok((y, Prediction { labels: vec![], values: vec![], columns: 0 }));
+    }
+    let located = |error| match error {
+        Error::Invalid(why) => text.error(span.start, format!("in the rows from here on, {why}")),
+        other => other,
+    };
+    let prediction =
+        model.predict(&Matrix::Sparse(x), Some(zero_based), wanted, control).map_err(located)?;
+    ensure!(
+        prediction.labels.iter().all(|label| label.is_finite()),
+        "the model predicts infinity, since its rho is infinite"
+    );
+    Ok((y, prediction))
+}
+
+/// Writes the line that names the columns of probabilities.
+fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()> {
     match model.svm_type {
-        SvmType::EpsilonSvr | SvmType::NuSvr => Vec::new(),
-        SvmType::OneClass => b"label normal outlier\n".into(),
-        SvmType::CSvc | SvmType::NuSvc => {
-            let mut line = b"labels".to_vec();
-            for &label in &model.labels {
-                line.push(b' ');
-                push_general::<FULL>(&mut line, label);
-            }
-            line.push(b'\n');
-            line
-        }
+        SvmType::EpsilonSvr | SvmType::NuSvr => Ok(()),
+        SvmType::OneClass => out.write(b"label normal outlier\n"),
+        SvmType::CSvc | SvmType::NuSvc => write_lines(
+            |text| out.write(text),
+            1,
+            model.labels.len(),
+            control,
+            |_, line| {
+                line.word(b"labels");
+                model.labels.iter().for_each(|&label| line.general::<FULL>(label));
+                line.trim();
+                Ok(())
+            },
+        ),
     }
 }

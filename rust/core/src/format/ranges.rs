@@ -3,102 +3,132 @@
 //! An optional block `y`, `lower upper`, `min max` for the labels; then `x`, `lower upper`, and
 //! `index min max` for each feature.
 
-use std::collections::BTreeMap;
-
-use super::printf::{FULL, push_general};
-use super::text::{Cursor, Parsed, Text};
+use super::input::Input;
+use super::lines::write_lines;
+use super::printf::FULL;
+use super::text::Cursor;
+use super::{append, push};
 use crate::Result;
+use crate::control::Control;
 use crate::data::Csr;
+use crate::error::{ensure, invalid};
 use crate::scaling::{Interval, Map, Scaling};
 
-pub fn parse_ranges(text: Text) -> Result<Scaling> {
-    let end = text.bytes.len();
-    let mut lines = text.lines(0..end).peekable();
-    let has_labels = lines.next_if(|line| is_marker(line.1, b"y")).is_some();
-    let mut next =
-        || lines.next().ok_or_else(|| text.error(end, "the range file is empty or cut short"));
-    let read = |(offset, line), parse: fn(Cursor) -> Parsed<Interval>| {
-        parse(line).map_err(|cause| text.error(offset, cause))
-    };
-    let mut labels = None;
-    if has_labels {
-        labels = Some(Map { to: read(next()?, limits)?, from: read(next()?, extremes)? });
-    }
-    let (offset, line) = next()?;
-    if !is_marker(line, b"x") {
-        let cause = format!("expected the line \"x\" of a range file, but found {}", line.quote());
-        return Err(text.error(offset, cause));
-    }
-    let target = read(next()?, limits)?;
+/// The line that is due, with what the lines before it have left unfinished.
+#[derive(Clone, Copy)]
+enum Due {
+    AnyMarker,
+    LabelLimits,
+    LabelExtremes(Interval),
+    FeatureMarker,
+    FeatureLimits,
+    Feature(Interval),
+}
 
-    let mut features = BTreeMap::new();
-    for (offset, line) in lines {
-        let (index, range) = feature(line).map_err(|cause| text.error(offset, cause))?;
-        if features.insert(index, range).is_some() {
-            return Err(text.error(offset, format!("index {index} occurs twice")));
+pub fn parse_ranges(mut input: Input, control: &Control) -> Result<Scaling> {
+    let (mut due, mut labels, mut features) = (Due::AnyMarker, None, Vec::new());
+    let mut read = |number: usize, line: Cursor| {
+        due = match due {
+            Due::AnyMarker if is_marker(line, b"y") => Due::LabelLimits,
+            Due::LabelLimits => Due::LabelExtremes(limits(line)?),
+            Due::LabelExtremes(to) => {
+                let [low, high] = numbers(line, "min max")?;
+                labels = Some(Map { from: ordered(low, high)?, to });
+                Due::FeatureMarker
+            }
+            Due::AnyMarker | Due::FeatureMarker => {
+                let expected = "expected the line \"x\" of a range file";
+                ensure!(is_marker(line, b"x"), "{expected}, but found {}", line.quote());
+                Due::FeatureLimits
+            }
+            Due::FeatureLimits => Due::Feature(limits(line)?),
+            Due::Feature(_) => return push(&mut features, (feature(line)?, number)),
+        };
+        Ok(())
+    };
+    while let Some(text) = input.next_block()? {
+        for (number, (offset, mut line)) in text.numbered_lines() {
+            if line.has_more() {
+                read(number, line).map_err(|error| text.locate(offset, error))?;
+            }
         }
     }
-    Ok(Scaling::new(target, features, labels))
+    let Due::Feature(target) = due else {
+        return Err(input.error_at_end("the range file is empty or cut short"));
+    };
+    features.sort_unstable_by_key(|&((index, _), number)| (index, number));
+    if let Some(twins) = features.windows(2).find(|twins| twins[0].0.0 == twins[1].0.0) {
+        let ((index, _), number) = twins[1];
+        return Err(input.error(number, format!("index {index} occurs twice")));
+    }
+    let ranges = features.into_iter().map(|(feature, _)| feature);
+    control.run(0.0, |job| Scaling::new(target, ranges, labels, job))
 }
 
 fn is_marker(mut line: Cursor, letter: &[u8]) -> bool {
     line.word() == Some(letter) && !line.has_more()
 }
 
-fn limits(line: Cursor) -> Parsed<Interval> {
+fn limits(line: Cursor) -> Result<Interval> {
     let [lower, upper] = numbers(line, "lower upper")?;
-    Interval::target(lower, upper).map_err(|error| error.to_string())
+    Interval::target(lower, upper)
 }
 
-fn extremes(line: Cursor) -> Parsed<Interval> {
-    let [low, high] = numbers(line, "min max")?;
-    ordered(low, high)
-}
-
-fn feature(line: Cursor) -> Parsed<(u32, Interval)> {
+fn feature(line: Cursor) -> Result<(u32, Interval)> {
     let [index, low, high] = numbers(line, "index min max")?;
-    if index.fract() != 0.0 || !(0.0..Csr::MAX_COLS as f64).contains(&index) {
-        return Err(format!("an index is a whole number from 0 to 2147483647, not {index}"));
-    }
+    ensure!(
+        index.fract() == 0.0 && (0.0..Csr::MAX_COLS as f64).contains(&index),
+        "an index is a whole number from 0 to 2147483647, not {index}"
+    );
     Ok((index as u32, ordered(low, high)?))
 }
 
-fn ordered(low: f64, high: f64) -> Parsed<Interval> {
-    if low > high {
-        return Err(format!("the minimum {low} exceeds the maximum {high}"));
-    }
+fn ordered(low: f64, high: f64) -> Result<Interval> {
+    ensure!(low <= high, "the minimum {low} exceeds the maximum {high}");
     Ok(Interval { low, high })
 }
 
 /// The numbers of a line that must have the given form.
-fn numbers<const N: usize>(mut line: Cursor, form: &str) -> Parsed<[f64; N]> {
-    let unexpected = |mut rest: Cursor| {
+fn numbers<const N: usize>(mut line: Cursor, form: &str) -> Result<[f64; N]> {
+    let unexpected = |mut rest: Cursor, place: &str| {
         let found = if rest.has_more() { rest.quote() } else { "too few".into() };
-        format!("expected the finite numbers \"{form}\", but found {found}")
+        invalid!("expected the finite numbers \"{form}\", but found {found}{place}")
     };
     let mut values = [0.0; N];
     for value in &mut values {
         line.has_more();
         let rest = line;
-        *value = line.number().filter(|value| value.is_finite()).ok_or_else(|| unexpected(rest))?;
+        let number = line.number().filter(|value| value.is_finite());
+        *value = number.ok_or_else(|| unexpected(rest, ""))?;
     }
-    if line.has_more() { Err(format!("{} after them", unexpected(line))) } else { Ok(values) }
+    if line.has_more() { Err(unexpected(line, " after them")) } else { Ok(values) }
 }
 
-pub fn ranges_text(scaling: &Scaling) -> Vec<u8> {
-    let mut text = Vec::new();
-    let mut push = |start: &str, Interval { low, high }| {
-        text.extend_from_slice(start.as_bytes());
-        push_general::<FULL>(&mut text, low);
-        text.push(b' ');
-        push_general::<FULL>(&mut text, high);
-        text.push(b'\n');
-    };
-    if let Some(Map { from, to }) = scaling.labels {
-        push("y\n", to);
-        push("", from);
-    }
-    push("x\n", scaling.target());
-    scaling.features().iter().for_each(|&(index, range)| push(&format!("{index} "), range));
-    text
+pub fn ranges_text(scaling: &Scaling, control: &Control) -> Result<Vec<u8>> {
+    let mut header = scaling.labels.map_or(vec![], |map| vec![("y\n", map.to), ("", map.from)]);
+    header.push(("x\n", scaling.target()));
+    let (features, mut file) = (scaling.features(), Vec::new());
+    let count = header.len() + features.len();
+    write_lines(
+        |text| append(&mut file, text),
+        count,
+        3,
+        control,
+        |i, line| {
+            let range = if let Some(&(marker, range)) = header.get(i) {
+                line.word(marker.as_bytes());
+                line.trim();
+                range
+            } else {
+                let (index, range) = features[i - header.len()];
+                line.number(index.into());
+                range
+            };
+            line.general::<FULL>(range.low);
+            line.general::<FULL>(range.high);
+            line.trim();
+            Ok(())
+        },
+    )?;
+    Ok(file)
 }

@@ -2,26 +2,14 @@
 
 use std::ops::Range;
 
+use super::lines::write_lines;
 use super::output::Output;
-use super::text::{Cursor, Parsed, Text, push_number};
-use crate::Result;
-use crate::control::Job;
-use crate::data::{Csr, Matrix, reserve, take, zeros};
-
-/// The text that one task reads or writes.
-const PIECE_BYTES: usize = 1 << 18;
-/// Reading or writing one byte, in multiply-adds.
-pub const BYTE_COST: f64 = 30.0;
-/// Writing one number, likewise.
-pub const NUMBER_COST: f64 = 10.0 * BYTE_COST;
-
-pub struct Rows {
-    /// The leading numbers of every line.
-    pub heads: Vec<f64>,
-    pub x: Csr<'static>,
-    /// Whether column 0 is index 0 rather than index 1.
-    pub zero_based: bool,
-}
+use super::text::{Cursor, Text};
+use super::{BYTE_COST, PIECE_BYTES, POLL_NUMBERS, append, push};
+use crate::control::{Control, Job};
+use crate::data::{Csr, Matrix, reserve};
+use crate::error::{ensure, invalid};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Syntax {
@@ -34,107 +22,170 @@ pub struct Syntax {
 impl Syntax {
     pub const DATA: Self = Self { heads: (1, "label"), zero_based: None };
 
-    /// Reads the text from offset `start` on.
-    pub fn parse(self, text: Text, start: usize, job: &Job) -> Result<Rows> {
-        let cuts = std::iter::successors(Some(start), |&cut| {
-            (cut < text.bytes.len()).then(|| text.line_end(cut + PIECE_BYTES))
-        });
-        let cuts: Vec<usize> = cuts.collect();
-        let pieces = job.map(cuts.windows(2), |cut| self.parse_piece(text, cut[0]..cut[1]))?;
+    /// Reads a leading number.
+    #[inline]
+    pub fn head(self, line: &mut Cursor) -> Result<f64> {
+        line.has_more();
+        let word = *line;
+        line.number().filter(|head| head.is_finite()).ok_or_else(|| bad_head(self.heads.1, word))
+    }
+}
 
-        let zero_based =
-            self.zero_based.unwrap_or_else(|| pieces.iter().any(|piece| piece.has_zero));
-        let first_index = u32::from(!zero_based);
-        let end = pieces.iter().map(|piece| piece.end).fold(first_index, u32::max);
-        let (mut heads, mut starts) = (Vec::new(), vec![0]);
-        for piece in &pieces {
-            let before = starts[starts.len() - 1];
-            heads.extend(&piece.heads);
-            starts.extend(piece.ends.iter().map(|end| before + end));
-        }
-        let count = starts[starts.len() - 1];
-        let (mut columns, mut values) = (zeros(count)?, zeros(count)?);
-        let (mut column_rest, mut value_rest) = (&mut columns[..], &mut values[..]);
-        let places = pieces.into_iter().map(|Piece { entries, .. }| {
-            (take(&mut column_rest, entries.len()), take(&mut value_rest, entries.len()), entries)
-        });
-        job.each(places, |(columns, values, entries)| {
-            for ((column, place), (index, value)) in columns.iter_mut().zip(values).zip(entries) {
-                (*column, *place) = (index - first_index, value);
-            }
-            Ok(())
-        })?;
-        Ok(Rows {
-            heads,
-            x: Csr::new(starts, columns, values, (end - first_index) as usize)?,
-            zero_based,
-        })
+/// Reads blocks of lines, each in parallel.
+pub struct RowReader {
+    rows: Rows,
+    /// The pieces of the latest block. Adding them to the rest is work for one thread, which it
+    /// does while the others read the next block.
+    pieces: Vec<Rows>,
+}
+
+enum Task<'a> {
+    Add(&'a mut Rows, Vec<Rows>),
+    Read(Range<usize>),
+}
+
+impl RowReader {
+    pub fn new(syntax: Syntax) -> Self {
+        Self { rows: Rows::new(syntax), pieces: Vec::new() }
     }
 
-    fn parse_piece(self, text: Text, span: Range<usize>) -> Result<Piece> {
-        let mut piece = Piece::default();
-        reserve(&mut piece.entries, memchr::memchr_iter(b':', &text.bytes[span.clone()]).count())?;
+    pub fn read(&mut self, text: Text, span: Range<usize>, control: &Control) -> Result<()> {
+        let piece = |start: usize| {
+            (start < span.end).then(|| start..text.line_end(start + PIECE_BYTES).min(span.end))
+        };
+        let spans = std::iter::successors(piece(span.start), |last| piece(last.end));
+        let syntax = self.rows.syntax;
+        let add = Task::Add(&mut self.rows, std::mem::take(&mut self.pieces));
+        let pieces = control.run(BYTE_COST * span.len() as f64, |job| {
+            job.map([add].into_iter().chain(spans.map(Task::Read)), |task| match task {
+                Task::Add(rows, pieces) => rows.add(pieces).map(|()| None),
+                Task::Read(span) => Rows::read(syntax, text, span, job).map(Some),
+            })
+        })?;
+        self.pieces = pieces.into_iter().flatten().collect();
+        Ok(())
+    }
+
+    /// The leading numbers, the matrix, and whether its column 0 is index 0 rather than index 1.
+    pub fn finish(mut self) -> Result<(Vec<f64>, Csr<'static>, bool)> {
+        self.rows.add(self.pieces)?;
+        let Rows { syntax, mut heads, mut starts, mut indices, mut values, has_zero, end } =
+            self.rows;
+        let zero_based = syntax.zero_based.unwrap_or(has_zero);
+        if !zero_based {
+            indices.iter_mut().for_each(|index| *index -= 1);
+        }
+        heads.shrink_to_fit();
+        starts.shrink_to_fit();
+        indices.shrink_to_fit();
+        values.shrink_to_fit();
+        let cols = end.saturating_sub(u32::from(!zero_based)) as usize;
+        Ok((heads, Csr::new(starts, indices, values, cols)?, zero_based))
+    }
+}
+
+/// Rows whose numbering is not settled yet.
+pub struct Rows {
+    syntax: Syntax,
+    /// The leading numbers of every line.
+    heads: Vec<f64>,
+    /// Where each row's entries start, and then where the last one's end.
+    starts: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+    has_zero: bool,
+    /// One past the highest index.
+    end: u32,
+}
+
+impl Rows {
+    pub fn new(syntax: Syntax) -> Self {
+        let (heads, indices, values) = Default::default();
+        Self { syntax, heads, starts: vec![0], indices, values, has_zero: false, end: 0 }
+    }
+
+    /// Forgets the rows, but keeps their memory.
+    pub fn clear(&mut self) {
+        self.heads.clear();
+        self.starts.truncate(1);
+        self.indices.clear();
+        self.values.clear();
+    }
+
+    /// Adds one line, and tells whether its indices ascend.
+    pub fn read_line(&mut self, mut line: Cursor, job: &Job) -> Result<bool> {
+        for _ in 0..self.syntax.heads.0 {
+            push(&mut self.heads, self.syntax.head(&mut line)?)?;
+        }
+        let first = self.indices.len();
+        while line.has_more() {
+            if line.0.starts_with(b"qid:") {
+                line.word();
+                continue;
+            }
+            let word = line;
+            let (index, value) =
+                pair(&mut line).map_err(|fault| invalid!("{} {fault}", word.quote()))?;
+            push(&mut self.indices, index)?;
+            push(&mut self.values, value)?;
+            if self.indices.len().is_multiple_of(POLL_NUMBERS) {
+                job.check()?;
+            }
+        }
+        let ascends = self.indices[first..].is_sorted_by(|a, b| a < b);
+        if !ascends {
+            sort(&mut self.indices[first..], &mut self.values[first..])?;
+        }
+        if let (Some(&lowest), Some(&highest)) = (self.indices.get(first), self.indices.last()) {
+            ensure!(
+                lowest > 0 || self.syntax.zero_based != Some(false),
+                "index 0 occurs, but indices were said to start at 1"
+            );
+            self.has_zero |= lowest == 0;
+            self.end = self.end.max(highest + 1);
+        }
+        push(&mut self.starts, self.indices.len())?;
+        Ok(ascends)
+    }
+
+    fn read(syntax: Syntax, text: Text, span: Range<usize>, job: &Job) -> Result<Self> {
+        let mut piece = Self::new(syntax);
+        let colons = memchr::memchr_iter(b':', &text.bytes[span.clone()]).count();
+        reserve(&mut piece.indices, colons)?;
+        reserve(&mut piece.values, colons)?;
         for (offset, line) in text.lines(span) {
-            self.parse_line(line, &mut piece).map_err(|cause| text.error(offset, cause))?;
+            piece.read_line(line, job).map_err(|error| text.locate(offset, error))?;
         }
         Ok(piece)
     }
 
-    /// Reads one line only to judge it, and tells whether its indices ascend.
-    pub fn check_line(self, line: Cursor) -> Parsed<bool> {
-        let mut piece = Piece::default();
-        self.parse_line(line, &mut piece)?;
-        Ok(!piece.had_to_sort)
-    }
-
-    fn parse_line(self, mut line: Cursor, piece: &mut Piece) -> Parsed<()> {
-        for _ in 0..self.heads.0 {
-            line.has_more();
-            let word = line;
-            let head = line.number().filter(|head| head.is_finite());
-            piece.heads.push(head.ok_or_else(|| bad_head(self.heads.1, word))?);
+    fn add(&mut self, pieces: Vec<Self>) -> Result<()> {
+        for piece in pieces {
+            reserve(&mut self.starts, piece.starts.len())?;
+            self.starts.extend(piece.starts[1..].iter().map(|start| self.indices.len() + start));
+            append(&mut self.heads, &piece.heads)?;
+            append(&mut self.indices, &piece.indices)?;
+            append(&mut self.values, &piece.values)?;
+            self.has_zero |= piece.has_zero;
+            self.end = self.end.max(piece.end);
         }
-        let first = piece.entries.len();
-        while line.has_more() {
-            if line.0.starts_with(b"qid:") {
-                line.word();
-            } else {
-                let word = line;
-                piece
-                    .entries
-                    .push(pair(&mut line).map_err(|fault| format!("{} {fault}", word.quote()))?);
-            }
-        }
-        let entries = &mut piece.entries[first..];
-        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            entries.sort_by_key(|entry| entry.0);
-            piece.had_to_sort = true;
-            if let Some(twins) = entries.windows(2).find(|twins| twins[0].0 == twins[1].0) {
-                return Err(format!("index {} occurs twice", twins[0].0));
-            }
-        }
-        if let (Some(lowest), Some(highest)) = (entries.first(), entries.last()) {
-            if lowest.0 == 0 && self.zero_based == Some(false) {
-                return Err("index 0 occurs, but indices were said to start at 1".into());
-            }
-            piece.has_zero |= lowest.0 == 0;
-            piece.end = piece.end.max(highest.0 + 1);
-        }
-        piece.ends.push(piece.entries.len());
         Ok(())
     }
 }
 
-#[derive(Default)]
-struct Piece {
-    heads: Vec<f64>,
-    entries: Vec<(u32, f64)>,
-    /// Where each line's entries end.
-    ends: Vec<usize>,
-    has_zero: bool,
-    had_to_sort: bool,
-    /// One past the highest index.
-    end: u32,
+/// Puts a row's entries in the order of their indices, which must differ.
+fn sort(indices: &mut [u32], values: &mut [f64]) -> Result<()> {
+    let mut entries = Vec::new();
+    reserve(&mut entries, indices.len())?;
+    entries.extend(indices.iter().copied().zip(values.iter().copied()));
+    entries.sort_unstable_by_key(|entry| entry.0);
+    if let Some(twins) = entries.windows(2).find(|twins| twins[0].0 == twins[1].0) {
+        return Err(invalid!("index {} occurs twice", twins[0].0));
+    }
+    for (place, entry) in entries.into_iter().enumerate() {
+        (indices[place], values[place]) = entry;
+    }
+    Ok(())
 }
 
 #[inline]
@@ -158,14 +209,23 @@ fn pair(line: &mut Cursor) -> std::result::Result<(u32, f64), &'static str> {
     }
 }
 
-fn bad_head(name: &str, word: Cursor) -> String {
+fn bad_head(name: &str, word: Cursor) -> Error {
     let word = word.quote();
     let hint = if word.contains([',', ';']) {
         "; fields are separated by spaces, so CSV must be converted"
     } else {
         ""
     };
-    format!("expected a finite number as the {name}, but found {word}{hint}")
+    invalid!("expected a finite number as the {name}, but found {word}{hint}")
+}
+
+/// The index that column 0 gets in a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstIndex {
+    One,
+    Zero,
+    /// Zero, and `0:0` in the first line shows it, since column 0 holds nothing else.
+    ExplicitZero,
 }
 
 /// Writes a line for each row of `x`, which starts with its share of `heads`.
@@ -173,54 +233,29 @@ pub fn write_rows(
     out: &mut Output,
     heads: &[f64],
     x: &Matrix,
-    zero_based: bool,
-    job: &Job,
+    first: FirstIndex,
+    control: &Control,
 ) -> Result<()> {
     let Some(head_count) = heads.len().checked_div(x.rows()) else { return Ok(()) };
-    write_lines(out, x.rows(), head_count + x.stored() / x.rows(), job, |i, text| {
-        x.require_finite_row(i)?;
-        for &head in &heads[i * head_count..][..head_count] {
-            push_number(text, head);
-            text.push(b' ');
-        }
-        x.for_each_nonzero(i, |column, value| {
-            push_index(text, column + usize::from(!zero_based));
-            push_number(text, value);
-            text.push(b' ');
-        });
-        text.pop();
-        Ok(())
-    })
-}
-
-/// Writes `count` lines of about `numbers` numbers each, which `line` formats in parallel.
-pub fn write_lines(
-    out: &mut Output,
-    count: usize,
-    numbers: usize,
-    job: &Job,
-    line: impl Fn(usize, &mut Vec<u8>) -> Result<()> + Sync,
-) -> Result<()> {
-    /// A typical `index:value` pair.
-    const ENTRY_BYTES: usize = 16;
-    let span = (PIECE_BYTES / ENTRY_BYTES / numbers.max(1)).max(1);
-    let firsts: Vec<usize> = (0..count).step_by(span).collect();
-    for batch in firsts.chunks(8 * job.threads()) {
-        let pieces = job.map(batch, |&first| {
-            let mut text = Vec::with_capacity(PIECE_BYTES);
-            for i in first..count.min(first + span) {
-                line(i, &mut text)?;
-                text.push(b'\n');
+    let (numbers, shift) = (head_count + x.stored() / x.rows(), first == FirstIndex::One);
+    write_lines(
+        |text| out.write(text),
+        x.rows(),
+        numbers,
+        control,
+        |i, line| {
+            heads[i * head_count..][..head_count].iter().for_each(|&head| line.number(head));
+            if i == 0 && first == FirstIndex::ExplicitZero {
+                line.word(b"0:0");
             }
-            Ok(text)
-        })?;
-        pieces.iter().try_for_each(|text| out.write(text))?;
-    }
-    Ok(())
-}
-
-#[inline]
-pub fn push_index(text: &mut Vec<u8>, index: usize) {
-    text.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
-    text.push(b':');
+            let mut finite = true;
+            x.for_each_nonzero(i, |column, value| {
+                line.index(column + usize::from(shift));
+                line.number(value);
+                finite &= value.is_finite();
+            });
+            line.trim();
+            if finite { Ok(()) } else { x.require_finite_row(i) }
+        },
+    )
 }

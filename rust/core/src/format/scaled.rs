@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::data::Dataset;
+use super::lines::write_lines;
 use super::output::Output;
-use super::printf::{FULL, SHORT, push_general};
-use super::rows::{NUMBER_COST, push_index, write_lines};
+use super::printf::{FULL, SHORT};
 use crate::Result;
 use crate::control::Control;
 use crate::scaling::Scaling;
@@ -18,25 +18,27 @@ pub fn write_scaled(
     scaling: &Scaling,
     control: &Control,
 ) -> Result<usize> {
-    let (x, written) = (data.matrix(), AtomicUsize::new(0));
-    let numbers = 1 + scaling.row_size(&x);
+    let (x, written) = (&data.x, AtomicUsize::new(0));
     let mut out = Output::create_or_print(path)?;
-    control.run(NUMBER_COST * numbers as f64 * x.rows() as f64, |job| {
-        write_lines(&mut out, x.rows(), numbers, job, |i, line| {
-            let label = scaling.labels.map_or(Ok(data.y[i]), |map| map.checked(data.y[i]))?;
-            push_general::<FULL>(line, label);
-            line.push(b' ');
+    write_lines(
+        |text| out.write(text),
+        x.rows(),
+        1 + scaling.row_size(x),
+        control,
+        |i, line| {
+            line.general::<FULL>(
+                scaling.labels.map_or(Ok(data.y[i]), |map| map.checked(data.y[i]))?,
+            );
             let mut count = 0;
-            scaling.scale_row(&x, data.zero_based, i, |index, value| {
-                push_index(line, index as usize);
-                push_general::<SHORT>(line, value);
-                line.push(b' ');
+            scaling.scale_row(x, data.zero_based, i, |index, value| {
+                line.index(index as usize);
+                line.general::<SHORT>(value);
                 count += 1;
             })?;
             written.fetch_add(count, Ordering::Relaxed);
             Ok(())
-        })
-    })?;
+        },
+    )?;
     out.finish()?;
     Ok(written.into_inner())
 }

@@ -2,41 +2,66 @@
 
 use std::path::Path;
 
-use super::data::parse_data;
+use super::input::Input;
 use super::output::Output;
-use super::rows::write_lines;
-use super::text::Text;
+use super::rows::Syntax;
+use super::{PIECE_BYTES, append, push};
 use crate::Result;
 use crate::control::Control;
+use crate::data::{reserve, zeros};
 use crate::error::ensure;
 use crate::svm::Shuffler;
 
 /// Writes `count` samples to the first path, or prints them, and the others to the second.
 pub fn write_subset(
-    text: Text,
+    input: Input,
     count: usize,
     stratified: bool,
     seed: u32,
     [subset, rest]: [Option<&Path>; 2],
     control: &Control,
 ) -> Result<()> {
-    let chosen = choose(&parse_data(text, None, control)?.y, count, stratified, seed)?;
+    let (y, text) = read_samples(input)?;
+    let chosen = choose(&y, count, stratified, seed)?;
     let mut outputs = vec![(Output::create_or_print(subset)?, true)];
     outputs.extend(rest.map(Output::create).transpose()?.map(|out| (out, false)));
-    // The size of a line, in numbers, which sets the size of a batch.
-    let numbers = text.bytes.len() / chosen.len() / size_of::<f64>();
-    for (out, wanted) in &mut outputs {
-        let lines = text.lines(0..text.bytes.len()).zip(&chosen);
-        let lines: Vec<_> =
-            lines.filter(|line| line.1 == wanted).map(|((_, line), _)| line).collect();
-        control.run(0.0, |job| {
-            write_lines(out, lines.len(), numbers, job, |i, text| {
-                text.extend_from_slice(lines[i].0);
-                Ok(())
-            })
-        })?;
-    }
+    control.run(0.0, |job| {
+        for (out, wanted) in &mut outputs {
+            let (mut piece, mut start) = (Vec::new(), 0);
+            for (end, chosen) in memchr::memchr_iter(b'\n', &text).zip(&chosen) {
+                if chosen == wanted {
+                    append(&mut piece, &text[start..=end])?;
+                }
+                if piece.len() >= PIECE_BYTES {
+                    job.check()?;
+                    out.write(&piece)?;
+                    piece.clear();
+                }
+                start = end + 1;
+            }
+            out.write(&piece)?;
+        }
+        Ok(())
+    })?;
     outputs.into_iter().try_for_each(|(out, _)| out.finish())
+}
+
+/// The labels, and a line of text for each, of which the rest is not judged.
+fn read_samples(mut input: Input) -> Result<(Vec<f64>, Vec<u8>)> {
+    let (mut y, mut lines) = (Vec::new(), Vec::new());
+    while let Some(text) = input.next_block()? {
+        for (offset, line) in text.lines(text.span()) {
+            let mut rest = line;
+            push(
+                &mut y,
+                Syntax::DATA.head(&mut rest).map_err(|error| text.locate(offset, error))?,
+            )?;
+            append(&mut lines, line.0)?;
+            push(&mut lines, b'\n')?;
+        }
+    }
+    input.require_samples(y.len())?;
+    Ok((y, lines))
 }
 
 /// Whether each row is chosen. As in LIBSVM's `subset.py`, shares are rounded up, and the
@@ -44,14 +69,21 @@ pub fn write_subset(
 fn choose(y: &[f64], count: usize, stratified: bool, seed: u32) -> Result<Vec<bool>> {
     let total = y.len();
     ensure!((1..=total).contains(&count), "the subset must have 1 to {total} rows, not {count}");
-    let mut rows: Vec<usize> = (0..total).collect();
+    let mut rows = Vec::new();
+    reserve(&mut rows, total)?;
+    rows.extend(0..total);
     if stratified {
-        rows.sort_by(|&a, &b| y[a].total_cmp(&y[b]));
+        // A stable sort would need memory of its own.
+        rows.sort_unstable_by(|&a, &b| y[a].total_cmp(&y[b]));
     }
-    let mut strata: Vec<_> = rows.chunk_by_mut(|&a, &b| !stratified || y[a] == y[b]).collect();
-    strata.sort_by_key(|rows| rows.len());
+    let mut strata = Vec::new();
+    for rows in rows.chunk_by_mut(|&a, &b| !stratified || y[a] == y[b]) {
+        rows.sort_unstable();
+        push(&mut strata, rows)?;
+    }
+    strata.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then(y[a[0]].total_cmp(&y[b[0]])));
     let classes = strata.len();
-    let (mut chosen, mut left, mut shuffler) = (vec![false; total], count, Shuffler::new(seed));
+    let (mut chosen, mut left, mut shuffler) = (zeros(total)?, count, Shuffler::new(seed));
     for rows in strata {
         let share = (rows.len() * count).div_ceil(total).min(left);
         ensure!(

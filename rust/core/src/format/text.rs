@@ -7,27 +7,35 @@ use memchr::{memchr_iter, memchr2};
 
 use crate::Error;
 
-/// What is wrong with a line.
-pub type Parsed<T> = Result<T, String>;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
+/// Whole lines that know their place in a file.
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     path: &'a Path,
-    pub(super) bytes: &'a [u8],
-    /// The number of lines in the file before this text.
+    pub bytes: &'a [u8],
     lines_before: usize,
+    /// Whether a byte-order mark came before the bytes.
+    pub marked: bool,
 }
 
 impl<'a> Text<'a> {
-    /// `path` is only for messages.
-    pub fn new(path: &'a Path, bytes: &'a [u8]) -> Self {
-        Self { path, bytes: bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes), lines_before: 0 }
+    pub fn new(path: &'a Path, bytes: &'a [u8], lines_before: usize) -> Self {
+        let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK).filter(|_| lines_before == 0);
+        Self { path, bytes: unmarked.unwrap_or(bytes), lines_before, marked: unmarked.is_some() }
+    }
+
+    /// Other bytes in the same place.
+    pub fn replaced(self, bytes: &'a [u8]) -> Self {
+        Self { bytes, ..self }
+    }
+
+    pub fn span(self) -> Range<usize> {
+        0..self.bytes.len()
     }
 
     /// Every line in `span`, with its offset.
-    pub(super) fn all_lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
+    fn all_lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
         let mut next = span.start;
         std::iter::from_fn(move || {
             let (start, rest) =
@@ -38,68 +46,45 @@ impl<'a> Text<'a> {
         })
     }
 
+    /// Every line, with its number and offset.
+    pub fn numbered_lines(self) -> impl Iterator<Item = (usize, (usize, Cursor<'a>))> {
+        (self.lines_before + 1..).zip(self.all_lines(self.span()))
+    }
+
     /// The lines in `span` that hold more than blanks and a comment, with their offsets.
-    pub(super) fn lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
+    pub fn lines(self, span: Range<usize>) -> impl Iterator<Item = (usize, Cursor<'a>)> {
         self.all_lines(span)
             .filter_map(|(start, mut line)| line.has_more().then_some((start, line)))
     }
 
     /// The offset just past the line that holds `offset`.
-    pub(super) fn line_end(self, offset: usize) -> usize {
+    pub fn line_end(self, offset: usize) -> usize {
         let found = self.bytes.get(offset..).and_then(|rest| memchr2(b'\n', b'\r', rest));
         found.map_or(self.bytes.len(), |len| offset + len + 1)
     }
 
     /// The number of the line that holds `offset`, counting from 1.
-    pub(super) fn line_number(self, offset: usize) -> usize {
+    pub fn line_number(self, offset: usize) -> usize {
         let before = &self.bytes[..offset];
         let lone = memchr_iter(b'\r', before).filter(|i| self.bytes.get(i + 1) != Some(&b'\n'));
         1 + self.lines_before + memchr_iter(b'\n', before).count() + lone.count()
     }
 
-    pub(super) fn error(self, offset: usize, cause: impl Into<String>) -> Error {
+    pub fn error(self, offset: usize, cause: impl Into<String>) -> Error {
         let line = self.line_number(offset);
         let cause = if self.bytes[offset..self.line_end(offset)].contains(&0) {
-            "this is UTF-16 or not text at all; save the file as UTF-8".into()
+            "this is not plain text; save UTF-16 as UTF-8, and end the name of a compressed file \
+             in .gz, .bz2 or .xz"
+                .into()
         } else {
             cause.into()
         };
         Error::Format { path: self.path.into(), line, cause }
     }
 
-    pub(super) fn require_samples(self, count: usize) -> crate::Result<()> {
-        if count == 0 {
-            Err(self.error(0, "the file is empty; it holds no samples"))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-/// A file that is read in blocks of whole lines.
-pub struct Blocks<'a> {
-    path: &'a Path,
-    lines: usize,
-}
-
-impl<'a> Blocks<'a> {
-    pub fn new(path: &'a Path) -> Self {
-        Self { path, lines: 0 }
-    }
-
-    /// The next block, which knows its place in the file.
-    pub fn advance<'b>(&mut self, bytes: &'b [u8]) -> Text<'b>
-    where
-        'a: 'b,
-    {
-        let text = Text { lines_before: self.lines, ..Text::new(self.path, bytes) };
-        self.lines = text.line_number(text.bytes.len()) - 1;
-        text
-    }
-
-    /// Fails if the file turned out to hold no samples.
-    pub(super) fn require_samples(&self, count: usize) -> crate::Result<()> {
-        Text::new(self.path, b"").require_samples(count)
+    /// Gives a broken rule its file and line. Other errors stay as they are.
+    pub fn locate(self, offset: usize, error: Error) -> Error {
+        if let Error::Invalid(cause) = error { self.error(offset, cause) } else { error }
     }
 }
 
@@ -146,12 +131,4 @@ impl<'a> Cursor<'a> {
 #[inline]
 fn ends_word(byte: u8) -> bool {
     byte.is_ascii_whitespace() || byte == b'#'
-}
-
-/// Appends the shortest decimal that reads back as `value`.
-#[inline]
-pub fn push_number(out: &mut Vec<u8>, value: f64) {
-    let mut buffer = zmij::Buffer::new();
-    let text = buffer.format(value);
-    out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
 }
