@@ -11,6 +11,7 @@ mod model;
 mod nearest;
 mod options;
 mod pca;
+mod pixels;
 mod programs;
 mod scaling;
 mod svm;
@@ -47,6 +48,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
+    module.add_function(wrap_pyfunction!(pixels::weigh_colours, module)?)?;
     pca::register(module)?;
     module.add_function(wrap_pyfunction!(files::write_file, module)?)?;
     options::register(module)?;
