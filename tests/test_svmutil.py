@@ -10,7 +10,7 @@ from libsvm import svmutil as theirs
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from margrave import libsvmwrite
+from margrave import ConvergenceWarning, libsvmwrite
 from margrave import svmutil as ours
 from problems import encoded, targets, toy
 
@@ -89,7 +89,7 @@ def test_precomputed_kernels(form):
 def test_parameters_have_libsvms_attributes():
     options = "-s 1 -t 3 -d 2 -g 0.5 -r 1 -m 7 -e 0.1 -c 3 -n 0.2 -p 0.3 -h 0 -b 1 -v 4 -w-1 5"
     mine, reference = ours.svm_parameter(options.split()), theirs.svm_parameter(options)
-    for name in vars(mine).keys() - {"weight", "weight_label", "quiet"}:
+    for name in vars(mine).keys() - {"weight", "weight_label", "quiet", "time_limit"}:
         assert getattr(mine, name) == getattr(reference, name), name
     assert (mine.weight_label, mine.weight) == ([-1], [5])
     for enumeration in ["svm_forms", "kernel_names"]:
@@ -138,6 +138,18 @@ def test_scaling(lower):
 def test_evaluations():
     assert_allclose(ours.evaluations(y, X[:, 0].round()), theirs.evaluations(y, X[:, 0].round()))
     assert np.isnan(ours.evaluations([1, 2], [3, 3])[2])
+
+
+def test_a_time_limit_is_passed_on():
+    X = np.random.default_rng(0).normal(size=(3000, 5))
+    with pytest.warns(ConvergenceWarning, match="time limit of 1e-09 s"):
+        ours.svm_train(X[:, 0] > 0, X, ours.svm_parameter("-q --time-limit 1e-9"))
+
+
+def test_a_problem_gives_its_rows_as_a_matrix():
+    problem = ours.svm_problem([1, -1, 1], [{3: 1.5, 1: 2}, {}, {2.0: 4, 5: 0}])
+    assert (problem.l, problem.n) == (3, 3)
+    assert problem.x.toarray().tolist() == [[2, 0, 1.5, 0, 0], [0] * 5, [0, 4, 0, 0, 0]]
 
 
 def test_a_huge_index_costs_nothing():

@@ -18,6 +18,15 @@ Sparse: TypeAlias = tuple[NDArray[np.uintp], NDArray[np.uint32], Floats, int]
 MatrixLike: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
+# float64 holds every integer up to this one.
+_EXACT_INTEGERS = 2**53
+
+
+class SparseRows:
+    """A sparse matrix that is ready for the core, and was made without SciPy."""
+
+    def __init__(self, parts: Sparse, zero_based: bool) -> None:
+        self.parts, self.shape, self._margrave_zero_based = parts, shape_of(parts), zero_based
 
 
 def is_sparse(value: object) -> bool:
@@ -45,6 +54,8 @@ def as_dense(value: object, name: str) -> Dense:
 
 def as_matrix(value: Any, name: str) -> Dense | Sparse:
     """Like `as_dense`, but any sparse format becomes the parts of a canonical CSR matrix."""
+    if isinstance(value, SparseRows):
+        return value.parts
     if not is_sparse(value):
         return as_dense(value, name)
     if value.ndim != 2:
@@ -70,7 +81,8 @@ def as_vector(value: object, name: str) -> Floats:
     """A one-dimensional float64 array. A single row or column is accepted too."""
     array = _numbers(value, name)
     if array.ndim > 2 or (array.ndim == 2 and 1 not in array.shape):
-        raise ValueError(f"{name} must be a vector, but its shape is {array.shape}")
+        hint = "; the labels come before X" if name == "y" else ""
+        raise ValueError(f"{name} must be a vector, but its shape is {array.shape}{hint}")
     return _contiguous(array.reshape(-1), np.float64)
 
 
@@ -78,7 +90,7 @@ def as_labels(value: object, name: str) -> Floats:
     """Like `as_vector`, but refuses integers that float64 would round into another class."""
     array = _numbers(value, name)
     if array.dtype.kind in "iu":
-        for label in np.unique(array[(array > 2**53) | (array < -(2**53))]).tolist():
+        for label in array[(array > _EXACT_INTEGERS) | (array < -_EXACT_INTEGERS)].tolist():
             if float(label) != label:
                 raise ValueError(f"{name} holds {label}, which float64 cannot hold; relabel it")
     return as_vector(array, name)
@@ -113,7 +125,8 @@ def to_csr(parts: Sparse) -> csr_array[np.float64]:
 def _numbers(value: object, name: str) -> NDArray[Any]:
     if type(value) is not np.ndarray:
         if is_sparse(value):
-            raise TypeError(f"{name} must be dense; convert it with .toarray()")
+            hint = ", and the labels come before X" if name == "y" else ""
+            raise TypeError(f"{name} must be dense; convert it with .toarray(){hint}")
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(np.float64), np.nan)
     try:
@@ -127,7 +140,9 @@ def _numbers(value: object, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         found = "None" if value is None else f"values of type {array.dtype}"
-        raise TypeError(f"{name} must hold real numbers, not {found}")
+        named = name == "y" and array.dtype.kind in "SUT"
+        hint = "; margrave.estimators.SVC takes names as labels" if named else ""
+        raise TypeError(f"{name} must hold real numbers, not {found}{hint}")
     return array
 
 

@@ -7,9 +7,10 @@ from margrave.svmutil._calls import (
     svm_save_model,
     svm_train,
 )
-from margrave.svmutil._data import csr_find_scale_param, csr_scale, svm_problem, svm_read_problem
+from margrave.svmutil._data import csr_find_scale_param, csr_scale, svm_read_problem
 from margrave.svmutil._model import svm_model
 from margrave.svmutil._parameter import kernel_names, svm_forms, svm_parameter
+from margrave.svmutil._problem import svm_problem
 
 # Before 3.36, LIBSVM had these names instead of the two enumerations.
 C_SVC, NU_SVC, ONE_CLASS, EPSILON_SVR, NU_SVR = svm_forms

@@ -12,9 +12,9 @@ from margrave._arrays import as_vector
 from margrave._files import load_model
 from margrave._model import Model
 from margrave._svm import svmpredict, svmtrain
-from margrave.svmutil._data import as_rows, svm_problem
 from margrave.svmutil._model import svm_model
 from margrave.svmutil._parameter import Options, as_options, as_text, kernel_names, svm_parameter
+from margrave.svmutil._problem import as_rows, svm_problem
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -39,7 +39,7 @@ def svm_train(arg1: Any, arg2: Any = None, arg3: Any = None) -> svm_model | Any:
     problem = arg1 if has_problem else svm_problem(arg1, arg2, is_kernel)
     if param.gamma == 0 and problem.n > 0:
         param.gamma = 1 / problem.n
-    result = svmtrain(problem.y, problem.x, as_options(param))
+    result = svmtrain(problem.y, problem._rows, as_options(param))
     return svm_model(result, deepcopy(param)) if isinstance(result, Model) else result
 
 

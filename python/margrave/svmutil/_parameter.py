@@ -68,6 +68,7 @@ class svm_parameter:
     cross_validation: bool
     nr_fold: int
     quiet: bool
+    time_limit: float | None = None
 
     def __init__(self, options: Options | None = None) -> None:
         self.parse_options(options or "")
@@ -80,7 +81,7 @@ class svm_parameter:
         vars(self).update(_core.settings(trainer))
         self.svm_type, self.kernel_type = svm_forms(self.svm_type), kernel_names(self.kernel_type)
         self.cross_validation, self.nr_fold = trainer.folds is not None, trainer.folds or 0
-        self.quiet = trainer.quiet
+        self.quiet, self.time_limit = trainer.quiet, trainer.time_limit
 
     def set_to_default_values(self) -> None:
         self.parse_options("")
@@ -95,6 +96,8 @@ def as_options(param: svm_parameter) -> str:
     words += [f"-w{param.weight_label[i]} {param.weight[i]}" for i in range(param.nr_weight)]
     if param.cross_validation:
         words.append(f"-v {param.nr_fold}")
+    if param.time_limit is not None:
+        words.append(f"--time-limit {param.time_limit}")
     if param.quiet:
         words.append("-q")
     return " ".join(words)
