@@ -157,7 +157,7 @@ def test_weights_count_as_copies_and_zero_as_absence():
 
 def test_nu_svc_ignores_class_weights_and_says_so():
     X, y, new = problem()
-    with pytest.warns(UserWarning, match="no effect"):
+    with pytest.warns(UserWarning, match="no effect on NuSVC, only on SVC$"):
         ours = NuSVC(class_weight={7: 100}, tol=1e-9).fit(X, y)
     theirs = svm.NuSVC(class_weight={7: 100}, tol=1e-9).fit(X, y)
     assert_close(ours.decision_function(new), theirs.decision_function(new))
@@ -202,6 +202,41 @@ def test_stopping_short_warns_in_both_vocabularies(capsys):
         with pytest.warns(category, match="max_iter=2"):
             assert SVC(max_iter=2, verbose=True).fit(X, y).fit_status_ == 1
     assert "Total nSV" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["SVC", "OneClassSVM"])
+def test_progress_and_a_time_limit(name):
+    X, y, _ = problem(rows=3000)
+    estimator, fractions = getattr(estimators, name)(), []
+    assert estimator.fit(X, y, progress=fractions.append).fit_status_ == 0
+    assert fractions[-1] == 1
+    with pytest.warns(exceptions.ConvergenceWarning, match="short of tol, .* time limit of 1e-09"):
+        assert estimator.fit(X, y, time_limit=1e-9).fit_status_ == 1
+
+
+def test_messages_name_no_flags():
+    X, y, _ = problem()
+    with pytest.raises(ValueError, match=r"^nu = 0.9 is infeasible"):
+        NuSVC(nu=0.9).fit(X, np.arange(len(X)) < 5)
+    with pytest.raises(ValueError, match=r"^tol must be positive"):
+        SVC(tol=0).fit(X, y)
+    with pytest.warns(UserWarning, match=r"lower gamma \(now"):
+        SVC(gamma=1e6).fit(X, y)
+    with pytest.raises(ValueError, match=r"label 7.5 in y is not a whole number.*SVR"):
+        SVC().fit(X, np.where(y == 7, 7.5, y))
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, np.float32])
+def test_a_precomputed_kernel_is_read_in_blocks(form, monkeypatch):
+    monkeypatch.setattr("margrave._function._BLOCK_VALUES", 7 * 60)
+    X, y, new = problem()
+    K, K_new = form(rbf_kernel(X)), form(rbf_kernel(new, X))
+    ours, theirs = (m.SVC(kernel="precomputed", tol=1e-9).fit(K, y) for m in (estimators, svm))
+    assert_close(ours.decision_function(K_new), theirs.decision_function(K_new))
+    K[30, 2] = K_new[30, 2] = np.inf
+    for call in (lambda: ours.predict(K_new), lambda: ours.fit(K, y)):
+        with pytest.raises(ValueError, match="row 30, column 2"):
+            call()
 
 
 @pytest.mark.parametrize(

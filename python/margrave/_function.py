@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave import _core
-from margrave._arrays import Floats, as_dense, is_sparse
+from margrave._arrays import Dense, Floats, as_dense, is_sparse
 from margrave._model import Model
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
-# The kernel values that prediction holds at a time.
-_BLOCK_VALUES = 2**22
+# The kernel values that prediction holds at a time: few enough to stay in the processor's cache.
+_BLOCK_VALUES = 2**20
 
 
 def as_rows(X: Any) -> Any:
@@ -87,16 +87,13 @@ class FunctionModel(Model):
     def _predict(
         self, X: Any, probability: bool | None, threads: int | None
     ) -> tuple[Floats, Floats]:
-        rows, count = as_rows(X), self.totalSV
-        step, parts = max(1, _BLOCK_VALUES // max(count, 1)), []
-        for first in range(0, max(row_count(rows), 1), step):
-            block = pick(rows, np.arange(first, min(first + step, row_count(rows))))
-            values = np.zeros((row_count(block), count + 1))
-            if count and len(values):
-                values[:, 1:] = _evaluate(self._function, block, self._vectors)
-            parts.append(self._core.predict(values, None, probability, threads))
-        labels, outputs = zip(*parts, strict=True)
-        return np.concatenate(labels), np.concatenate(outputs)
+        rows = as_rows(X)
+
+        def values(first: int, end: int) -> Floats:
+            return _evaluate(self._function, pick(rows, np.arange(first, end)), self._vectors)
+
+        shape = row_count(rows), self.totalSV
+        return predict_in_blocks(self._core, shape, values, probability, threads)
 
     def __getstate__(self) -> dict[str, object]:
         return {**super().__getstate__(), "function": self._function, "samples": self._vectors}
@@ -104,6 +101,27 @@ class FunctionModel(Model):
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state)
         self.__dict__.update(_function=state["function"], _vectors=state["samples"])
+
+
+def predict_in_blocks(
+    model: _core.Model,
+    shape: tuple[int, int],
+    values: Callable[[int, int], Dense],
+    probability: bool | None,
+    threads: int | None,
+) -> tuple[Floats, Floats]:
+    """Predicts from a kernel matrix of which `values(first, end)` gives some rows."""
+    count, width = shape
+    step, parts = max(1, _BLOCK_VALUES // max(width, 1)), []
+    # The core skips the first column, where LIBSVM has serial numbers.
+    buffer = np.zeros((min(step, count), 1 + width))
+    for first in range(0, max(count, 1), step):
+        block = buffer[: count - first]
+        if width and count:
+            block[:, 1:] = values(first, first + len(block))
+        parts.append(model.predict(block, None, probability, threads))
+    labels, outputs = zip(*parts, strict=True)
+    return np.concatenate(labels), np.concatenate(outputs)
 
 
 def _evaluate(function: KernelFunction, A: Any, B: Any) -> Floats:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from margrave._arrays import is_sparse
 from margrave.estimators._parameters import check_parameters
 
 _PICKLE_FORMAT = 1
@@ -38,16 +39,12 @@ class Estimator(BaseEstimator):
 
         The core finds NaN and infinity as it reads, which saves a pass.
         """
-        # scikit-learn's checks take longer than predicting a row.
-        if (
-            not reset
-            and type(X) is np.ndarray
-            and X.dtype.kind == "f"
-            and X.size > 0
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and "feature_names_in_" not in vars(self)
-        ):
-            return X
+        # scikit-learn's checks take longer than a small fit, or than predicting a row.
+        if _is_plain(X, sparse) and "feature_names_in_" not in vars(self):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == getattr(self, "n_features_in_", None):
+                return X
         formats = "csr" if sparse else False
         return validate_data(
             self, X, reset=reset, accept_sparse=formats, dtype=_TYPES, ensure_all_finite=False
@@ -63,6 +60,12 @@ class Estimator(BaseEstimator):
                 "upgrade margrave"
             )
         self.__dict__.update(state["attributes"])
+
+
+def _is_plain(X: Any, sparse: bool) -> bool:
+    """Whether `validate_data` would return `X` as it is."""
+    is_matrix = type(X) is np.ndarray or (sparse and is_sparse(X) and X.format == "csr")
+    return is_matrix and X.ndim == 2 and 0 not in X.shape and X.dtype in _TYPES
 
 
 def draw_seed(random_state: object) -> int:

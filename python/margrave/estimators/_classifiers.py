@@ -108,10 +108,7 @@ class Classifier(ClassifierMixin, SVM):
         return self._fitted.in_order.ProbB
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
-        y = self._column(y, count)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
+        classes, codes = _encode(self._column(y, count))
         totals = np.bincount(codes, weights)
         factors = self._class_factors(classes, totals)
         # A class without weight is as good as absent.
@@ -193,6 +190,25 @@ class NuSVC(Classifier):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self._keep(locals())
+
+
+def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's place among them."""
+    is_numeric = y.dtype.kind in "biuf"
+    if y.dtype.kind == "f" and (fractions := y[np.floor(y) < y]).size:
+        # scikit-learn's checks of estimators look for the first words.
+        raise ValueError(
+            f"Unknown label type: continuous. Class label {fractions[0]} in y is not a whole "
+            "number; for real-valued targets use regression (SVR)"
+        )
+    if not (is_numeric and np.isfinite(y).all()):
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    # The check outlasts a small fit, and all it can add for numbers is a warning about this.
+    if is_numeric and 2 * len(classes) > len(y):
+        check_classification_targets(y)
+    return classes, codes
 
 
 def _require_two(count: int, subject: str) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from margrave._arrays import Dense, Floats, Sparse, as_dense, as_matrix, shape_of
-from margrave._function import FunctionModel, row_count
+from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
+from margrave._function import FunctionModel, predict_in_blocks
 from margrave._model import Model
 from margrave.estimators._variance import variance
 from margrave.kernels import _from_words
@@ -20,28 +21,40 @@ Gamma: TypeAlias = Literal["scale", "auto"] | float
 NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
-def core_rows(kernel: str, X: Any, count: int | None) -> Dense | Sparse:
-    """What the core reads for `X`, if the model has `count` training rows behind it."""
-    if kernel != "precomputed":
-        return as_matrix(X, "X")
-    values = as_dense(X, "the kernel matrix")
-    # The core would count the serial numbers in naming the column.
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
+def square(X: NDArray[Any]) -> Dense:
+    """A precomputed kernel's training matrix. It is symmetric, so either order is read in place."""
+    _require_columns(X, len(X))
+    return as_dense(X.T if X.flags.f_contiguous else X, "the kernel matrix")
+
+
+def predict_precomputed(
+    model: Model, X: NDArray[Any], count: int | None, probability: bool | None
+) -> tuple[Floats, Floats]:
+    """`count` is the number of training rows, if it is known."""
+    _require_columns(X, count or X.shape[1])
+    try:
+        return predict_in_blocks(model._core, X.shape, lambda a, b: X[a:b], probability, None)
+    except ValueError:
+        require_finite(X)
+        raise
+
+
+def require_finite(X: NDArray[Any]) -> None:
+    """For after a failure: the core sees other rows and columns, and would name the wrong ones."""
+    if not (finite := np.isfinite(X)).all():
+        row, column = np.unravel_index(finite.argmin(), X.shape)
         raise ValueError(
             f"the kernel matrix holds NaN or infinity at row {row}, column {column} "
             "(counting from 0)"
-        )
-    expected = row_count(X), count or values.shape[1]
-    if values.shape != expected:
+        ) from None
+
+
+def _require_columns(X: NDArray[Any], count: int) -> None:
+    if X.shape[1] != count:
         raise ValueError(
-            f"the kernel matrix has shape {values.shape}, but needs {expected}: "
+            f"the kernel matrix has shape {X.shape}, but needs {len(X), count}: "
             "a row for each sample and a column for each training sample"
         )
-    # LIBSVM's form starts each row with its serial number.
-    numbered = np.empty((len(values), 1 + values.shape[1]), np.result_type(values, np.float32))
-    numbered[:, 0], numbered[:, 1:] = np.arange(1, len(values) + 1), values
-    return numbered
 
 
 def flags(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from sklearn.base import OutlierMixin
 from margrave._arrays import Floats, MatrixLike
 from margrave.estimators._kernels import Gamma, KernelLike
 from margrave.estimators._svm import SVM, Task
+
+if TYPE_CHECKING:
+    from margrave._progress import Progress
 
 # Support vectors lie on the boundary, and rounding should not choose their side. This is a share
 # of the kernel sum there.
@@ -39,9 +42,17 @@ class OneClassSVM(OutlierMixin, SVM):
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: MatrixLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        progress: Progress = None,
+        time_limit: float | None = None,
+    ) -> Self:
         """Find the boundary of the rows of `X`. `y` is ignored."""
-        return super().fit(X, y, sample_weight)
+        return super().fit(X, y, sample_weight, progress=progress, time_limit=time_limit)
 
     def predict(self, X: MatrixLike) -> NDArray[np.intp]:
         """1 for each row inside or on the boundary, and -1 for the others."""

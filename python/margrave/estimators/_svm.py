@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,14 +13,28 @@ from sklearn import exceptions
 from sklearn.utils.validation import column_or_1d
 
 from margrave import _core, _messages
-from margrave._arrays import Floats, MatrixLike, as_vector, is_sparse, is_zero_based
+from margrave._arrays import (
+    Dense,
+    Floats,
+    MatrixLike,
+    Sparse,
+    as_matrix,
+    as_vector,
+    is_sparse,
+    is_zero_based,
+)
 from margrave._function import FunctionModel, row_count
 from margrave._model import Model
+from margrave._progress import Reporting
 from margrave._training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
+from margrave.estimators._parameters import in_own_words
 from margrave.estimators._solution import Solution
 from margrave.kernels import Kernel
+
+if TYPE_CHECKING:
+    from margrave._progress import Callback, Progress
 
 # In the order of LIBSVM's -s codes.
 _SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
@@ -46,8 +60,20 @@ class SVM(Estimator):
     max_iter: int
     verbose: bool | int
 
-    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on the rows of `X`. A row of weight k counts as k copies of it."""
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        progress: Progress = None,
+        time_limit: float | None = None,
+    ) -> Self:
+        """Train on the rows of `X`. A row of weight k counts as k copies of it.
+
+        `progress` and `time_limit` are those of `svmtrain`; without `verbose`, no bar is shown
+        unless it is asked for.
+        """
         self._check_parameters()
         self._forget("_solution", "n_features_in_", "feature_names_in_")
         kernel = self.kernel
@@ -55,25 +81,28 @@ class SVM(Estimator):
         count = row_count(rows)
         weights = _weights(sample_weight, count)
         task = self._task(y, count, weights)
-        options, keywords = self._options(task)
+        try:
+            with Reporting("Training", progress, quiet=not self.verbose) as report:
+                model, notes = self._train(
+                    rows, is_zero_based(X), task, weights, time_limit, report
+                )
+        except ValueError as error:
+            if kernel == "precomputed":
+                _kernels.require_finite(rows)
+            if (reworded := in_own_words(str(error))) != str(error):
+                error.args = (reworded,)
+            raise
 
-        if callable(kernel):
-            training = Training(task.targets, rows, options, kernel, weights, **keywords)
-            core, notes = training.trainer.train(training.samples, None)
-            model = training.model(core)
-        else:
-            x = _kernels.core_rows(kernel, rows, count)
-            trainer = _core.Trainer(f"{options} {_kernels.flags(self, x, weights)}", **keywords)
-            core, notes = trainer.train((task.targets, x, weights, is_zero_based(X)), None)
-            model = Model(core)
         sparse = is_sparse(rows) and not isinstance(model, FunctionModel)
         self._solution, self._kernel = Solution(model, sparse=sparse, is_sorted=True), kernel
         self.shape_fit_ = getattr(rows, "shape", (count,))
-
-        for note in filter(None, [*notes, self._shortfall(core)]):
-            warnings.warn(note, stacklevel=2)
+        for note in notes:
+            warnings.warn(in_own_words(note), stacklevel=2)
+        if shortfall := _messages.shortfall(model._core.reports, time_limit):
+            limit = "" if self.max_iter == -1 else f", or max_iter={self.max_iter}"
+            warnings.warn(in_own_words(f"{shortfall}{limit}"), ConvergenceWarning, stacklevel=2)
         if self.verbose:
-            _messages.show(_messages.training_log(core))
+            _messages.show(_messages.training_log(model._core))
         return self
 
     def to_model(self) -> Model:
@@ -155,24 +184,44 @@ class SVM(Estimator):
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        column: NDArray[Any] = column_or_1d(y, warn=True)
+        is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
+        column: NDArray[Any] = y if is_plain else column_or_1d(y, warn=True)
         if len(column) != count:
             raise ValueError(f"y has {len(column)} values, but X has {count} rows")
         return column
 
-    def _options(self, task: Task) -> tuple[str, dict[str, Any]]:
-        """The trainer's flags, all but the kernel's, and its keywords."""
+    def _train(
+        self,
+        rows: Any,
+        zero_based: bool | None,
+        task: Task,
+        weights: Floats | None,
+        time_limit: float | None,
+        report: Callback | None,
+    ) -> tuple[Model, list[str]]:
         given = {flag: getattr(self, name, None) for name, flag in _FLAGS.items()}
         own = [f"-{flag} {float(value)}" for flag, value in given.items() if value is not None]
-        limit = None if self.max_iter == -1 else int(self.max_iter)
-        keywords = {"automatic_gamma": 0.0, "sorted_classes": True, "max_iterations": limit}
-        options = [f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, *own]
-        return " ".join(options), {**keywords, **task.keywords}
+        options = " ".join([f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, *own])
+        keywords = {
+            "automatic_gamma": 0.0,
+            "sorted_classes": True,
+            "max_iterations": None if self.max_iter == -1 else int(self.max_iter),
+            "time_limit": time_limit,
+            **task.keywords,
+        }
+        if callable(self.kernel):
+            training = Training(task.targets, rows, options, self.kernel, weights, **keywords)
+            core, notes = training.trainer.train(training.samples, None, report)
+            return training.model(core), notes
 
-    def _shortfall(self, core: _core.Model) -> ConvergenceWarning | None:
-        shortfall = _messages.shortfall(core.reports)
-        limit = "" if self.max_iter == -1 else f", or max_iter={self.max_iter}"
-        return None if shortfall is None else ConvergenceWarning(f"{shortfall}{limit}")
+        x: Dense | Sparse
+        if self.kernel == "precomputed":
+            x, keywords["kernel"] = _kernels.square(rows), _core.Kernel.square()
+        else:
+            x = as_matrix(rows, "X")
+        trainer = _core.Trainer(f"{options} {_kernels.flags(self, x, weights)}", **keywords)
+        core, notes = trainer.train((task.targets, x, weights, zero_based), None, report)
+        return Model(core), notes
 
     def _kernel_input(self, kernel: _kernels.KernelLike, X: Any, *, reset: bool) -> Any:
         # A callable may compare anything, such as strings or graphs.
@@ -185,9 +234,10 @@ class SVM(Estimator):
         rows = self._kernel_input(self._kernel, X, reset=False)
         if callable(self._kernel):
             return model._predict(rows, probability, None)
-        count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
-        x = _kernels.core_rows(self._kernel, rows, count)
-        return model._core.predict(x, is_zero_based(X), probability, None)
+        if self._kernel == "precomputed":
+            count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
+            return _kernels.predict_precomputed(model, rows, count, probability)
+        return model._core.predict(as_matrix(rows, "X"), is_zero_based(X), probability, None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_solution" in vars(self)
@@ -201,13 +251,14 @@ class SVM(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         if solution := state["attributes"].pop("_solution", None):
-            state.update(model=solution.model, sparse=solution.sparse)
+            state.update(model=solution.model, sparse=solution.sparse, sorted=solution.is_sorted)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "model" in state:
-            self._solution = Solution(state["model"], sparse=state["sparse"])
+            is_sorted = state.get("sorted", False)
+            self._solution = Solution(state["model"], sparse=state["sparse"], is_sorted=is_sorted)
 
 
 def _weights(sample_weight: Any, count: int) -> Floats | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from margrave._arrays import Dense, Floats, Sparse, to_csr
+from margrave._arrays import Dense, Floats, Sparse
 
 # Entries taken at a time: they stay in the cache, and the matrix is not copied.
 _BLOCK = 1 << 15
@@ -33,10 +33,12 @@ def _dense_moments(x: Dense, row: int) -> Floats:
 
 def _sparse_moments(x: Sparse, row: int) -> Floats:
     starts, columns, values, width = x
-    origin = to_csr(x)[row, 0]
-    zeros, stored = width - np.diff(starts).astype(np.float64), values - origin
+    begins_at_zero = starts[row] < starts[row + 1] and columns[starts[row]] == 0
+    origin = np.float64(values[starts[row]] if begins_at_zero else 0)
+    lengths, stored = np.diff(starts).astype(np.intp), values - origin
+    rows, zeros = np.repeat(np.arange(len(lengths)), lengths), width - lengths
     sums = [
-        to_csr((starts, columns, stored**power, width)).sum(axis=1) + zeros * (-origin) ** power
+        np.bincount(rows, stored**power, len(lengths)) + zeros * (-origin) ** power
         for power in (1, 2)
     ]
     return np.array(sums) / width
