@@ -10,9 +10,11 @@ from benches.contestants import Settings
 
 _BLOCK_VALUES = 2**22
 # Beyond this many kernel values, a classifier is checked on an even sample of its rows.
-_MOST_VALUES = 5e9
+_MOST_VALUES = 2e9
 # Coefficients this close to a bound, relatively, are on it.
 _ON_BOUND = 1e-9
+# A variance below this share of the largest is mostly rounding.
+_NULL = 1e-9
 
 
 def kernel(A: Array, B: Array, settings: Settings) -> Array:
@@ -98,11 +100,15 @@ def score(predicted: Array, y: Array, settings: Settings) -> float:
     return float(np.mean(predicted == (1 if settings["s"] == 2 else y)))
 
 
-def variance_error(X: Array, scores: Array) -> float:
-    """The largest relative error in the variances of the scores, null directions aside."""
+def variances(X: Array) -> Array:
+    """Those of all principal components."""
     centred = X - X.mean(axis=0)
     tall = centred if len(X) >= X.shape[1] else centred.T
-    singular = np.linalg.svd(np.linalg.qr(tall, mode="r"), compute_uv=False)
-    exact = singular[: scores.shape[1]] ** 2 / (len(X) - 1)
+    return np.linalg.svd(np.linalg.qr(tall, mode="r"), compute_uv=False) ** 2 / (len(X) - 1)
+
+
+def variance_error(exact: Array, scores: Array) -> float:
+    """The largest relative error in the variances of the scores, null directions aside."""
+    exact = exact[: scores.shape[1]]
     errors = np.abs(scores.var(axis=0, ddof=1) - exact)
-    return float(np.max(errors / np.maximum(exact, 1e-9 * exact[0])))
+    return float(np.max(errors / np.maximum(exact, _NULL * exact[0])))

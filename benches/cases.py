@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-CACHE = Path(__file__).parent / ".cache"
+from benches.timing import CACHE
+
 Array = Any  # A NumPy array or a CSR matrix.
 
 
@@ -28,18 +29,25 @@ class Case:
     # Contestants that would take many minutes.
     skip: tuple[str, ...] = field(default=(), kw_only=True)
 
-    def data(self) -> Any:
-        """The prepared data, from a cache so that every contestant's process gets it quickly."""
+    def prepared(self) -> Path:
+        """A file of the data, from which every contestant's process gets it quickly."""
         path = CACHE / f"{self.name}.pickle"
         if not path.exists():
             CACHE.mkdir(exist_ok=True)
             path.write_bytes(pickle.dumps(self.prepare()))
-        return pickle.loads(path.read_bytes())
+        return path
+
+    def data(self) -> Any:
+        with self.prepared().open("rb") as file:
+            return pickle.load(file)
 
 
 @dataclass(frozen=True)
 class SvmCase(Case):
     options: str = ""
+    # Whose fit is stopped once it has lost. That leaves no model to predict with, so this is
+    # empty where a full run has found scikit-learn the fastest at anything.
+    stoppable: tuple[str, ...] = field(default=("scikit-learn",), kw_only=True)
 
     def settings(self, features: int) -> dict[str, float]:
         """Every flag's value, by its letter."""
@@ -173,17 +181,17 @@ GROUPS: dict[str, list[Case]] = {
         SvmCase("heart", lambda: _pair("heart_scale", "heart_scale")),
         SvmCase("digits-linear", lambda: _reduced(_digits()), "-t 0 -c 1.5"),
         SvmCase("mnist-10k", lambda: _mnist(10_000), "-c 10 -g 0.02"),
-        SvmCase("mnist-pca-60k", lambda: _reduced(_mnist()), "-c 10 -g 0.03"),
+        SvmCase("mnist-pca-60k", lambda: _reduced(_mnist()), "-c 10 -g 0.03", stoppable=()),
         SvmCase("adult", _adult, "-c 8 -g 0.03125"),
         SvmCase("adult-linear", _adult, "-t 0 -c 1"),
         SvmCase("adult-nu", _adult, "-s 1 -n 0.4 -g 0.03125"),
         SvmCase("web", lambda: _split(*_text("w8a", sparse=True), 40_000), "-c 10 -g 0.05"),
         SvmCase("ijcnn1", _ijcnn1, "-c 32 -g 2"),
-        SvmCase("ijcnn1-one-class", _ijcnn1, "-s 2 -n 0.1 -g 2"),
+        SvmCase("ijcnn1-one-class", _ijcnn1, "-s 2 -n 0.1 -g 2", stoppable=()),
         SvmCase("covtype-40k", lambda: _covtype(40_000), "-c 32 -g 8"),
         SvmCase("letter", lambda: _pair("letter.scale"), "-c 16 -g 4"),
         SvmCase("usps-poly", lambda: _pair("usps"), "-t 1 -d 3 -r 1 -c 10 -g 0.00390625"),
-        SvmCase("usps-probability", lambda: _pair("usps"), "-b 1 -c 10 -g 0.0078125"),
+        SvmCase("usps-probability", lambda: _pair("usps"), "-b 1 -c 10 -g 0.0078125", stoppable=()),
         SvmCase("news-linear", _news, "-t 0 -c 4"),
         SvmCase("news-rbf", _news, "-c 8 -g 0.5"),
         SvmCase("cadata-svr", lambda: _standardised("cadata", 16_000), "-s 3 -c 10 -g 0.5 -p 0.1"),

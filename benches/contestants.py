@@ -134,12 +134,13 @@ def _aocl(settings: Settings) -> Svm:
     return Svm(fit, labels, dual, accept)
 
 
+# The peers that are usually fastest run first, so that less time is spent on the others.
 SVM: dict[str, Callable[[Settings], Svm]] = {
     OURS: _margrave,
+    "AOCL-DA": _aocl,
+    "oneDAL": _onedal,
     "LIBSVM": _libsvm,
     "scikit-learn": _scikit_learn,
-    "oneDAL": _onedal,
-    "AOCL-DA": _aocl,
 }
 
 # Each of these returns the components and the scores.
@@ -184,13 +185,13 @@ PCA: dict[str, Callable[[Array, int | None], tuple[Array, Array]]] = {
 }
 
 
-def _margrave_six(X: Array) -> tuple[Array, ...]:
+def _margrave_six(X: Array, _: int | None) -> tuple[Array, ...]:
     from margrave import pca
 
     return tuple(pca(X))
 
 
-def _scipy_six(X: Array) -> tuple[Array, ...]:
+def _scipy_six(X: Array, _: int | None) -> tuple[Array, ...]:
     from scipy.linalg import svd
 
     mu, count = X.mean(axis=0), min(len(X) - 1, X.shape[1])
@@ -202,7 +203,7 @@ def _scipy_six(X: Array) -> tuple[Array, ...]:
     return Vt.T * signs, U * (s * signs), latent, tsquared, 100 * latent / latent.sum(), mu
 
 
-SIX_OUTPUTS: dict[str, Callable[[Array], tuple[Array, ...]]] = {
+SIX_OUTPUTS: dict[str, Callable[[Array, int | None], tuple[Array, ...]]] = {
     OURS: _margrave_six,
     "SciPy": _scipy_six,
 }

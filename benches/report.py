@@ -1,12 +1,14 @@
 """Results as leads, tables and a chart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
 from benches.cases import GROUPS
 from benches.contestants import OURS, TOLERANCE
+from benches.tables import duration, markdown
 
 ONE_THREAD = "one thread"
 AVX2 = "AVX2"
@@ -15,6 +17,14 @@ _CAP = 20
 _SCORE_TOLERANCE = 0.003
 _VARIANCE_TOLERANCE = 1e-6
 _TASKS = {"fit": "Fit", "predict": "Predict", "row": "One row"}
+_TITLES = {
+    "svm": "Support vector machines",
+    "pca": "PCA: components and scores",
+    "six": "PCA: all six outputs",
+    "grid": "Grid search",
+    "large": "Large problems",
+    "unseen": "Other data",
+}
 
 Entries = dict[str, dict[str, Any]]
 
@@ -33,7 +43,11 @@ def fault(name: str, entries: Entries) -> str | None:
         for peer in _peers(entries)
         if peer != name and "score" in entries[peer]
     ]
-    if others and min(abs(entry["score"] - other) for other in others) > _SCORE_TOLERANCE:
+    if (
+        "score" in entry
+        and others
+        and min(abs(entry["score"] - other) for other in others) > _SCORE_TOLERANCE
+    ):
         return f"score {entry['score']:.4f}"
     return None
 
@@ -49,6 +63,11 @@ def _fastest(entries: Entries, task: str) -> str | None:
     return min(counted, key=lambda name: entries[name][task], default=None)
 
 
+def records(entries: Entries) -> dict[str, float]:
+    """The best time that counts at each task, among the peers."""
+    return {task: entries[peer][task] for task in _TASKS if (peer := _fastest(entries, task))}
+
+
 def lead(entries: Entries, task: str) -> float | None:
     peer = _fastest(entries, task)
     return entries[peer][task] / entries[OURS][task] if peer and not fault(OURS, entries) else None
@@ -57,11 +76,6 @@ def lead(entries: Entries, task: str) -> float | None:
 def _overall(leads: Iterable[float | None]) -> str:
     counted = [min(lead, _CAP) for lead in leads if lead]
     return f"**{geometric_mean(counted):.1f}x**" if counted else ""
-
-
-def _time(seconds: float) -> str:
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
 def _check(entry: dict[str, Any]) -> str:
@@ -76,22 +90,35 @@ def details(case: str, entries: Entries) -> str:
     """Every contestant's figures for one case."""
     lines = [case]
     for name, entry in entries.items():
-        cells = [f"{task} {_time(entry[task]):>8}" for task in _TASKS if task in entry]
+        cells = [f"{task} {duration(entry[task]):>8}" for task in _TASKS if task in entry]
         cells += [f"{entry['memory']:5.0f} MB", _check(entry)] if cells else []
         why = fault(name, entries)
         lines.append(f"  {name:13}" + "  ".join([*cells, f"NOT COUNTED ({why})" if why else "ok"]))
     return "\n".join(lines)
 
 
-def tables(results: dict[str, Entries]) -> str:
-    """A Markdown table for each group, and one for the variants."""
-    parts = []
-    for group, cases in GROUPS.items():
-        if rows := {case.name: results[case.name] for case in cases if case.name in results}:
-            parts.append(f"### {group}\n\n{_group_table(rows)}")
+def sections(results: dict[str, Entries]) -> Iterator[tuple[str, str]]:
+    """A title and a table for the whole, for each group, and for the variants."""
+    groups = {
+        group: rows
+        for group, cases in GROUPS.items()
+        if (rows := {case.name: results[case.name] for case in cases if case.name in results})
+    }
+    if groups:
+        yield "Leads", _summary_table(groups)
+    yield from ((_TITLES[group], _group_table(rows)) for group, rows in groups.items())
     if rows := {case: entries for case, entries in results.items() if AVX2 in entries}:
-        parts.append(f"### variants\n\n{_variant_table(rows)}")
-    return "\n\n".join(parts)
+        yield "One thread, and no AVX-512", _variant_table(rows)
+
+
+def _summary_table(groups: dict[str, dict[str, Entries]]) -> str:
+    rows = []
+    for (group, results), task in product(groups.items(), _TASKS):
+        if leads := {case: x for case, entries in results.items() if (x := lead(entries, task))}:
+            least = min(leads, key=leads.__getitem__)
+            cells = str(len(leads)), _overall(leads.values()), f"{leads[least]:.1f}x, {least}"
+            rows.append([_TITLES[group], _TASKS[task], *cells])
+    return markdown(["Group", "Task", "Cases", "Geometric mean", "Least"], rows)
 
 
 def _group_table(results: dict[str, Entries]) -> str:
@@ -107,35 +134,34 @@ def _group_table(results: dict[str, Entries]) -> str:
         ours, row = entries[OURS], [case]
         for task in tasks:
             peer, ahead = _fastest(entries, task), lead(entries, task)
-            row.append(_time(ours[task]) if task in ours else "")
-            row.append(f"{_time(entries[peer][task])} {peer}" if peer else "")
+            row.append(duration(ours[task]) if task in ours else "")
+            row.append(f"{duration(entries[peer][task])} {peer}" if peer else "")
             row.append(f"{ahead:.1f}x" if ahead else "")
         rows.append([*row, f"{ours.get('memory', 0):.0f}", fault(OURS, entries) or _check(ours)])
         for peer in _peers(entries):
             if (why := fault(peer, entries)) and "absent" not in entries[peer]:
-                took = f"{_time(entries[peer]['fit'])}, " if "fit" in entries[peer] else ""
+                took = f"{duration(entries[peer]['fit'])}, " if "fit" in entries[peer] else ""
                 notes.append(f"{peer} on {case} ({took}{why})")
     totals = (_overall(lead(entries, task) for entries in results.values()) for task in tasks)
     rows.append(["**All**", *(cell for total in totals for cell in ("", "", total)), "", ""])
-    return _markdown(head, rows) + (f"\n\nNot counted: {'; '.join(notes)}." if notes else "")
+    return markdown(head, rows) + (f"\n\nNot counted: {'; '.join(notes)}." if notes else "")
 
 
 def _variant_table(results: dict[str, Entries]) -> str:
     rows, leads = [], []
     for case, entries in results.items():
+        if why := fault(ONE_THREAD, entries) or fault(AVX2, entries) or fault(OURS, entries):
+            rows.append([case, why, "", "", ""])
+            continue
         alone, ours, avx2 = (entries[name]["fit"] for name in (ONE_THREAD, OURS, AVX2))
         onedal = entries.get("oneDAL", {}).get("fit")
         leads.append(onedal and onedal / avx2)
         over = f"{leads[-1]:.1f}x" if onedal else ""
-        rows.append([case, _time(alone), f"{alone / ours:.2f}x", _time(avx2), over])
+        rows.append([case, duration(alone), f"{alone / ours:.2f}x", duration(avx2), over])
     rows.append(["**All**", "", "", "", _overall(leads)])
-    return _markdown(
+    return markdown(
         ["Case", "One thread", "All threads' gain", "AVX2", "Its lead over oneDAL"], rows
     )
-
-
-def _markdown(head: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
 
 
 def chart(results: dict[str, Entries], path: Path) -> None:

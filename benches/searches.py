@@ -56,6 +56,6 @@ def _aocl_loop(case: GridCase, X: Array, y: Array) -> Predictor:
 
 SEARCHES: dict[str, Callable[[GridCase, Array, Array], Predictor]] = {
     OURS: _margrave,
-    "scikit-learn": _grid_search_cv,
     "AOCL-DA": _aocl_loop,
+    "scikit-learn": _grid_search_cv,
 }

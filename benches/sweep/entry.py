@@ -1,0 +1,79 @@
+"""How an entry of the sweep is declared.
+
+As in pytest, a function gets its arguments by their names: they are the parts of the input, or
+fixtures. They are made once for each input, before the clock starts. The part `is_ours` tells a
+fixture which side it serves.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from inspect import signature
+from typing import Any, Self
+
+Function = Callable[..., Any]
+_FIXTURES: dict[str, Function] = {}
+
+# What is left between two solvers that each stop within a tolerance of 0.001, on average.
+SOLVED = 0.01
+# Between results that differ only by the order of their sums.
+EXACT = 1e-9
+# Between those, if the peer computes in float32 or prints six digits.
+ROUNDED = 1e-3
+# Between estimates from different folds.
+FOLDED = 0.15
+
+
+@dataclass(frozen=True)
+class Input:
+    """`make` returns named parts, given the arguments of one of the `sizes`."""
+
+    name: str
+    make: Callable[..., dict[str, Any]]
+    sizes: dict[str, tuple[int, ...]]
+    description: str = ""
+
+    def converted(self, form: str, convert: Function) -> Self:
+        """The same numbers, with the matrices in another form."""
+
+        def make(*size: int) -> dict[str, Any]:
+            parts = self.make(*size)
+            return parts | {name: convert(parts[name]) for name in ("X", "X_test") if name in parts}
+
+        return replace(self, name=f"{self.name}, {form}", make=make, description="")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A call, and its peer's. Without `theirs`, the peer runs `ours` with its own fixtures."""
+
+    name: str
+    inputs: Sequence[Input]
+    ours: Function
+    theirs: Function | None = None
+    _: KW_ONLY
+    # None if users have nothing else to run.
+    peer: str | None = "scikit-learn"
+    # Turns either side's `result` into numbers, outside the timing.
+    answer: Function = lambda result: result
+    # The mean difference between the two answers, over their mean size.
+    tolerance: float = SOLVED
+    # Whether ours starts Python, and the peer does not.
+    starts_python: bool = False
+
+
+def fixture(function: Function) -> Function:
+    _FIXTURES[function.__name__] = function
+    return function
+
+
+class Scope(dict[str, Any]):
+    """An input's parts, and the fixtures made from them so far."""
+
+    def __missing__(self, name: str) -> Any:
+        self[name] = self.bind(_FIXTURES[name])()
+        return self[name]
+
+    def bind(self, function: Function, **given: Any) -> Callable[[], Any]:
+        names = signature(function).parameters
+        return partial(function, *(given[name] if name in given else self[name] for name in names))
