@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
-# The kernel values that prediction holds at a time: few enough to stay in the processor's cache.
-_BLOCK_VALUES = 2**20
+# The kernel values that prediction holds at a time: 32 MB, and rows enough for all threads.
+_BLOCK_VALUES = 2**22
 
 
 def as_rows(X: Any) -> Any:
