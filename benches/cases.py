@@ -45,8 +45,8 @@ class Case:
 @dataclass(frozen=True)
 class SvmCase(Case):
     options: str = ""
-    # Whose fit is stopped once it has lost. That leaves no model to predict with, so this is
-    # empty where a full run has found scikit-learn the fastest at anything.
+    # Whose fit is stopped once it has lost. That leaves no model to predict with, so it names
+    # only peers that a full run has found to be the fastest at nothing.
     stoppable: tuple[str, ...] = field(default=("scikit-learn",), kw_only=True)
 
     def settings(self, features: int) -> dict[str, float]:
@@ -183,20 +183,28 @@ GROUPS: dict[str, list[Case]] = {
         SvmCase("mnist-10k", lambda: _mnist(10_000), "-c 10 -g 0.02"),
         SvmCase("mnist-pca-60k", lambda: _reduced(_mnist()), "-c 10 -g 0.03", stoppable=()),
         SvmCase("adult", _adult, "-c 8 -g 0.03125"),
-        SvmCase("adult-linear", _adult, "-t 0 -c 1"),
+        SvmCase("adult-linear", _adult, "-t 0 -c 1", stoppable=_SLOW),
         SvmCase("adult-nu", _adult, "-s 1 -n 0.4 -g 0.03125"),
         SvmCase("web", lambda: _split(*_text("w8a", sparse=True), 40_000), "-c 10 -g 0.05"),
         SvmCase("ijcnn1", _ijcnn1, "-c 32 -g 2"),
         SvmCase("ijcnn1-one-class", _ijcnn1, "-s 2 -n 0.1 -g 2", stoppable=()),
-        SvmCase("covtype-40k", lambda: _covtype(40_000), "-c 32 -g 8"),
+        SvmCase("covtype-40k", lambda: _covtype(40_000), "-c 32 -g 8", stoppable=_SLOW),
         SvmCase("letter", lambda: _pair("letter.scale"), "-c 16 -g 4"),
         SvmCase("usps-poly", lambda: _pair("usps"), "-t 1 -d 3 -r 1 -c 10 -g 0.00390625"),
         SvmCase("usps-probability", lambda: _pair("usps"), "-b 1 -c 10 -g 0.0078125", stoppable=()),
         SvmCase("news-linear", _news, "-t 0 -c 4"),
         SvmCase("news-rbf", _news, "-c 8 -g 0.5"),
-        SvmCase("cadata-svr", lambda: _standardised("cadata", 16_000), "-s 3 -c 10 -g 0.5 -p 0.1"),
         SvmCase(
-            "cpusmall-nu-svr", lambda: _standardised("cpusmall", 6000), "-s 4 -c 10 -g 0.1 -n 0.5"
+            "cadata-svr",
+            lambda: _standardised("cadata", 16_000),
+            "-s 3 -c 10 -g 0.5 -p 0.1",
+            stoppable=_SLOW,
+        ),
+        SvmCase(
+            "cpusmall-nu-svr",
+            lambda: _standardised("cpusmall", 6000),
+            "-s 4 -c 10 -g 0.1 -n 0.5",
+            stoppable=_SLOW,
         ),
     ],
     "pca": [
