@@ -239,6 +239,13 @@ def test_a_precomputed_kernel_is_read_in_blocks(form, monkeypatch):
             call()
 
 
+def test_the_order_of_a_lopsided_kernel_matrix_does_not_matter():
+    X, y, _ = problem(rows=300)
+    K = rbf_kernel(X) + np.random.default_rng(0).uniform(0, 0.01, (300, 300))
+    by_rows, by_columns = (SVC(kernel="precomputed").fit(A, y) for A in (K, np.asfortranarray(K)))
+    assert_array_equal(by_rows.dual_coef_, by_columns.dual_coef_)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -22,9 +22,9 @@ NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
 def square(X: NDArray[Any]) -> Dense:
-    """A precomputed kernel's training matrix. It is symmetric, so either order is read in place."""
+    """A precomputed kernel's training matrix."""
     _require_columns(X, len(X))
-    return as_dense(X.T if X.flags.f_contiguous else X, "the kernel matrix")
+    return as_dense(X, "the kernel matrix")
 
 
 def predict_precomputed(
@@ -40,7 +40,7 @@ def predict_precomputed(
 
 
 def require_finite(X: NDArray[Any]) -> None:
-    """For after a failure: the core sees other rows and columns, and would name the wrong ones."""
+    """For after a failure: the core sees blocks and serial numbers, and may name another place."""
     if not (finite := np.isfinite(X)).all():
         row, column = np.unravel_index(finite.argmin(), X.shape)
         raise ValueError(
