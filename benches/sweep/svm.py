@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist
 from sklearn import svm as sklearn_svm
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
@@ -257,14 +257,14 @@ ESTIMATORS = [
         [CLOUDS],
         lambda svm, X, y, weights: svm.SVC(gamma="auto", class_weight={0: 3}).fit(X, y, weights),
     ),
-    _fit("`SVC.fit`, probabilities", [FEW], lambda svm, X, y: svm.SVC(probability=True).fit(X, y)),
+    _fit(
+        "`SVC.fit`, probabilities", [CLOUDS], lambda svm, X, y: svm.SVC(probability=True).fit(X, y)
+    ),
     Entry(
         "`SVC.fit`, linear, and its attributes",
         [CLOUDS, WORDS, MANY],
         _fit_and_read,
-        answer=lambda result, X: (
-            X[:_CHECKED] @ (result.toarray() if issparse(result) else result).T
-        ),
+        answer=lambda result, X: X[:_CHECKED] @ csr_matrix(result).toarray().T,
     ),
     _fit("`NuSVC.fit`", [CLOUDS], lambda svm, X, y: svm.NuSVC().fit(X, y)),
     _fit("`OneClassSVM.fit`", [CLOUDS], lambda svm, X: svm.OneClassSVM().fit(X)),
