@@ -4,6 +4,7 @@ from time import perf_counter
 
 from margrave import Recognizer, _core
 
+# The digits' pixels run from 0 to 16.
 _WHITE = 16
 
 

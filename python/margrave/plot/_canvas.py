@@ -1,4 +1,4 @@
-"""What the pictures share: somewhere to draw, and names that appear as they were typed."""
+"""What the pictures share: checks, somewhere to draw, and names that appear as they were typed."""
 
 from __future__ import annotations
 
@@ -13,24 +13,37 @@ from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.text import Text
 
 BLUE, RED = "#1f5fa8", "#c0262d"
+# Letters in a caption; longer ones would leave room for only a few tiles in a row.
 _LONGEST_NAME = 24
+
+
+def require(value: object, name: str, *kinds: type) -> None:
+    if not isinstance(value, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"{name} must be of type {wanted}, not {type(value).__name__}")
 
 
 def figure_or_new(figure: Figure | None) -> Figure:
     if figure is not None:
+        require(figure, "figure", Figure)
         return figure
+    # pyplot picks a backend and keeps its figures, which a caller with its own does not want.
     from matplotlib import pyplot
 
     return pyplot.figure(layout="constrained")
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
-    return figure_or_new(None).add_subplot() if ax is None else ax
+    if ax is None:
+        return figure_or_new(None).add_subplot()
+    require(ax, "ax", Axes)
+    return ax
 
 
 def shortened(name: str) -> str:
     """A name that fits a caption. Names tend to differ at their ends, so the middle goes."""
-    name = "".join("?" if "\ud800" <= letter <= "\udfff" else letter for letter in name)
+    # A file name need not be Unicode.
+    name = name.encode(errors="replace").decode()
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 
-from margrave.plot._canvas import axes_or_new
-
-if TYPE_CHECKING:
-    from margrave._search import SearchResult
+from margrave._search import SearchResult
+from margrave.plot._canvas import axes_or_new, require
 
 _SCORES = {
     "accuracy": "accuracy (%)",
@@ -27,7 +25,7 @@ def search_scores(
 
     Of three or more parameters, the first two are drawn with the others at their best values.
     """
-    ax = axes_or_new(ax)
+    require(result, "result", SearchResult)
     names = list(result.axes)
     shown = [axis for axis, size in enumerate(result.scores.shape) if size > 1][:2]
     if not shown:
@@ -38,6 +36,7 @@ def search_scores(
         )
     ]
 
+    ax = axes_or_new(ax)
     coordinates, best = [], []
     for side, (axis, ruler) in enumerate(zip(shown, (ax.xaxis, ax.yaxis), strict=False)):
         label, values = _scale(names[axis], result.axes[names[axis]])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,14 +15,15 @@ from margrave._arrays import as_integer
 from margrave._images.evaluation import Evaluation, name_of
 from margrave._images.learning import Gallery, as_rows
 from margrave._images.pixels import Levels
-from margrave.plot._canvas import RED, figure_or_new, shortened, verbatim
-
-if TYPE_CHECKING:
-    from margrave._images.reading import ImagesLike
-    from margrave._images.recognizer import Recognizer
+from margrave._images.reading import ImagesLike
+from margrave._images.recognizer import Recognizer
+from margrave.plot._canvas import RED, figure_or_new, require, shortened, verbatim
 
 _Item = TypeVar("_Item")
-_COLUMNS = 8
+# What fits the width of a page: tiles with short captions, and pairs with paths.
+_COLUMNS, _PAIRS = 8, 3
+# The flattest and tallest room for an image, as height over width.
+_ASPECTS = 0.3, 2
 # The share of a tile's width that is added to set pairs apart.
 _PAIR_GAP = 0.25
 # In inches: a tile's least width, and a caption's letter and line.
@@ -38,6 +40,7 @@ class _Tile(NamedTuple):
 
 def components(recognizer: Recognizer, figure: Figure | None = None, *, count: int = 15) -> Figure:
     """The mean image and the leading components, with their shares of the variance."""
+    require(recognizer, "recognizer", Recognizer)
     tiles = [_Tile(recognizer.mean, ["mean"])]
     for place, image in enumerate(recognizer.components[: as_integer(count, "count", 1)]):
         caption, reach = f"{place + 1}: {recognizer.pca.explained[place]:.1f}%", abs(image).max()
@@ -53,6 +56,7 @@ def reconstructions(
     count: int = 8,
 ) -> Figure:
     """Images from across those given, each above what its projection keeps of it."""
+    require(recognizer, "recognizer", Recognizer)
     _, before = _sample(recognizer, images, count)
     after = recognizer.pca.inverse_transform(recognizer.pca.transform(as_rows(before)))
     tiles = [_Tile(image, ["before"]) for image in before]
@@ -68,29 +72,31 @@ def matches(
     count: int = 9,
 ) -> Figure:
     """Images from across those given, each beside its nearest training image."""
+    require(recognizer, "recognizer", Recognizer)
     gallery = recognizer._knowledge.classifier
     if not isinstance(gallery, Gallery):
         raise ValueError("only a recogniser with the classifier 'nearest' has matches")
     names, stack = _sample(recognizer, images, count)
     tiles = []
-    for name, image, row, far in zip(
-        names, stack, *recognizer._nearest(gallery, stack), strict=True
-    ):
+    rows, distances = recognizer._nearest(gallery, stack)
+    for name, image, row, far in zip(names, stack, rows, distances, strict=True):
         caption = [f"match at {far:.3g}", _tail(gallery.names[row])]
         tiles += [
             _Tile(image, ["image", _tail(name)]),
             _Tile(gallery.images[row], caption, limits=(0, 255)),
         ]
-    return _sheet(tiles, figure, 6, paired=True)
+    return _sheet(tiles, figure, 2 * _PAIRS, paired=True)
 
 
 def predictions(evaluation: Evaluation, figure: Figure | None = None, *, count: int = 24) -> Figure:
     """Images from across an evaluation under their answers, with the wrong ones in red."""
+    require(evaluation, "evaluation", Evaluation)
     return _answers(evaluation, range(evaluation.total), figure, count)
 
 
 def mistakes(evaluation: Evaluation, figure: Figure | None = None, *, count: int = 24) -> Figure:
     """Images from across those that got a wrong answer."""
+    require(evaluation, "evaluation", Evaluation)
     if not evaluation.mistakes:
         raise ValueError("every answer is right, so there is nothing to draw")
     return _answers(evaluation, evaluation.mistakes, figure, count)
@@ -141,9 +147,10 @@ def _sheet(
     """Lays the tiles out in rows, and sizes the figure to fit them."""
     captions = [[shortened(line) for line in tile.caption] for tile in tiles]
     width = max(_TILE, _LETTER * max(len(line) for lines in captions for line in lines))
-    columns = min(len(tiles), columns or int(_COLUMNS * _TILE / width + 0.5))
-    rows, aspect = -(-len(tiles) // columns), tiles[0].image.shape[0] / tiles[0].image.shape[1]
-    height = _TILE * float(np.clip(aspect, 0.3, 2)) + _LINE * (max(map(len, captions)) + 1)
+    columns = min(len(tiles), columns or round(_COLUMNS * _TILE / width))
+    rows = ceil(len(tiles) / columns)
+    aspect = tiles[0].image.shape[0] / tiles[0].image.shape[1]
+    height = _TILE * float(np.clip(aspect, *_ASPECTS)) + _LINE * (max(map(len, captions)) + 1)
     figure = figure_or_new(figure)
     gap = _PAIR_GAP if paired else 0
     figure.set_size_inches(columns * width * (1 + gap), rows * height)
