@@ -75,9 +75,9 @@ print(svmtrain(y, X, "-q -m 4000", threads=1).converged)
 
 def test_a_thousand_fits_leak_nothing(run_python):
     code = f"""{PRELUDE}
-y, X = toy(450)
+(y, X), mixture = toy(450), kernels.RBF(1) + kernels.Linear()
 def fit(turn):
-    kernel = [None, None, kernels.RBF(1) + kernels.Linear(), lambda A, B: (A @ B.T + 1) ** 2][turn % 4]
+    kernel = [None, None, mixture, lambda A, B: (A @ B.T + 1) ** 2][turn % 4]
     rows = sparse.csr_array(X) if turn % 4 == 1 else X
     model = svmtrain(y, rows, f"-q -s {{turn % 5}} -c 0.1", kernel=kernel, progress=lambda _: 0)
     svmpredict(y, rows, model, "-q")

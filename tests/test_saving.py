@@ -111,6 +111,8 @@ def test_a_new_file_follows_the_umask():
         "svm-predict data model ./data",
         "svm-predict data model model",
         "svm-scale -s data data",
+        "svm-train data data",
+        "margrave grid -out data data",
         "margrave subset data 5 out/some data",
     ],
 )

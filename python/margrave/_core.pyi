@@ -81,7 +81,9 @@ class Kernel:
     @staticmethod
     def square() -> Kernel: ...
     @staticmethod
-    def function(block: Callable[[NDArray[np.uint32], NDArray[np.uint32]], Floats]) -> Kernel: ...
+    def function(
+        block: Callable[[NDArray[np.uint32], NDArray[np.uint32]], Floats], is_slow: bool
+    ) -> Kernel: ...
 
 @final
 class Trainer:

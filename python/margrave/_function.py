@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -19,6 +20,9 @@ KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
 # The kernel values that prediction holds at a time: 32 MB, and rows enough for all threads.
 _BLOCK_VALUES = 2**22
+# Seconds for a value, in a trial with so many rows, from which a block would hold up Ctrl-C.
+# Such a function mostly loops in Python, where other threads would gain nothing.
+_SLOW, _TRIAL_ROWS = 3e-7, 64
 
 
 def as_rows(X: Any) -> Any:
@@ -57,7 +61,16 @@ def core_kernel(function: KernelFunction, rows: Any) -> _core.Kernel:
     def block(a: NDArray[np.uint32], b: NDArray[np.uint32]) -> Floats:
         return _evaluate(function, pick(rows, a), pick(rows, b)).ravel()
 
-    return _core.Kernel.function(block)
+    return _core.Kernel.function(block, _is_slow(function, rows))
+
+
+def _is_slow(function: KernelFunction, rows: Any) -> bool:
+    trial = pick(rows, np.arange(min(row_count(rows), _TRIAL_ROWS)))
+    if not (count := row_count(trial)):
+        return False
+    start = perf_counter()
+    function(trial, trial)
+    return perf_counter() - start > _SLOW * count**2
 
 
 class FunctionModel(Model):

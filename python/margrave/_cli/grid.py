@@ -31,7 +31,7 @@ import numpy as np
 
 from margrave import _core, libsvmread
 from margrave._arrays import is_zero_based
-from margrave._cli.console import UsageError, require_folder, warn
+from margrave._cli.console import UsageError, require_apart, require_folder, warn
 from margrave._compression import read_bytes, suffix
 from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
 
@@ -87,6 +87,7 @@ def plan(arguments: list[str]) -> Plan:
         png = None
     for path in filter(None, (out, png)):
         require_folder(path)
+        require_apart(path, data_file)
     log2c, log2g = _exponents(given, "-log2c", "-5,15,2"), _exponents(given, "-log2g", "3,-15,-2")
     if log2c == log2g == [None]:
         raise UsageError("-log2c and -log2g cannot both be null")

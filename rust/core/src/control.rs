@@ -128,11 +128,7 @@ impl Job<'_> {
                 *polled = Instant::now();
             }
         }
-        if self.stopped.load(Ordering::Relaxed) {
-            Err(Error::Interrupted)
-        } else {
-            memory::require(0)
-        }
+        if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { memory::check() }
     }
 
     pub fn is_out_of_time(&self) -> bool {

@@ -9,6 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, Result};
 
+/// Bytes that are not worth a look at the caps.
+const NEGLIGIBLE: usize = 64 << 10;
+
 /// The bytes of all reservations, which are counted only under a cap.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
@@ -18,7 +21,9 @@ pub struct Reservation(usize);
 
 impl Reservation {
     pub fn new(bytes: usize) -> Result<Self> {
-        let Some(room) = system::room() else { return Ok(Self(0)) };
+        let Some(room) = (bytes > NEGLIGIBLE).then(system::room).flatten() else {
+            return Ok(Self(0));
+        };
         fit(bytes, room)?;
         RESERVED.fetch_add(bytes, Ordering::Relaxed);
         Ok(Self(bytes))
@@ -34,6 +39,17 @@ impl Drop for Reservation {
 /// Fails unless `bytes` more would leave all reservations whole.
 #[inline]
 pub fn require(bytes: usize) -> Result<()> {
+    if bytes > NEGLIGIBLE { keep_free(bytes) } else { Ok(()) }
+}
+
+/// Fails if ordinary allocations have eaten into the reservations.
+#[inline]
+pub fn check() -> Result<()> {
+    keep_free(0)
+}
+
+#[inline]
+fn keep_free(bytes: usize) -> Result<()> {
     if RESERVED.load(Ordering::Relaxed) == 0 {
         return Ok(());
     }

@@ -59,7 +59,8 @@ pub fn raise(error: Error) -> PyErr {
         // Given a number, OSError picks its subclass. Windows numbers its errors otherwise.
         Error::Io { path, source } => match source.raw_os_error().filter(|_| cfg!(unix)) {
             Some(number) => {
-                PyOSError::new_err((number, source.kind().to_string(), path.into_os_string()))
+                let cause = source.to_string().replace(&format!(" (os error {number})"), "");
+                PyOSError::new_err((number, cause, path.into_os_string()))
             }
             None => std::io::Error::new(source.kind(), message).into(),
         },

@@ -29,7 +29,7 @@ impl Kernel {
 
     /// `block(rows, columns)` gives the kernel matrix of two arrays of row numbers, flattened.
     #[staticmethod]
-    fn function(block: Py<PyAny>) -> Self {
+    fn function(block: Py<PyAny>, is_slow: bool) -> Self {
         let call = move |rows: &[u32], columns: &[u32]| {
             let values = Python::attach(|py| -> PyResult<Vec<f64>> {
                 let numbers = (PyArray1::from_slice(py, rows), PyArray1::from_slice(py, columns));
@@ -37,7 +37,7 @@ impl Kernel {
             });
             values.map_err(|error| Error::Foreign(error.into()))
         };
-        Self(Definition::External(Callback(Arc::new(call))))
+        Self(Definition::External(Callback { function: Arc::new(call), is_slow }))
     }
 }
 

@@ -43,9 +43,10 @@ pub struct Trainer(pub svm::TrainOptions);
 
 impl Trainer {
     pub fn wishes(&self, threads: Option<NonZeroUsize>, progress: Option<Py<PyAny>>) -> Wishes {
-        // Ctrl-C reaches a Python function only on the calling thread, and NumPy has its own pool.
-        let calls_python = matches!(self.0.params.custom_kernel, Some(Definition::External(_)));
-        let threads = threads.or(calls_python.then_some(NonZeroUsize::MIN));
+        // Ctrl-C reaches a Python function only on the calling thread.
+        let kernel = &self.0.params.custom_kernel;
+        let is_slow = matches!(kernel, Some(Definition::External(callback)) if callback.is_slow);
+        let threads = threads.or(is_slow.then_some(NonZeroUsize::MIN));
         Wishes { threads, time_limit: self.0.time_limit, progress }
     }
 }

@@ -34,10 +34,7 @@ pub fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
 }
 
 fn require_room<T>(len: usize) -> Result<()> {
-    /// Bytes that count among the small allocations, for which room is kept anyway.
-    const SMALL: usize = 64 << 10;
-    let bytes = len.saturating_mul(size_of::<T>());
-    if bytes > SMALL { memory::require(bytes) } else { Ok(()) }
+    memory::require(len.saturating_mul(size_of::<T>()))
 }
 
 fn out_of_memory<T>(len: usize) -> Error {

@@ -63,7 +63,7 @@ impl Basis {
     /// For a precomputed kernel, `vectors` is the column of serial numbers.
     pub fn new(kernel: &Formula, vectors: &Csr, job: &Job) -> Result<Self> {
         let x = Matrix::Sparse(vectors.borrowed());
-        let space = Space::survey(&x, kernel.length_scale())?;
+        let space = Space::survey(&x, kernel, false)?;
         let mut basis = Self {
             kernel: kernel.clone(),
             space,

@@ -1,7 +1,7 @@
 //! The choice of the fastest [`Source`] that is accurate enough.
 
 use super::KernelType;
-use super::computed::Computed;
+use super::computed::Parts;
 use super::external::{Callback, External};
 use super::formula::Formula;
 use super::points::{Encode, Points};
@@ -53,33 +53,33 @@ pub fn source<'a>(
         return Ok((Box::new(Precomputed::numbered(x, job)?), Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
-    let length_scale =
-        if linear { liberties.centre.then_some(f64::INFINITY) } else { kernel.length_scale() };
-    let space = Space::survey(x, length_scale)?;
-    if linear {
-        // A weighted sum of points, which the linear kernel lives on, needs double precision.
-        let (points, origin) = (Points::real(&space, x, &all, job)?, space.origin_entries());
-        return Ok((Computed::<_, f64>::boxed(kernel, x, space, points), origin));
-    }
+    let space = Space::survey(x, kernel, linear && liberties.centre)?;
+    // A weighted sum of points, which the linear kernel lives on, needs double precision.
+    let (kernel, origin, weighable) = if linear {
+        (&Formula::LINEAR, space.origin_entries(), Some(Points::real(&space, x, &all, job)?))
+    } else {
+        (kernel, Vec::new(), None)
+    };
 
     let single =
         f32::ROUNDING * kernel.error(space.typical_norm, space.typical_norm, 0.0) < liberties.error;
-    let source = match Points::<i32>::encode(&space, x, &all, job)? {
-        Some(points) if single && suits_single(kernel, &points) => {
-            Computed::<_, f32>::boxed(kernel, x, space, points)
-        }
-        Some(points) => Computed::<_, f64>::boxed(kernel, x, space, points),
+    let parts = Parts { kernel, x, space, weighable };
+    let source = match Points::<i32>::encode(&parts.space, x, &all, job)? {
+        Some(points) if single && suits_single(kernel, &points) => parts.computed::<_, f32>(points),
+        Some(points) => parts.computed::<_, f64>(points),
         None => {
-            let points = if single { Points::<f32>::encode(&space, x, &all, job)? } else { None };
+            let points =
+                if single { Points::<f32>::encode(&parts.space, x, &all, job)? } else { None };
             if let Some(points) = points.filter(|points| suits_single(kernel, points)) {
-                Computed::<_, f32>::boxed(kernel, x, space, points)
+                parts.computed::<_, f32>(points)
             } else {
-                let points = Points::real(&space, x, &all, job)?;
-                Computed::<_, f64>::boxed(kernel, x, space, points)
+                let real = || Points::real(&parts.space, x, &all, job);
+                let points = parts.weighable.clone().map_or_else(real, Ok)?;
+                parts.computed::<_, f64>(points)
             }
         }
     };
-    Ok((source, Vec::new()))
+    Ok((source, origin))
 }
 
 /// Whether single precision has the range for these points, and the digits for the farthest.

@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 
-use super::KernelType;
 use super::formula::Formula;
 use super::panel::{Packers, Panel};
 use super::patch::{Functions, PATCH_ROWS, Patch, PatchBuffer, Patches, Precision, Sums};
@@ -15,27 +14,36 @@ use crate::data::{Matrix, numbers};
 use crate::simd::WIDTH;
 
 /// A kernel function on points held as `W`, computed in `P`.
-pub struct Computed<'a, W, P> {
+struct Computed<'a, W, P> {
     /// In the points' units.
     kernel: Formula,
     x: &'a Matrix<'a>,
     space: Space,
     points: Points<W>,
+    weighable: Option<Points<f64>>,
     packers: Packers<W>,
     precision: PhantomData<P>,
 }
 
-impl<'a, W: Encode, P: Precision> Computed<'a, W, P> {
-    pub fn boxed(
-        kernel: &Formula,
-        x: &'a Matrix,
-        space: Space,
-        points: Points<W>,
-    ) -> Box<dyn Source + 'a> {
-        let kernel = kernel.in_units_of(points.unit);
-        Box::new(Self { kernel, x, space, points, packers: Packers::new(), precision: PhantomData })
-    }
+/// What a source is made of, whichever way it holds its points.
+pub struct Parts<'k, 'a> {
+    pub kernel: &'k Formula,
+    pub x: &'a Matrix<'a>,
+    pub space: Space,
+    /// If the kernel is linear, the points in double precision.
+    pub weighable: Option<Points<f64>>,
+}
 
+impl<'a> Parts<'_, 'a> {
+    pub fn computed<W: Encode, P: Precision>(self, points: Points<W>) -> Box<dyn Source + 'a> {
+        let Self { kernel, x, space, weighable } = self;
+        let (kernel, packers) = (kernel.in_units_of(points.unit), Packers::new());
+        let precision = PhantomData::<P>;
+        Box::new(Computed { kernel, x, space, points, weighable, packers, precision })
+    }
+}
+
+impl<W: Encode, P: Precision> Computed<'_, W, P> {
     /// [`Source::exact_sums`] from copies in `V`, which are made of a few points at a time.
     fn sums_with<V: Encode>(
         &self,
@@ -174,7 +182,6 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
     }
 
     fn linear(&self) -> Option<&Points<f64>> {
-        let points: &dyn std::any::Any = &self.points;
-        points.downcast_ref().filter(|_| self.kernel.plain() == Some(KernelType::Linear))
+        self.weighable.as_ref()
     }
 }

@@ -156,7 +156,7 @@ impl<'a> Engine<'a> {
             /// Each operand is read from memory and used once.
             const SLOWNESS: f64 = 8.0;
             let vector = points.combine(rows, weights);
-            let span = self.span(out.len(), SLOWNESS * self.source.cost() * out.len() as f64);
+            let span = self.span(out.len(), SLOWNESS * points.cost() * out.len() as f64);
             return self.job.each(
                 block.ids.chunks(span).zip(out.chunks_mut(span)),
                 |(ids, out)| {

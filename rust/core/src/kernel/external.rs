@@ -14,14 +14,18 @@ use crate::simd::WIDTH;
 
 /// Whatever the function does, it is far slower than reading a stored value.
 const COST: f64 = 200.0;
-/// A block of 32 MB: large enough to hide the cost of a call.
-const BLOCK: (usize, usize) = (40 * PATCH_ROWS, 32 * WIDTH);
+/// A block of 8 MB: enough to hide the cost of a call, and soon over.
+const BLOCK: (usize, usize) = (40 * PATCH_ROWS, 8 * WIDTH);
 
 type Function = dyn Fn(&[u32], &[u32]) -> Result<Vec<f64>> + Send + Sync;
 
 /// Gives the kernel matrix, row by row, between two lists of training rows.
 #[derive(Clone)]
-pub struct Callback(pub Arc<Function>);
+pub struct Callback {
+    pub function: Arc<Function>,
+    /// Whether a call may take so long that it must be open to interruption itself.
+    pub is_slow: bool,
+}
 
 impl fmt::Debug for Callback {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -31,7 +35,7 @@ impl fmt::Debug for Callback {
 
 impl PartialEq for Callback {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.function, &other.function)
     }
 }
 
@@ -55,7 +59,7 @@ impl External {
     }
 
     fn block(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<f64>> {
-        let values = (self.callback.0)(rows, columns)?;
+        let values = (self.callback.function)(rows, columns)?;
         ensure!(
             values.len() == rows.len() * columns.len(),
             "the kernel function gave a matrix of the wrong size"

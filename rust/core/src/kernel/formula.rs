@@ -26,6 +26,10 @@ pub enum Formula {
 }
 
 impl Formula {
+    /// Unlike the linear kernel proper, this has a gamma to take up a change of units.
+    pub(super) const LINEAR: Self =
+        Self::Plain(Kernel { kind: KernelType::Polynomial, degree: 1, gamma: 1.0, coef0: 0.0 });
+
     /// The type of the kernel, if it is just one of LIBSVM's.
     pub(crate) fn plain(&self) -> Option<KernelType> {
         if let Self::Plain(kernel) = self { Some(kernel.kind) } else { None }
@@ -41,6 +45,15 @@ impl Formula {
                 Some(parts[0].length_scale()?.min(parts[1].length_scale()?))
             }
             _ => None,
+        }
+    }
+
+    /// Whether a point's direction matters however short it is.
+    pub(super) fn has_cosine(&self) -> bool {
+        match self {
+            Self::Scaled(_, inner) => inner.has_cosine(),
+            Self::Sum(parts) | Self::Product(parts) => parts.iter().any(Self::has_cosine),
+            _ => *self == Self::Cosine,
         }
     }
 
@@ -141,8 +154,7 @@ impl Formula {
         };
         let plain = |kind, degree, gamma, coef0| Self::Plain(Kernel { kind, degree, gamma, coef0 });
         Ok(match name {
-            // Unlike the linear kernel proper, this has a gamma to take up a change of units.
-            "linear" => plain(KernelType::Polynomial, 1, 1.0, 0.0),
+            "linear" => Self::LINEAR,
             "polynomial" => {
                 let degree = number("degree", 0.0)?;
                 ensure!(
@@ -188,9 +200,7 @@ impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Plain(Kernel { kind, degree, gamma, coef0 }) => match kind {
-                KernelType::Polynomial if (*degree, *gamma, *coef0) == (1, 1.0, 0.0) => {
-                    write!(f, "linear")
-                }
+                _ if *self == Self::LINEAR => write!(f, "linear"),
                 KernelType::Polynomial => write!(f, "polynomial {degree} {gamma:?} {coef0:?}"),
                 KernelType::Rbf => write!(f, "rbf {gamma:?}"),
                 KernelType::Sigmoid => write!(f, "sigmoid {gamma:?} {coef0:?}"),

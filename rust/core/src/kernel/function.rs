@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_E;
 use fearless_simd::prelude::*;
 
 use crate::simd::elementary::{exp2, power, tanh};
-use crate::simd::{Line, Real, splat, vectorized};
+use crate::simd::{Line, Real, has_32_registers, splat, vectorized};
 
 /// In the order of LIBSVM's `-t` codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,16 +129,30 @@ impl Kernel {
         lines: &mut [Line<P>],
     ) {
         let lanes = P::Native::<S>::LEN;
-        let column_norms = column_norms.map(P::round);
+        if live <= lanes {
+            self.apply_by::<S, P, 1>(simd, row_norms, column_norms, live, lines);
+        } else if live > 4 * lanes && has_32_registers::<S>() {
+            self.apply_by::<S, P, 8>(simd, row_norms, column_norms, live, lines);
+        } else {
+            self.apply_by::<S, P, 4>(simd, row_norms, column_norms, live, lines);
+        }
+    }
+
+    /// Takes `N` vectors at a time.
+    #[inline(always)]
+    fn apply_by<S: Simd, P: Real, const N: usize>(
+        self,
+        simd: S,
+        row_norms: impl Iterator<Item = f64>,
+        column_norms: &Line,
+        live: usize,
+        lines: &mut [Line<P>],
+    ) {
+        let (span, column_norms) = (N * P::Native::<S>::LEN, column_norms.map(P::round));
         for (line, norm) in lines.iter_mut().zip(row_norms) {
-            if live <= lanes {
-                self.apply_to::<S, P, 1>(simd, norm, &column_norms, line);
-                continue;
-            }
-            let stretches =
-                line.chunks_exact_mut(4 * lanes).zip(column_norms.chunks_exact(4 * lanes));
-            for (dots, norms) in stretches.take(live.div_ceil(4 * lanes)) {
-                self.apply_to::<S, P, 4>(simd, norm, norms, dots);
+            let stretches = line.chunks_exact_mut(span).zip(column_norms.chunks_exact(span));
+            for (dots, norms) in stretches.take(live.div_ceil(span)) {
+                self.apply_to::<S, P, N>(simd, norm, norms, dots);
             }
         }
     }

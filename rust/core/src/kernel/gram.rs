@@ -86,17 +86,25 @@ impl<'a, T: Real> Gram<'a, T> {
         Ok(distances)
     }
 
-    /// Prepares for a solver that asks for its rows a few at a time, and surely for `likely`.
-    pub fn prefetch(&mut self, likely: Vec<u32>) -> Result<()> {
-        /// Multiply-adds that idle threads may spend on rows that are perhaps not needed.
-        const SPECULATION: f64 = 4e7;
+    /// Prepares for a solver that asks for its rows a few at a time. About `moving` variables
+    /// will move, if that is known, and the `free` ones are the likeliest.
+    pub fn prefetch(&mut self, free: &[u32], moving: Option<usize>) -> Result<()> {
+        /// Multiply-adds below which a few rows are too little work to share among threads.
+        const UNSHARED: f64 = 4e7;
+        /// What a moving variable costs on demand, in rows: some guesses miss, and batches are small.
+        const ON_DEMAND: f64 = 2.5;
         self.kept.fill(true);
         let (Engine { source, job, .. }, size) = (self.engine, self.size());
-        // A few rows are too little work to share among threads.
-        let whole = 2 * likely.len() > size
-            || source.prefers_large_sweeps()
-            || (job.has_idle_threads() && source.cost() * ((size * size) as f64) < SPECULATION);
-        self.load(&if whole { numbers(size) } else { likely }).map(drop)
+        // In a problem that is all in view, a quarter of the rows is typical.
+        let moving = moving.unwrap_or(free.len().max(size / 4));
+        let helped = job.has_idle_threads() && source.cost() * ((size * size) as f64) < UNSHARED;
+        let at_once = size as f64 / if helped { job.threads() as f64 } else { 1.0 };
+        if source.prefers_large_sweeps() || at_once < ON_DEMAND * moving as f64 {
+            self.load(&numbers(size))?;
+        } else if free.len() <= moving {
+            self.load(free)?;
+        }
+        Ok(())
     }
 
     /// Adds `delta` times its row to `out` for each move. Calls `rounded` for the moves whose
@@ -135,7 +143,9 @@ impl<'a, T: Real> Gram<'a, T> {
             })?;
             done = batch.end;
         }
-        let inexact = if self.engine.source.is_single() { passing } else { Vec::new() };
+        let source = self.engine.source;
+        let inexact =
+            if source.is_single() && source.linear().is_none() { passing } else { Vec::new() };
         kept.into_iter().chain(inexact).for_each(rounded);
         Ok(())
     }

@@ -33,6 +33,8 @@ pub fn kernel_matrix(
                     }
                 })?;
             }
+            let finite = out.iter().fold(true, |finite, value: &f64| finite & value.is_finite());
+            ensure!(finite, "the kernel overflows; scale the rows, or lower gamma or the degree");
             Ok(())
         })
     })?;

@@ -30,10 +30,9 @@ pub fn nearest(known: Dense, new: Dense, control: &Control) -> Result<Vec<Neighb
         |i, j| (0..cols).map(|k| (known.get(i, k) - new.get(j, k)).powi(2)).sum::<f64>();
     // Bounds the rounding of the quick sum, relative to the two squared lengths.
     let doubt = 4.0 * (cols + 8) as f64 * f64::EPSILON;
-    let products: Formula = "linear".parse()?;
 
     control.run(known.rows() as f64 * new.rows() as f64 * cols as f64, |job| {
-        let space = Space::survey(&Matrix::Dense(known), Some(f64::INFINITY))?;
+        let space = Space::survey(&Matrix::Dense(known), &Formula::LINEAR, true)?;
         let encode = |x: Dense| Points::real(&space, &Matrix::Dense(x), &numbers(x.rows()), job);
         let (points, queries, packers) = (encode(known)?, encode(new)?, Packers::new());
         let (rows, ids) = (points.rows(), numbers(new.rows()));
@@ -41,7 +40,7 @@ pub fn nearest(known: Dense, new: Dense, control: &Control) -> Result<Vec<Neighb
             let (norms, mut buffer) = (queries.norms(ids), PatchBuffer::<f64>::new());
             let mut best = vec![(0, f64::INFINITY); ids.len()];
             packers.with_panel(&queries, ids, |panel| {
-                panel.sweep(&products, &rows, 0, &mut buffer, &mut |patch| {
+                panel.sweep(&Formula::LINEAR, &rows, 0, &mut buffer, &mut |patch| {
                     for (i, line) in (patch.first_row..).zip(patch.lines) {
                         for (lane, best) in best.iter_mut().enumerate() {
                             let least =

@@ -1,5 +1,6 @@
 //! The working copy of a matrix: its rows, encoded for a [`Space`].
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Simd;
@@ -61,8 +62,10 @@ impl Encode for i32 {
     }
 }
 
+/// Clones share their memory.
+#[derive(Clone)]
 pub struct Points<W> {
-    chunks: Vec<Chunk<W>>,
+    chunks: Arc<[Chunk<W>]>,
     pub layout: Layout,
     /// The number of words in a dense row.
     pub depth: usize,
@@ -92,7 +95,7 @@ impl<W: Encode> Points<W> {
             refused.fetch_or(chunk.is_none(), Ordering::Relaxed);
             Ok(chunk)
         })?;
-        Ok(chunks.into_iter().collect::<Option<Vec<_>>>().map(|chunks| {
+        Ok(chunks.into_iter().collect::<Option<Arc<[_]>>>().map(|chunks| {
             let norms = chunks.iter().flat_map(|chunk| &chunk.norms);
             let largest_norm = norms.copied().fold(0.0, f64::max);
             Self { chunks, layout, depth, unit: W::unit(space), largest_norm }
@@ -210,6 +213,12 @@ impl<W: Encode> Chunk<W> {
                 x.require_finite_row(i as usize)?;
             }
             ensure!(norm <= LARGEST_NORM, "the values in row {i} of X are too large; scale them");
+            ensure!(
+                !space.needs_directions
+                    || norm >= LARGEST_NORM.recip()
+                    || reader.values.iter().all(|&value| value == 0.0),
+                "the values in row {i} of X are too small for a cosine; scale them"
+            );
             reserve(&mut chunk.words, words.len())?;
             if layout != Layout::Dense {
                 reserve(&mut chunk.positions, words.len())?;

@@ -93,7 +93,7 @@ impl Source for Precomputed<'_> {
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
         lookup::sweep(rows, &self.columns_of(columns), self.reader(), &mut |patch| {
-            sink(Patches::Double(patch))
+            sink(Patches::Double(patch));
         });
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! How the rows of a matrix are best encoded, judged from a sample of them.
 
+use super::formula::Formula;
 use super::lattice::Lattice;
 use crate::Result;
 use crate::data::{Matrix, copied, reserve, zeros};
@@ -34,16 +35,18 @@ pub struct Space {
     pub lattice: Option<Lattice>,
     /// The mean squared length of a row.
     pub typical_norm: f64,
+    /// Whether even the shortest row must keep its direction.
+    pub needs_directions: bool,
     /// The mean number of nonzero features in a row, and of nonzero neighbouring pairs.
     filled: [f64; 2],
 }
 
 impl Space {
-    /// Given the `length_scale` of a kernel that ignores shifts, the origin moves to each
-    /// column's median. That keeps an offset from swamping the digits of dot products, as the
-    /// mean would, but it also leaves sparse columns sparse, makes a constant background sparse,
-    /// and keeps a lattice.
-    pub fn survey(x: &Matrix, length_scale: Option<f64>) -> Result<Self> {
+    /// If the kernel ignores shifts, or is linear and may `shift` anyway, the origin moves to
+    /// each column's median. That keeps an offset from swamping the digits of dot products, as
+    /// the mean would, but it also leaves sparse columns sparse, makes a constant background
+    /// sparse, and keeps a lattice.
+    pub fn survey(x: &Matrix, kernel: &Formula, shift: bool) -> Result<Self> {
         let columns = match x {
             Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
                 let mut used = copied(x.columns())?;
@@ -60,12 +63,13 @@ impl Space {
             moved: Vec::new(),
             lattice: None,
             typical_norm: 0.0,
+            needs_directions: kernel.has_cosine(),
             filled: [0.0; 2],
         };
 
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
-        if let Some(length_scale) = length_scale {
+        if let Some(length_scale) = kernel.length_scale().or(shift.then_some(f64::INFINITY)) {
             space.centre(x, &sample, length_scale)?;
         }
         let (mut values, mut entries) = (Vec::new(), Vec::new());

@@ -9,7 +9,7 @@ use fearless_simd::SimdElement;
 use fearless_simd::prelude::*;
 
 use super::elementary::rounder;
-use super::{Line, Real, WIDTH, vectorized};
+use super::{Line, Real, WIDTH, has_32_registers, vectorized};
 
 /// What one lane holds of a point: one real feature, or two 16-bit integer ones.
 pub trait Word: SimdElement + Pod + PartialEq + Send + Sync {
@@ -103,10 +103,9 @@ fn dense_with<S: Simd, W: Word, P: Real>(
         dense_tiles::<S, W, P, ROWS_AT_ONCE, 1>(simd, rows, panel, live, out);
     } else if rows.len() <= 2 {
         dense_tiles::<S, W, P, 1, 8>(simd, rows, panel, live, out);
-    } else if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") {
+    } else if has_32_registers::<S>() {
         dense_tiles::<S, W, P, ROWS_AT_ONCE, 4>(simd, rows, panel, live, out);
     } else {
-        // Below AVX-512, x86 has only 16 registers.
         dense_tiles::<S, W, P, ROWS_AT_ONCE, 2>(simd, rows, panel, live, out);
     }
 }

@@ -6,16 +6,18 @@
 //! gradient `g = Kb + p`, `b` is optimal when no variable that can fall has a higher gradient
 //! than one that can rise. The largest such difference is the *gap*.
 //!
-//! `solver` picks a part of the problem, solves it and updates the gradient, until the gap is
-//! closed. `selection` picks the parts, and `pairwise` solves the small ones by sequential
-//! minimal optimisation. Where that stalls, `conjugate` takes a turn.
+//! `descent` picks a part of the problem, solves it and updates the gradient, until the gap is
+//! closed, and `solver` makes sure of that gap. `selection` picks the parts. `pairwise` solves
+//! the small ones by sequential minimal optimisation, and `conjugate` takes a turn if that stalls.
 
 mod conjugate;
+mod descent;
 mod pairwise;
 mod progress;
 mod selection;
 mod solver;
 mod variables;
 
+pub use descent::TINY;
 pub use solver::{Solver, Stopping};
 pub use variables::Variables;

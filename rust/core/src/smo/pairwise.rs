@@ -18,20 +18,42 @@ use crate::simd::{MOST_LANES, Real, vectorized};
 /// Rows computed together when one is missing. Each pass over the points serves them all.
 const BATCH: usize = 12;
 
+/// How far a step may go past the minimum along its pair, as a fraction of the way there.
+const OVERSHOOT: f64 = 0.8;
+
 /// Closes the gap of `variables`, one for each row of `gram`, to `tolerance`, or takes `limit`
-/// steps. Returns their new values and the number of steps. The gradient is tracked in `U`.
-pub fn solve<T: Real, U: Real>(
+/// steps. Returns their new values and the number of steps.
+///
+/// The longer it takes, the narrower the valley that the steps zigzag through, and the more they
+/// overshoot. As in successive over-relaxation, that saves up to half of them.
+pub fn relaxed<T: Real>(
     gram: &mut Gram<T>,
     variables: &Variables,
     tolerance: f64,
     limit: u64,
 ) -> Result<(Vec<f64>, u64)> {
-    // Free variables are almost sure to move.
-    gram.prefetch(
-        (0..variables.len() as u32).filter(|&v| variables.is_free(v as usize)).collect(),
-    )?;
+    solve::<T, T>(gram, variables, tolerance, limit, OVERSHOOT)
+}
+
+/// Like [`relaxed`], with exact steps and a gradient in double precision.
+pub fn faithful<T: Real>(
+    gram: &mut Gram<T>,
+    variables: &Variables,
+    tolerance: f64,
+    limit: u64,
+) -> Result<(Vec<f64>, u64)> {
+    solve::<T, f64>(gram, variables, tolerance, limit, 0.0)
+}
+
+fn solve<T: Real, U: Real>(
+    gram: &mut Gram<T>,
+    variables: &Variables,
+    tolerance: f64,
+    limit: u64,
+    overshoot: f64,
+) -> Result<(Vec<f64>, u64)> {
     let mut scratch = Buffer::<U>::zeroed(Group::<U>::ARRAYS * (variables.len() + 3 * MOST_LANES))?;
-    let mut state = State::new(gram, variables, &mut scratch);
+    let mut state = State { overshoot, ..State::new(gram, variables, &mut scratch) };
     while let Some(mut wanted) = vectorized!(simd => state.run(simd, gram, tolerance, limit)) {
         vectorized!(simd => state.add_likely_rows(simd, &mut wanted));
         let loaded = gram.load(&wanted)?;
@@ -48,6 +70,7 @@ struct State<'a, U> {
     members: Vec<Range<usize>>,
     violations: [Violation; 2],
     steps: u64,
+    overshoot: f64,
 }
 
 impl<'a, U: Real> State<'a, U> {
@@ -86,6 +109,7 @@ impl<'a, U: Real> State<'a, U> {
             members,
             violations: Default::default(),
             steps: 0,
+            overshoot: 0.0,
         };
         let zeros = vec![T::round(0.0); variables.len().next_multiple_of(MOST_LANES)];
         vectorized!(simd => state.update(simd, [0.0; 2], &zeros, &zeros));
@@ -129,7 +153,9 @@ impl<'a, U: Real> State<'a, U> {
         let (group, value) = (&mut self.groups[g], &mut self.value);
         let Variables { lower, upper, .. } = self.variables;
         let (slope, curvature) = group.parabola(i, j, between);
-        let unbounded = slope / if curvature > 0.0 { curvature } else { LEAST_CURVATURE };
+        let lateness = self.steps as f64 / (self.steps as f64 + value.len() as f64);
+        let unbounded = (1.0 + self.overshoot * lateness) * slope
+            / if curvature > 0.0 { curvature } else { LEAST_CURVATURE };
         let (headroom, legroom) = (upper[i] - value[i], value[j] - lower[j]);
         let step = unbounded.min(headroom).min(legroom);
         // A variable left a rounding error short of its bound would pass for a free one.

@@ -139,7 +139,7 @@ impl Problem<'_> {
         let finest = FINEST * size * first.min(Params::default().tolerance);
         let last = finest.max(rounding).max(LEAST_TOLERANCE);
         loop {
-            let margin = half_difference(&solver.variables.multipliers());
+            let margin = half_difference(&solver.variables().multipliers());
             let is_real = margin > stopping.tolerance.max(*gap).max(rounding);
             let is_sharp = is_real && margin > first.min(TIGHTENING * stopping.tolerance);
             if is_sharp || *gap >= stopping.tolerance || stopping.tolerance <= last {
@@ -213,7 +213,7 @@ impl Problem<'_> {
         converged: bool,
         margin: Option<f64>,
     ) -> Solution {
-        let multipliers = solver.variables.multipliers();
+        let multipliers = solver.variables().multipliers();
         let (scale, rho) = if let Some(margin) = margin {
             (margin, multipliers.iter().sum::<f64>() / multipliers.len() as f64 / margin)
         } else {
@@ -233,7 +233,7 @@ impl Problem<'_> {
             SvmType::OneClass => None,
         };
         let report = Report {
-            iterations: solver.iterations,
+            iterations: solver.steps(),
             objective: solver.objective() / scale / scale,
             gap,
             converged,

@@ -12,10 +12,11 @@ use super::shuffle::Shuffler;
 use crate::control::Job;
 use crate::error::ensure;
 use crate::kernel::{
-    Block, Budget, Definition, Engine, Gram, Liberties, Origin, SINGLE_RANGE, source,
+    Block, Budget, Definition, Engine, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
 };
 use crate::memory::Reservation;
 use crate::simd::Real;
+use crate::smo::TINY;
 use crate::{Error, Result};
 
 /// Kernel values, squared, must stay far from overflow.
@@ -76,7 +77,10 @@ impl Trainer<'_> {
         let Task { x, params, .. } = task;
         // Only coefficients that sum to zero make a linear kernel blind to a shift.
         let centre = params.svm_type != SvmType::OneClass;
-        let error = if task.largest_problem > SINGLE_FROM { tolerable_error } else { 0.0 };
+        // A linear kernel is corrected through its weight vector, at next to no cost.
+        let is_linear = params.kernel.kind == KernelType::Linear && task.largest_problem > TINY;
+        let size = if is_linear { task.rows.len() } else { task.largest_problem };
+        let error = if size > SINGLE_FROM { tolerable_error } else { 0.0 };
         let (source, origin) = source(&params.definition(), x, Liberties { centre, error }, job)?;
         ensure!(
             source.bound() <= LARGEST_KERNEL_VALUE,

@@ -1,0 +1,226 @@
+//! The main loop: choose a part, solve it, update the gradient.
+
+use super::progress::Progress;
+use super::selection::{violators, working_set};
+use super::variables::{Variables, Window, gap};
+use super::{conjugate, pairwise};
+use crate::Result;
+use crate::data::numbers;
+use crate::kernel::{Gram, Move};
+use crate::simd::Real;
+
+/// Up to this many variables, a step of SMO costs less than any way of avoiding it.
+pub const TINY: usize = 320;
+/// Up to this many variables, a step can afford to visit them all.
+const SMALL: usize = 2048;
+/// The variables that a larger problem solves together.
+const WORKING_SET: usize = 1024;
+/// A problem shrinks once no more than this fraction of its variables is in violation.
+const SHRINK_FRACTION: f64 = 1.0 / 3.0;
+/// A part is solved until its gap is this fraction of the whole problem's.
+const REDUCTION: f64 = 0.1;
+/// A small problem is all in view, so it pauses only to see whether it can shrink.
+const SMALL_REDUCTION: f64 = 0.02;
+/// Steps between checks for an interruption.
+pub const STEPS_PER_ROUND: u64 = 100_000;
+
+/// How a part is solved.
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// By this same loop.
+    Descent,
+    /// By SMO with over-relaxed steps, and a gradient as precise as the kernel values.
+    Pairs,
+    /// By at most so many of LIBSVM's own steps, but for ties that rounding breaks differently.
+    Faithful(u64),
+    ActiveSet,
+}
+
+/// Variables on their way to the optimum for the matrix `gram`.
+pub struct Descent<'g, 'a, T> {
+    pub gram: &'g mut Gram<'a, T>,
+    pub variables: Variables,
+    pub steps: u64,
+    pub shrinking: bool,
+    pub progress: Progress,
+    limit: u64,
+    /// The rows that moved in the last round, which foretells the next.
+    moved: usize,
+    /// For each row, the net change that entered the gradient through rounded kernel values.
+    rounded: Vec<f64>,
+    /// The total size of all changes, each of which added its own rounding to the gradient.
+    travelled: f64,
+}
+
+impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
+    /// A descent of at most `limit` steps, which reports no progress.
+    pub fn new(gram: &'g mut Gram<'a, T>, variables: Variables, limit: u64) -> Self {
+        Self {
+            steps: 0,
+            shrinking: true,
+            progress: Progress::new(0.0),
+            limit,
+            moved: 0,
+            rounded: vec![0.0; gram.size()],
+            travelled: 0.0,
+            gram,
+            variables,
+        }
+    }
+
+    /// Runs rounds until the gap is below `tolerance`, or steps or time run out.
+    pub fn run(&mut self, tolerance: f64) -> Result<()> {
+        let job = self.gram.engine.job;
+        // The gap before the last round, if that took all the steps of pairs that a round may.
+        let mut exhausted = f64::INFINITY;
+        loop {
+            job.check()?;
+            let windows = self.variables.windows();
+            let gap = gap(&windows);
+            if gap < tolerance || self.must_stop() {
+                return Ok(());
+            }
+            self.progress.note(gap / tolerance, job);
+
+            let stalled = gap > exhausted / 2.0;
+            let (members, method) = self.choose(&windows, stalled)?;
+            let aim = tolerance.max(gap * self.reduction(members.len(), method));
+            let (values, steps) = self.solve_part(&members, method, aim)?;
+            self.assign(&members, &values)?;
+            if self.moved == 0 {
+                // The steps have become too small for the variables to register.
+                return Ok(());
+            }
+            exhausted = if steps == STEPS_PER_ROUND { gap } else { f64::INFINITY };
+        }
+    }
+
+    pub fn must_stop(&self) -> bool {
+        self.steps >= self.limit || self.gram.engine.job.is_out_of_time()
+    }
+
+    /// The variables to solve next, and how.
+    fn choose(&mut self, windows: &[Window], stalled: bool) -> Result<(Vec<u32>, Method)> {
+        let Self { gram, variables, .. } = self;
+        let count = variables.len();
+        if self.shrinking && count > TINY {
+            let most = (SHRINK_FRACTION * count as f64) as usize;
+            if let Some(members) = violators(variables, windows, most) {
+                return Ok((members, Method::Descent));
+            }
+        }
+        let members = if count <= SMALL {
+            numbers(count)
+        } else {
+            working_set(variables, windows, WORKING_SET, |v| {
+                gram.distances(v % gram.size() as u32)
+            })?
+        };
+        Ok((members, if stalled { Method::ActiveSet } else { Method::Pairs }))
+    }
+
+    /// The fraction of the gap to which a part of `size` variables is solved.
+    fn reduction(&self, size: usize, method: Method) -> f64 {
+        let count = self.variables.len();
+        let usual = if count <= SMALL { SMALL_REDUCTION } else { REDUCTION };
+        match method {
+            // The smaller the part, the more the others' update costs beside solving it further.
+            Method::Descent => usual.min((size as f64 / count as f64).powi(2)),
+            Method::Pairs => usual,
+            Method::Faithful(_) | Method::ActiveSet => 0.0,
+        }
+    }
+
+    /// The values of `members` once their own gap is below `tolerance`, and the steps to there.
+    pub fn solve_part(
+        &mut self,
+        members: &[u32],
+        method: Method,
+        tolerance: f64,
+    ) -> Result<(Vec<f64>, u64)> {
+        let (variables, limit) = (self.variables.subset(members), self.limit - self.steps);
+        let size = self.gram.size();
+        let (values, steps) = if members.len() == self.variables.len() && members.len() == size {
+            // The problem's own cache keeps its rows from round to round.
+            solve(self.gram, variables, method, tolerance, limit, None)?
+        } else {
+            let gram = &mut self.gram.subset(self.rows_of(members));
+            let moving = (self.variables.len() > SMALL && self.moved > 0).then_some(self.moved);
+            solve(gram, variables, method, tolerance, limit, moving)?
+        };
+        self.steps += steps;
+        Ok((values, steps))
+    }
+
+    /// Gives `members` new values and brings the gradient up to date.
+    pub fn assign(&mut self, members: &[u32], values: &[f64]) -> Result<()> {
+        let (variables, size) = (&mut self.variables, self.gram.size());
+        let mut moves = Vec::new();
+        for (v, &value) in members.iter().map(|&v| v as usize).zip(values) {
+            let delta = value - std::mem::replace(&mut variables.value[v], value);
+            if delta != 0.0 {
+                moves.push(Move { row: (v % size) as u32, delta, returns: variables.is_free(v) });
+                self.travelled += delta.abs();
+            }
+        }
+        self.moved = moves.len();
+        if variables.len() > size {
+            merge_twins(&mut moves);
+        }
+        let mut change = vec![0.0; size];
+        self.gram.add(&moves, &mut change, |step| self.rounded[step.row as usize] += step.delta)?;
+        for gradient in variables.gradient.chunks_exact_mut(size) {
+            gradient.iter_mut().zip(&change).for_each(|(gradient, change)| *gradient += change);
+        }
+        Ok(())
+    }
+
+    /// A bound on the error that rounding has added to any gradient since the last call.
+    pub fn take_error(&mut self) -> f64 {
+        let travelled = std::mem::take(&mut self.travelled) * self.gram.engine.source.bound();
+        travelled * f64::EPSILON + self.gram.error(self.rounded.iter_mut().map(std::mem::take))
+    }
+
+    pub fn rows_of(&self, members: &[u32]) -> Vec<u32> {
+        members.iter().map(|&v| v % self.gram.size() as u32).collect()
+    }
+}
+
+/// Solves a part, which has a variable for each row of `gram`. About `moving` of them will move.
+fn solve<T: Real>(
+    gram: &mut Gram<T>,
+    variables: Variables,
+    method: Method,
+    tolerance: f64,
+    limit: u64,
+    moving: Option<usize>,
+) -> Result<(Vec<f64>, u64)> {
+    if matches!(method, Method::Pairs | Method::Faithful(_)) {
+        let free = (0..variables.len() as u32).filter(|&v| variables.is_free(v as usize));
+        gram.prefetch(&free.collect::<Vec<_>>(), moving)?;
+    }
+    match method {
+        Method::Descent => {
+            let mut part = Descent::new(gram, variables, limit);
+            part.run(tolerance)?;
+            Ok((part.variables.value, part.steps))
+        }
+        Method::Pairs => pairwise::relaxed(gram, &variables, tolerance, limit.min(STEPS_PER_ROUND)),
+        Method::Faithful(most) => pairwise::faithful(gram, &variables, tolerance, limit.min(most)),
+        Method::ActiveSet => conjugate::solve(gram, &variables, tolerance, limit),
+    }
+}
+
+/// Joins the moves of variables that share a row.
+fn merge_twins(moves: &mut Vec<Move>) {
+    moves.sort_by_key(|step| step.row);
+    moves.dedup_by(|twin, first| {
+        let same = twin.row == first.row;
+        if same {
+            first.delta += twin.delta;
+            first.returns |= twin.returns;
+        }
+        same
+    });
+    moves.retain(|step| step.delta != 0.0);
+}
