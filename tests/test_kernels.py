@@ -162,7 +162,7 @@ def test_format_1_keeps_loading():
         ("cosine", "cosine cosine", "follows a complete kernel"),
         ("cosine", "exec", '"exec" is not a kernel'),
         ("scale 0.5", "scale -1", "weight"),
-        ("cosine", "scale 1 " * 100_000 + "cosine", "1000 words"),
+        ("cosine", "scale 1 " * 100_000 + "cosine", "formula is too long"),
         ("combined", "linear", "formula"),
     ],
     ids=lambda text: text[:20],

@@ -12,7 +12,7 @@ from reference import assert_same_model
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 # On noise, this would take hours.
-ENDLESS = "-c 1e6 -g 3 -m 50"
+ENDLESS = "-c 1e6 -g 1 -m 50"
 
 
 def noise(rows, classes=2):
@@ -60,7 +60,7 @@ def test_a_generous_time_limit_and_a_callback_change_nothing():
 
 @pytest.mark.parametrize("svm_type", [0, 3, 4])
 def test_a_time_limit_gives_a_feasible_model_that_says_so(svm_type):
-    y, X = noise(5000)
+    y, X = noise(20_000)
     with pytest.warns(ConvergenceWarning, match="gap of up to .* time limit of 0.1 s"):
         model = svmtrain(y, X, f"-q -s {svm_type} {ENDLESS}", time_limit=0.1)
     assert model.converged is False
@@ -70,17 +70,17 @@ def test_a_time_limit_gives_a_feasible_model_that_says_so(svm_type):
 
 
 def test_the_time_limit_as_a_flag_in_cross_validation_and_search():
-    y, X = noise(5000)
+    y, X = noise(20_000)
     with pytest.warns(ConvergenceWarning, match="time limit of 0.1 s"):
         assert 40 < svmtrain(y, X, f"{ENDLESS} -v 3 -b 1 --time-limit 0.1") < 60
     with pytest.warns(ConvergenceWarning, match="time limit of 0.1 s"):
-        result = grid_search(y, X, C=[1e6], gamma=[3, 4], time_limit=0.1)
+        result = grid_search(y, X, C=[1e6], gamma=[1, 2], time_limit=0.1)
     assert not result.converged.any()
 
 
 def test_nu_svc_that_runs_out_of_time_before_it_has_a_margin():
     with pytest.raises(ValueError, match="the time limit passed"):
-        svmtrain(*noise(5000), "-q -s 1 -n 0.1", time_limit=1e-9)
+        svmtrain(*noise(20_000), "-q -s 1 -n 0.1", time_limit=1e-9)
 
 
 @pytest.mark.parametrize("limit", [0, -1, np.nan])
@@ -104,7 +104,7 @@ screen, errors = pty.openpty() if {on_terminal} else os.pipe()
 if {on_terminal}:
     termios.tcsetwinsize(errors, (24, 80))
 sys.stderr = open(errors, "w")
-svmtrain(*noise(5000), "{ENDLESS} {options}", time_limit=1)
+svmtrain(*noise(20_000), "{ENDLESS} {options}", time_limit=1)
 print("end", file=sys.stderr, flush=True)
 text = b""
 while b"end" not in text:

@@ -172,7 +172,7 @@ class Model:
     __delattr__ = __setattr__
 
     def __getstate__(self) -> dict[str, object]:
-        return {"format": _PICKLE_FORMAT, **self._core.state()}
+        return {"format": _PICKLE_FORMAT, **self._state}
 
     def __setstate__(self, state: Any) -> None:
         if state["format"] != _PICKLE_FORMAT:

@@ -26,6 +26,8 @@ pub struct Lease<'a, T> {
     budget: &'a Budget,
     buffer: Buffer<u8>,
     len: usize,
+    /// The bytes that count against the limit.
+    charged: usize,
     element: PhantomData<T>,
 }
 
@@ -58,7 +60,14 @@ impl Budget {
             Buffer::zeroed(bytes)?
         };
         ledger.lent += buffer.len();
-        Ok(Lease { budget: self, buffer, len, element: PhantomData })
+        Ok(Lease { budget: self, charged: buffer.len(), buffer, len, element: PhantomData })
+    }
+
+    /// Like [`Budget::lend`], for memory that takes nothing from the limit.
+    pub fn lend_free<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
+        let mut lease = self.lend(len)?;
+        self.ledger().lent -= std::mem::take(&mut lease.charged);
+        Ok(lease)
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -69,7 +78,7 @@ impl Budget {
 impl<T> Drop for Lease<'_, T> {
     fn drop(&mut self) {
         let mut ledger = self.budget.ledger();
-        ledger.lent -= self.buffer.len();
+        ledger.lent -= self.charged;
         ledger.spare.push(std::mem::take(&mut self.buffer));
     }
 }

@@ -148,6 +148,12 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
         Panel::stored_bytes(&self.points)
     }
 
+    fn is_dense(&self) -> bool {
+        /// Sparse points spend a word on each position, so these panels are four times their size.
+        const LEAST_DENSITY: f64 = 1.0 / 8.0;
+        self.points.density() >= LEAST_DENSITY
+    }
+
     fn pack(&self, ids: &[u32], panel: &mut [u8]) {
         Panel::store(&self.points, ids, panel);
     }

@@ -7,9 +7,9 @@ use super::budget::{Budget, Lease};
 use super::cache::{RowCache, Rows};
 use super::patch::{Patch, Patches, WeightedSum};
 use super::source::Source;
-use crate::Result;
 use crate::control::Job;
 use crate::simd::{Real, WIDTH, vectorized};
+use crate::{Result, memory};
 
 /// Multiply-adds between two checks for an interruption, a few hundredths of a second.
 const LONGEST_TASK: f64 = 1e9;
@@ -97,11 +97,17 @@ impl<'a> Engine<'a> {
     fn pack<T>(self, block: &Block<'a, T>) -> Result<()> {
         let (ids, panel_bytes) = (&block.ids, self.source.panel_bytes());
         let bytes = panel_bytes * ids.len().div_ceil(WIDTH);
-        // Packing on the fly costs less than losing the cache would.
-        if block.panels.get().is_some() || bytes == 0 || bytes > self.budget.left() / 2 {
+        if block.panels.get().is_some() || bytes == 0 {
             return Ok(());
         }
-        let mut panels = self.budget.lend::<u8>(bytes)?;
+        let mut panels = if self.source.is_dense() && bytes <= memory::affordable() {
+            // These grow only as the data does, and save more than any cache.
+            self.budget.lend_free::<u8>(bytes)?
+        } else if bytes <= self.budget.left() / 2 {
+            self.budget.lend::<u8>(bytes)?
+        } else {
+            return Ok(());
+        };
         let span = self.span(ids.len(), 8.0 * bytes as f64);
         let pieces = ids.chunks(span).zip(panels.chunks_mut(span / WIDTH * panel_bytes));
         self.job.each(pieces, |(ids, panels)| {

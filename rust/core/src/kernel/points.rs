@@ -71,6 +71,7 @@ pub struct Points<W> {
     pub depth: usize,
     pub unit: f64,
     pub largest_norm: f64,
+    words_per_row: f64,
 }
 
 struct Chunk<W> {
@@ -98,7 +99,9 @@ impl<W: Encode> Points<W> {
         Ok(chunks.into_iter().collect::<Option<Arc<[_]>>>().map(|chunks| {
             let norms = chunks.iter().flat_map(|chunk| &chunk.norms);
             let largest_norm = norms.copied().fold(0.0, f64::max);
-            Self { chunks, layout, depth, unit: W::unit(space), largest_norm }
+            let words: usize = chunks.iter().map(|chunk| chunk.words.len()).sum();
+            let words_per_row = words as f64 / rows.len().max(1) as f64;
+            Self { chunks, layout, depth, unit: W::unit(space), largest_norm, words_per_row }
         }))
     }
 
@@ -131,12 +134,15 @@ impl<W: Encode> Points<W> {
         std::array::from_fn(|lane| ids.get(lane).map_or(0.0, |&id| self.norm(id)))
     }
 
+    /// The share of words that the points hold, of those that dense rows would.
+    pub fn density(&self) -> f64 {
+        self.words_per_row / self.depth.max(1) as f64
+    }
+
     /// The time of one dot product, in multiply-adds of reals.
     pub fn cost(&self) -> f64 {
-        let words: usize = self.chunks.iter().map(|chunk| chunk.words.len()).sum();
-        let rows: usize = self.chunks.iter().map(|chunk| chunk.norms.len()).sum();
         let loads = if self.layout == Layout::Dense { 1.0 } else { 2.0 };
-        loads * (words * size_of::<W>()) as f64 / (rows.max(1) * size_of::<f64>()) as f64
+        loads * self.words_per_row * size_of::<W>() as f64 / size_of::<f64>() as f64
     }
 }
 

@@ -21,6 +21,11 @@ pub trait Source: Send + Sync {
         0
     }
 
+    /// Whether panels are not much larger than their points.
+    fn is_dense(&self) -> bool {
+        false
+    }
+
     /// Stores the panel of up to one panel's points.
     fn pack(&self, _ids: &[u32], _panel: &mut [u8]) {}
 

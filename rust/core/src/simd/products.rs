@@ -118,22 +118,39 @@ fn dense_tiles<S: Simd, W: Word, P: Real, const R: usize, const V: usize>(
     live: usize,
     out: &mut [Line<P>],
 ) {
-    let lanes = W::Vector::<S>::LEN;
+    /// Lines that stay in the cache until all rows have passed them.
+    const BLOCK: usize = 128;
+    let span = V * W::Vector::<S>::LEN;
     let zero = W::Vector::<S>::splat(simd, W::zeroed());
-    for first in (0..live.min(WIDTH).div_ceil(V * lanes)).map(|step| step * V * lanes) {
-        for (group, out) in rows.chunks(R).zip(out.chunks_exact_mut(R)) {
-            // A short group repeats its last row.
-            let words: [&[W]; R] =
-                std::array::from_fn(|r| &group[r.min(group.len() - 1)].words[..panel.len()]);
-            let mut sums = [[zero; V]; R];
-            for (k, line) in panel.iter().enumerate() {
-                let columns = load::<S, W, V>(simd, &line[first..]);
-                for (sums, words) in sums.iter_mut().zip(words) {
-                    add_multiple::<S, W, V>(simd, words[k], &columns, sums);
+    for start in (0..panel.len().max(1)).step_by(BLOCK) {
+        let end = panel.len().min(start + BLOCK);
+        let block = &panel[start..end];
+        for first in (0..live.min(WIDTH).div_ceil(span)).map(|step| step * span) {
+            for (group, out) in rows.chunks(R).zip(out.chunks_exact_mut(R)) {
+                // A short group repeats its last row.
+                let words: [&[W]; R] = std::array::from_fn(|r| {
+                    &group[r.min(group.len() - 1)].words[start..][..block.len()]
+                });
+                // Between blocks, the sums wait in `out` as plain words.
+                let mut sums = [[zero; V]; R];
+                if start > 0 {
+                    for (sums, out) in sums.iter_mut().zip(&*out) {
+                        *sums = load::<S, W, V>(simd, bytemuck::cast_slice(&out[first..]));
+                    }
                 }
-            }
-            for (sums, out) in sums.iter().zip(out) {
-                store::<S, W, P, V>(sums, &mut out[first..]);
+                for (k, line) in block.iter().enumerate() {
+                    let columns = load::<S, W, V>(simd, &line[first..]);
+                    for (sums, words) in sums.iter_mut().zip(words) {
+                        add_multiple::<S, W, V>(simd, words[k], &columns, sums);
+                    }
+                }
+                for (sums, out) in sums.iter().zip(out) {
+                    if end < panel.len() {
+                        park::<S, W, V>(sums, bytemuck::cast_slice_mut(&mut out[first..]));
+                    } else {
+                        store::<S, W, P, V>(sums, &mut out[first..]);
+                    }
+                }
             }
         }
     }
@@ -250,6 +267,14 @@ fn add_multiple<S: Simd, W: Word, const V: usize>(
     let factor = W::Vector::<S>::splat(simd, factor);
     for (sum, &column) in sums.iter_mut().zip(columns) {
         *sum = W::multiply_add::<S>(factor, column, *sum);
+    }
+}
+
+#[inline(always)]
+fn park<S: Simd, W: Word, const V: usize>(sums: &[W::Vector<S>; V], out: &mut [W]) {
+    let lanes = W::Vector::<S>::LEN;
+    for (sum, out) in sums.iter().zip(out[..V * lanes].chunks_exact_mut(lanes)) {
+        sum.store_slice(out);
     }
 }
 

@@ -88,8 +88,16 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     pub fn solve(&mut self, stopping: Stopping) -> Result<f64> {
         let Stopping { tolerance, shrinking, alone } = stopping;
         self.descent.shrinking = shrinking;
-        let mut aim =
-            if self.follow_libsvm(tolerance, alone)? { tolerance } else { AIM * tolerance };
+        let mut aim = tolerance;
+        if !self.follow_libsvm(tolerance, alone)? {
+            aim *= AIM;
+            self.descent.run(aim)?;
+            // A few more steps cost less than settling a small doubt.
+            let allowance = 2.0 * self.accrue_doubt() / AIM;
+            if allowance < tolerance / 2.0 {
+                aim = aim.min(tolerance - allowance);
+            }
+        }
         let mut remaining = f64::INFINITY;
         for _ in 0..MOST_CORRECTIONS {
             self.descent.run(aim)?;
@@ -118,11 +126,17 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         Ok(gap(&descent.variables.windows()) < tolerance)
     }
 
+    /// Adds the rounding of the latest steps to the doubt, and returns the largest.
+    fn accrue_doubt(&mut self) -> f64 {
+        let error = self.descent.take_error();
+        self.doubt.iter_mut().for_each(|doubt| *doubt += error);
+        self.doubt.iter().copied().fold(0.0, f64::max)
+    }
+
     /// Computes afresh the gradients whose rounding could matter, until the gap is sure to be
     /// on one side of `tolerance`. Returns the gap, or a bound on it that is below `tolerance`.
     fn certify(&mut self, tolerance: f64) -> Result<f64> {
-        let error = self.descent.take_error();
-        self.doubt.iter_mut().for_each(|doubt| *doubt += error);
+        self.accrue_doubt();
         loop {
             let (bound, doubtful) = self.variables().audit(&self.doubt);
             let gram = &self.descent.gram;

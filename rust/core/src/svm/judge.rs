@@ -72,6 +72,9 @@ impl<'a> Judge<'a> {
                 couple(sigmoids.zip(&*decisions).map(|(sigmoid, &f)| sigmoid.at(f)), out, scratch);
                 model.labels[first_largest(out)]
             }
+            SvmType::CSvc | SvmType::NuSvc if decisions.len() == 1 => {
+                model.labels[usize::from(decisions[0] <= 0.0)]
+            }
             SvmType::CSvc | SvmType::NuSvc => {
                 votes.clear();
                 votes.resize(model.class_count(), 0);
