@@ -76,8 +76,12 @@ def _topic_table(rows: list[Row]) -> str:
 def _growth_table(rows: list[Row]) -> str:
     lines = []
     for row in rows:
-        small, large = (timing.load(row.task(size), OURS)["seconds"] for size in _SIZES)
-        times = duration(small), duration(large), f"{large / small:.1f}"
+        results = [timing.load(row.task(size), OURS) or {} for size in _SIZES]
+        if all("seconds" in result for result in results):
+            small, large = (result["seconds"] for result in results)
+            times = duration(small), duration(large), f"{large / small:.1f}"
+        else:
+            times = "", "", "**failed**"
         lines.append([row.entry.name, row.input.name, *times])
     return markdown(["Call", "Input", "Time", "Ten times the rows", "Ratio"], lines)
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, issparse
 from scipy.spatial.distance import cdist
 from sklearn import svm as sklearn_svm
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
@@ -99,6 +99,12 @@ def probable_model(probable_svc: Any) -> Model:
 
 
 @fixture
+def gamma(X: Array) -> float:
+    """Documents have length 1, so at LIBSVM's default their score would be that of guessing."""
+    return 1 if issparse(X) else 1 / X.shape[1]
+
+
+@fixture
 def numbered(X: Array) -> Array:
     return _numbered(X)
 
@@ -144,8 +150,8 @@ def decisions(result: Any, X_test: Array) -> Array:
     return getattr(result, "decision_function", result.predict)(rows)
 
 
-def _validate(X: Array, y: Array) -> float:
-    return 100 * cross_val_score(sklearn_svm.SVC(gamma="auto"), X, y, n_jobs=-1).mean()
+def _validate(X: Array, y: Array, gamma: float) -> float:
+    return 100 * cross_val_score(sklearn_svm.SVC(gamma=gamma), X, y, n_jobs=-1).mean()
 
 
 def _search(X: Array, y: Array, refit: bool = True) -> float:
@@ -197,7 +203,7 @@ FUNCTIONS = [
     Entry(
         "`svmtrain -v 5`",
         [CLOUDS, WORDS],
-        lambda X, y: svmtrain(y, X, "-q -v 5"),
+        lambda X, y, gamma: svmtrain(y, X, f"-q -v 5 -g {gamma}"),
         _validate,
         tolerance=FOLDED,
     ),
