@@ -137,6 +137,16 @@ def test_given_kernels():
         table.fit([[1, np.nan], [0, 1]], [0, 1])
 
 
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_callable_is_asked_for_tiles(slow, monkeypatch):
+    X, y, new = problem()
+    ours, theirs = (m.SVC(kernel=rbf_kernel, tol=1e-9).fit(X, y) for m in (estimators, svm))
+    monkeypatch.setattr("margrave._function._BLOCK_VALUES", 1000)
+    monkeypatch.setattr("margrave._function._TILE", 7)
+    monkeypatch.setattr("margrave._function._is_slow", lambda *_: slow)
+    assert_close(ours.decision_function(new), theirs.decision_function(new))
+
+
 def test_a_callable_may_compare_anything():
     def shared_letters(words, others):
         return [[len(set(a) & set(b)) for b in others] for a in words]

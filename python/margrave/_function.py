@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import product
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave import _core
-from margrave._arrays import Dense, Floats, as_dense, is_sparse
+from margrave._arrays import Floats, as_dense, is_sparse
 from margrave._model import Model
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
 # The kernel values that prediction holds at a time: 32 MB, and rows enough for all threads.
 _BLOCK_VALUES = 2**22
+# In prediction, a function gets at most this many rows of each side: well under a second's work.
+_TILE = 768
 # Seconds for a value, in a trial with so many rows, from which a block would hold up Ctrl-C.
 # Such a function mostly loops in Python, where other threads would gain nothing.
 _SLOW, _TRIAL_ROWS = 3e-7, 64
@@ -100,13 +103,21 @@ class FunctionModel(Model):
     def _predict(
         self, X: Any, probability: bool | None, threads: int | None
     ) -> tuple[Floats, Floats]:
-        rows = as_rows(X)
+        rows, vectors = as_rows(X), self._vectors
 
-        def values(first: int, end: int) -> Floats:
-            return _evaluate(self._function, pick(rows, np.arange(first, end)), self._vectors)
+        def fill(block: Floats, first: int) -> None:
+            def tile(corner: tuple[int, ...]) -> None:
+                i, j = corner
+                out = block[i : i + _TILE, j : j + _TILE]
+                A = pick(rows, first + i + np.arange(len(out)))
+                out[:] = _evaluate(self._function, A, pick(vectors, j + np.arange(out.shape[1])))
+
+            corners = list(product(*(range(0, length, _TILE) for length in block.shape)))
+            shared = block.size > _TILE**2 and not _is_slow(self._function, vectors)
+            _run_each(tile, corners, (threads or _core.default_threads()) if shared else 1)
 
         shape = row_count(rows), self.totalSV
-        return predict_in_blocks(self._core, shape, values, probability, threads)
+        return predict_in_blocks(self._core, shape, fill, probability, threads)
 
     def __getstate__(self) -> dict[str, object]:
         return {**super().__getstate__(), "function": self._function, "samples": self._vectors}
@@ -119,11 +130,11 @@ class FunctionModel(Model):
 def predict_in_blocks(
     model: _core.Model,
     shape: tuple[int, int],
-    values: Callable[[int, int], Dense],
+    fill: Callable[[Floats, int], None],
     probability: bool | None,
     threads: int | None,
 ) -> tuple[Floats, Floats]:
-    """Predicts from a kernel matrix of which `values(first, end)` gives some rows."""
+    """Predicts from a kernel matrix. `fill(out, first)` writes its rows from `first` on."""
     count, width = shape
     step, parts = max(1, _BLOCK_VALUES // max(width, 1)), []
     # The core skips the first column, where LIBSVM has serial numbers.
@@ -131,10 +142,21 @@ def predict_in_blocks(
     for first in range(0, max(count, 1), step):
         block = buffer[: count - first]
         if width and count:
-            block[:, 1:] = values(first, first + len(block))
+            fill(block[:, 1:], first)
         parts.append(model.predict(block, None, probability, threads))
     labels, outputs = zip(*parts, strict=True)
     return np.concatenate(labels), np.concatenate(outputs)
+
+
+def _run_each(task: Callable[[Any], None], items: list[Any], threads: int) -> None:
+    if threads == 1:
+        for item in items:
+            task(item)
+        return
+    from concurrent.futures import ThreadPoolExecutor  # It imports logging, which is slow.
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(task, items))
 
 
 def _evaluate(function: KernelFunction, A: Any, B: Any) -> Floats:

@@ -32,8 +32,12 @@ def predict_precomputed(
 ) -> tuple[Floats, Floats]:
     """`count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
+
+    def fill(block: Floats, first: int) -> None:
+        block[:] = X[first : first + len(block)]
+
     try:
-        return predict_in_blocks(model._core, X.shape, lambda a, b: X[a:b], probability, None)
+        return predict_in_blocks(model._core, X.shape, fill, probability, None)
     except ValueError:
         require_finite(X)
         raise
