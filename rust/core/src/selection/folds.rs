@@ -103,7 +103,13 @@ fn shuffled(task: &Task, folds: usize, shuffler: &mut Shuffler) -> Result<Vec<Ve
     } else {
         vec![task.rows.clone()]
     };
-    strata.iter_mut().for_each(|rows| shuffler.shuffle(rows));
-    let fold = |f| strata.iter().flat_map(|rows| Shuffler::fold(rows, f, folds)).copied().collect();
-    Ok((0..folds).map(fold).collect())
+    let mut parts = vec![Vec::new(); folds];
+    for rows in &mut strata {
+        shuffler.shuffle(rows);
+        // The slices of `Shuffler::fold`, without a visit to each empty one.
+        for (place, &row) in (1..).zip(&*rows) {
+            parts[(place * folds - 1) / rows.len()].push(row);
+        }
+    }
+    Ok(parts)
 }
