@@ -26,9 +26,10 @@ from margrave import ConvergenceWarning, svmpredict, svmtrain
 from problems import targets
 from reference import C_SVC, LINEAR, NU_SVC, NU_SVR, ONE_CLASS, PRECOMPUTED, RBF, SIGMOID
 
-SMALL_PROBLEMS = int(os.environ.get("MARGRAVE_PROBLEMS", 100))
-# These cross the sizes at which the solver changes its route.
-LARGER_PROBLEMS = SMALL_PROBLEMS // 50
+SMALL_SEEDS = range(int(os.environ.get("MARGRAVE_PROBLEMS", 100)))
+# These cross the sizes at which the solver changes its route. Each step is to another type and
+# another kernel.
+LARGER_SEEDS = range(0, 6 * max(5, len(SMALL_SEEDS) // 50), 6)
 NEW_ROWS = 8
 # Decision values within this many tolerances of each other are the same to any user.
 SAME = 10
@@ -227,7 +228,7 @@ def judge_refusal(case, message, labels, theirs):
 @pytest.mark.parametrize("small", [True, False], ids=["small", "larger"])
 def test_no_disagreement(small, capsys):
     outcomes, failures = Counter(), []
-    for seed in range(SMALL_PROBLEMS if small else LARGER_PROBLEMS):
+    for seed in SMALL_SEEDS if small else LARGER_SEEDS:
         case = problem(seed, small)
         try:
             outcomes[outcome(case)] += 1
@@ -237,3 +238,12 @@ def test_no_disagreement(small, capsys):
         with capsys.disabled():
             print("", *(f"{outcomes[kind]:5} {kind.value}" for kind in Outcome), sep="\n")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("seed", [10, 12, 14])
+def test_a_loose_fit_is_noticed(seed):
+    case = problem(seed)
+    case.options += " -e 0.5"
+    case.tolerance = case.allowed_gap = 1e-6
+    with pytest.raises(AssertionError, match="KKT"):
+        outcome(case)
