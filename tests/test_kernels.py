@@ -163,6 +163,7 @@ def test_format_1_keeps_loading():
         ("cosine", "exec", '"exec" is not a kernel'),
         ("scale 0.5", "scale -1", "weight"),
         ("cosine", "scale 1 " * 100_000 + "cosine", "formula is too long"),
+        ("cosine", "scale 1 " * 600 + "cosine", "1000 words"),
         ("combined", "linear", "formula"),
     ],
     ids=lambda text: text[:20],

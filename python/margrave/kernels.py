@@ -194,7 +194,8 @@ class _Product(_Combination):
 
 def _from_words(words: Iterator[str]) -> Kernel:
     """The kernel of a formula that the core has checked."""
-    simple = {kind._word: kind for kind in (Linear, Polynomial, RBF, Sigmoid, Cosine, NormProduct)}
+    kinds = Linear, Polynomial, RBF, Sigmoid, Cosine, NormProduct
+    simple: dict[str, Any] = {kind._word: kind for kind in kinds}
     combined = {kind._word: kind for kind in (_Scaled, _Sum, _Product)}
     terms: list[Any] = []
     for word in words:
