@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,3 +185,8 @@ def test_a_header_and_a_body_of_several_blocks(path):
     assert (model.rho.tolist(), model.sv_coef.tolist()) == (rho, coefficients)
     with pytest.raises(ValueError, match="line 708: the file is cut short"):
         load(path, text[:-1])
+
+
+def test_a_recogniser_is_no_model():
+    with pytest.raises(ValueError, match=r"svm-1\.mgv: .*Recognizer\.load"):
+        load_model(Path(__file__).parent / "fixtures" / "svm-1.mgv")

@@ -15,6 +15,8 @@ def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
         from margrave._matlab import read_struct
 
         return read_struct(path, variable)
+    if suffix(path) == ".mgv":
+        raise ValueError(f"{path}: read a recogniser with Recognizer.load or margrave recognize")
     if variable is not None:
         raise ValueError("variable applies only to a .mat file")
     return _core.parse_model(streamed(path))
