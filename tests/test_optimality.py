@@ -134,3 +134,19 @@ def test_class_weights_bound_the_coefficients():
     assert (
         reference.kkt_gap(model, y, X, 2, weights=np.select([y == 7, y == -1], [5, 0.1], 1)) < 1e-3
     )
+
+
+@pytest.mark.parametrize("name", ["real", "real-sparse", "real-wide", "flags-sparse", "pixels"])
+@pytest.mark.parametrize(("svm_type", "classes"), [(C_SVC, 2), (C_SVC, 5), (TYPES[-1], 2)])
+def test_large_linear_problems_in_narrow_arithmetic(name, svm_type, classes):
+    X = encoded(name, 4200)
+    assert_optimal(targets(X, svm_type, classes), X, f"-s {svm_type} -t 0", C=unit_gamma(X))
+
+
+@pytest.mark.parametrize("columns", [128, 129, 256, 257, 700])
+@pytest.mark.parametrize("step", [1, np.pi / 3])
+def test_products_that_span_several_blocks_of_features(columns, step):
+    X = np.random.default_rng(0).integers(1, 200, (330, columns)) ** step
+    model = assert_optimal(targets(X[:300], C_SVC), X[:300], f"-g {1 / (columns * X.var())}")
+    assert_follows_formula(model, X[300:])
+    assert_follows_formula(model, X[300:301])

@@ -54,3 +54,8 @@ pub fn kernel_matrix<'py>(
     let values = detached(py, threads, |control| kernel::kernel_matrix(&formula, &a, &b, control))?;
     table(py, values, a.rows(), b.rows())
 }
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Kernel>()?;
+    module.add_function(wrap_pyfunction!(kernel_matrix, module)?)
+}

@@ -37,23 +37,19 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
     module.add_function(wrap_pyfunction!(default_threads, module)?)?;
-    module.add_class::<model::Model>()?;
-    module.add_class::<svm::Trainer>()?;
-    module.add_class::<kernels::Kernel>()?;
-    module.add_function(wrap_pyfunction!(kernels::kernel_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(nearest::nearest_rows, module)?)?;
-    module.add_function(wrap_pyfunction!(svm::search, module)?)?;
-    module.add_function(wrap_pyfunction!(svm::predict_options, module)?)?;
-    module.add_function(wrap_pyfunction!(svm::score, module)?)?;
-    module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
-    module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
-    module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
     module.add_function(wrap_pyfunction!(pixels::weigh_colours, module)?)?;
-    pca::register(module)?;
+    module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
+    module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
+    module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::write_file, module)?)?;
-    options::register(module)?;
-    programs::register(module)?;
+    module.add_class::<model::Model>()?;
     module.add_class::<scaling::Scaling>()?;
     axes::register(module)?;
+    kernels::register(module)?;
+    options::register(module)?;
+    pca::register(module)?;
+    programs::register(module)?;
+    svm::register(module)?;
     Ok(())
 }

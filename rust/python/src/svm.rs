@@ -196,3 +196,10 @@ pub fn score(
 ) -> PyResult<ScoreFields> {
     svm::Score::new(truth.as_slice()?, predicted.as_slice()?).map(Into::into).map_err(raise)
 }
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Trainer>()?;
+    module.add_function(wrap_pyfunction!(search, module)?)?;
+    module.add_function(wrap_pyfunction!(predict_options, module)?)?;
+    module.add_function(wrap_pyfunction!(score, module)?)
+}

@@ -3,11 +3,13 @@
 use std::marker::PhantomData;
 
 use super::formula::Formula;
-use super::panel::{Packers, Panel};
-use super::patch::{Functions, PATCH_ROWS, Patch, PatchBuffer, Patches, Precision, Sums};
+use super::packer::Packers;
+use super::panel::Panel;
+use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Patches, Precision};
 use super::points::{Encode, Points};
 use super::source::Source;
 use super::space::{Layout, Space};
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};

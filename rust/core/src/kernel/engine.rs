@@ -1,12 +1,12 @@
 //! Kernel values in bulk: rows against blocks of columns, spread over threads.
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::budget::{Budget, Lease};
-use super::cache::{RowCache, Rows};
-use super::patch::{Patch, Patches, WeightedSum};
+use super::block::Block;
+use super::budget::Budget;
+use super::patch::{Patch, Patches};
 use super::source::Source;
+use super::sums::WeightedSum;
 use crate::control::Job;
 use crate::simd::{Real, WIDTH, vectorized};
 use crate::{Result, memory};
@@ -27,74 +27,10 @@ pub struct Engine<'a> {
     pub stake: f64,
 }
 
-/// Points that serve as columns.
-pub struct Block<'a, T> {
-    ids: Vec<u32>,
-    /// Packed on first use, if the budget allows.
-    panels: OnceLock<Option<Lease<'a, u8>>>,
-    /// The block's kernel values with itself, if several problems need them.
-    own: Option<Mutex<RowCache<'a, T>>>,
-}
-
-impl<'a, T: Real> Block<'a, T> {
-    /// A block for many sweeps.
-    pub fn new(ids: Vec<u32>) -> Self {
-        Self { ids, panels: OnceLock::new(), own: None }
-    }
-
-    /// A block for many problems, which remembers its values with itself.
-    pub fn shared(ids: Vec<u32>, engine: Engine<'a>) -> Self {
-        /// Long rows come back from main memory, which beats only a costly kernel.
-        const SHORT: usize = 2048;
-        let pays = !engine.source.is_stored()
-            && (ids.len() <= SHORT || engine.row_cost() >= ALWAYS_KEEP_COST);
-        Self {
-            own: pays.then(|| Mutex::new(RowCache::new(engine.budget, ids.len()))),
-            ..Self::new(ids)
-        }
-    }
-
-    pub fn ids(&self) -> &[u32] {
-        &self.ids
-    }
-
-    /// Fills in the values of some rows with this block. `ids` are the points behind all rows,
-    /// among which the block's own start at `first`.
-    pub(super) fn fill(
-        &self,
-        engine: Engine<'a>,
-        ids: &[u32],
-        first: usize,
-        rows: &mut Rows<T>,
-    ) -> Result<()> {
-        let local =
-            |row: u32| row.checked_sub(first as u32).filter(|&i| (i as usize) < self.ids.len());
-        let mut wanted: Vec<_> = rows.iter_mut().collect();
-        if let Some(own) = self.own() {
-            wanted.retain_mut(|(row, place)| {
-                let known = local(*row).and_then(|i| own.get(i));
-                known.map(|known| place.copy_from_slice(&known[..self.ids.len()])).is_none()
-            });
-        }
-        let points: Vec<u32> = wanted.iter().map(|row| ids[row.0 as usize]).collect();
-        engine.fill(&points, self, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
-        if let Some(mut own) = self.own() {
-            for (i, values) in
-                wanted.iter().filter_map(|(row, values)| Some((local(*row)?, values)))
-            {
-                own.admit(&[i])?.missing.iter_mut().for_each(|new| new.1.copy_from_slice(values));
-            }
-        }
-        Ok(())
-    }
-
-    fn own(&self) -> Option<MutexGuard<'_, RowCache<'a, T>>> {
-        self.own.as_ref().map(|own| own.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
 impl<'a> Engine<'a> {
     fn pack<T>(self, block: &Block<'a, T>) -> Result<()> {
+        /// Packing a byte, in multiply-adds.
+        const COST: f64 = 8.0;
         let (ids, panel_bytes) = (&block.ids, self.source.panel_bytes());
         let bytes = panel_bytes * ids.len().div_ceil(WIDTH);
         if block.panels.get().is_some() || bytes == 0 {
@@ -108,7 +44,7 @@ impl<'a> Engine<'a> {
         } else {
             return Ok(());
         };
-        let span = self.span(ids.len(), 8.0 * bytes as f64);
+        let span = self.span(ids.len(), COST * bytes as f64);
         let pieces = ids.chunks(span).zip(panels.chunks_mut(span / WIDTH * panel_bytes));
         self.job.each(pieces, |(ids, panels)| {
             for (ids, panel) in ids.chunks(WIDTH).zip(panels.chunks_mut(panel_bytes)) {
@@ -117,7 +53,7 @@ impl<'a> Engine<'a> {
             Ok(())
         })?;
         // Another thread may have been quicker; waiting for it could deadlock the pool.
-        let _ = block.panels.set(Some(panels));
+        let _ = block.panels.set(panels);
         Ok(())
     }
 
@@ -191,11 +127,7 @@ impl<'a> Engine<'a> {
         sink: &mut dyn FnMut(Patches),
     ) -> Result<()> {
         let skipped = columns.start / WIDTH * self.source.panel_bytes();
-        let panels = block
-            .panels
-            .get()
-            .and_then(Option::as_ref)
-            .map_or(&[][..], |panels| &panels[skipped..]);
+        let panels = block.panels.get().map_or(&[][..], |panels| &panels[skipped..]);
         self.source.sweep(rows, &block.ids[columns], panels, sink)
     }
 

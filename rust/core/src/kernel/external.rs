@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::lookup;
-use super::patch::{Functions, PATCH_ROWS, Patch, Patches, Sink, Sums};
+use super::patch::{PATCH_ROWS, Patch, Patches, Sink};
 use super::source::Source;
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 use crate::data::numbers;

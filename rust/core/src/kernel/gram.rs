@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
+use super::block::Block;
 use super::cache::{Admission, RowCache, Rows};
-use super::engine::{ALWAYS_KEEP_COST, Block, Engine};
-use super::patch::Functions;
+use super::engine::{ALWAYS_KEEP_COST, Engine};
+use super::sums::Functions;
 use crate::Result;
 use crate::data::{numbers, take};
 use crate::simd::vectors::{add_rows, gather};

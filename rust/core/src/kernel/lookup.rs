@@ -1,6 +1,7 @@
 //! Sweeps over kernel values that are already in memory somewhere.
 
-use super::patch::{Functions, PATCH_ROWS, Patch, PatchBuffer, Sink, Sums};
+use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 use crate::simd::{Real, WIDTH};

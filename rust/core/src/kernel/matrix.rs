@@ -18,7 +18,7 @@ pub fn kernel_matrix(
     ensure!(a.cols() == b.cols(), "A has {} columns, but B has {}", a.cols(), b.cols());
     let (rows, width) = (numbers(a.rows()), b.rows());
     let mut out = zeros(a.rows().saturating_mul(width))?;
-    control.run((a.rows() * (b.stored() + 20 * width)) as f64, |job| {
+    control.run(a.rows() as f64 * (b.stored() as f64 + formula.cost() * width as f64), |job| {
         let vectors = b.select(&numbers(width), job)?;
         let basis = Basis::new(formula, &vectors, job)?;
         job.each(rows.chunks(WIDTH).zip(out.chunks_mut(WIDTH * width.max(1))), |(rows, out)| {

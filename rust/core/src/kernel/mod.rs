@@ -6,6 +6,7 @@
 //! matrix between a model and new rows.
 
 mod basis;
+mod block;
 mod budget;
 mod cache;
 mod choice;
@@ -19,12 +20,15 @@ mod lattice;
 mod lookup;
 mod matrix;
 mod nearest;
+mod packer;
 mod panel;
 mod patch;
 mod points;
 mod precomputed;
+mod sharp;
 mod source;
 mod space;
+mod sums;
 mod table;
 
 pub use choice::Definition;
@@ -35,9 +39,10 @@ pub use matrix::kernel_matrix;
 pub use nearest::{Neighbour, nearest};
 
 pub(crate) use basis::Basis;
+pub(crate) use block::Block;
 pub(crate) use budget::Budget;
 pub(crate) use choice::{Liberties, Origin, SINGLE_RANGE, source};
-pub(crate) use engine::{Block, Engine};
+pub(crate) use engine::Engine;
 pub(crate) use gram::{Gram, Move};
-pub(crate) use patch::Functions;
+pub(crate) use sums::Functions;
 pub(crate) use table::tabulate;

@@ -4,7 +4,7 @@
 //! it only rules rows out, and those that it cannot are measured term by term.
 
 use super::formula::Formula;
-use super::panel::Packers;
+use super::packer::Packers;
 use super::patch::PatchBuffer;
 use super::points::Points;
 use super::space::Space;

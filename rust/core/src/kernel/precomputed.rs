@@ -2,8 +2,9 @@
 //! serial number, and column `s` of any row its kernel value with the row whose serial is `s`.
 
 use super::lookup::{self, LOOKUP_COST};
-use super::patch::{Functions, Patches, Sums};
+use super::patch::Patches;
 use super::source::Source;
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};

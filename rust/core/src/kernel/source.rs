@@ -1,7 +1,8 @@
 //! Kernel values between the rows of one training matrix.
 
-use super::patch::{Functions, Patches, Sums};
+use super::patch::Patches;
 use super::points::Points;
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 

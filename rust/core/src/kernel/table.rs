@@ -3,12 +3,14 @@
 //! A table answers exactly as its source would, so whether one fits in the budget changes no
 //! result.
 
+use super::block::Block;
 use super::budget::Lease;
-use super::engine::{Block, Engine};
+use super::engine::Engine;
 use super::lookup;
-use super::patch::{Functions, Patches, Precision, Sums};
+use super::patch::{Patches, Precision};
 use super::points::Points;
 use super::source::Source;
+use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
 use crate::simd::Real;
