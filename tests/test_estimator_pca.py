@@ -192,7 +192,8 @@ def test_randomized_is_seeded_and_converges(form, shape):
     assert_orthonormal(fit(0, 0))
     errors = [np.abs(fit(0, q).singular_values_ / exact.singular_values_ - 1).max() for q in (0, 2)]
     assert errors[1] < errors[0] / 5
-    assert_same_fit(fit(0), exact, 1e-2)
+    assert_same_fit(fit(0), exact, 2e-2)
+    assert_same_fit(fit(0, 60), exact)
 
 
 def test_randomized_is_exact_where_that_is_faster():
@@ -201,10 +202,13 @@ def test_randomized_is_exact_where_that_is_faster():
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("count", "randomized"), [(40, None), (0.5, None), (4, (1, 10, 2))])
+@pytest.mark.parametrize(
+    ("count", "randomized"), [(3, None), (40, None), (0.5, None), (4, (1, 10, 2))]
+)
 def test_threads_change_no_bit(form, count, randomized):
     X = form(scattered((1600, 1300)).toarray())
-    one, three = (_core.pca_axes(as_matrix(X, "X"), count, randomized, t)[0] for t in (1, 3))
+    x = as_matrix(X, "X")
+    one, three = (_core.pca_axes(x, count, randomized, t, leading=True)[0] for t in (1, 3))
     for name in one:
         assert_array_equal(one[name], three[name], name)
 

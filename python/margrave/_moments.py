@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, as_vector
-from margrave._pca import PrincipalComponents
+from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
+from margrave._pca import PrincipalComponents, as_data
 
 # The count of rows, their mean, and the upper triangle of their cross products about it.
 Summary: TypeAlias = tuple[int, Floats, Floats]
@@ -29,7 +29,7 @@ class Moments:
     __slots__ = ("_summary",)
 
     def __init__(self, X: MatrixLike, *, threads: SupportsIndex | None = None) -> None:
-        self._summary = _core.moments_of(as_matrix(X, "X"), as_threads(threads))
+        self._summary = _core.moments_of(as_data(X), as_threads(threads))
 
     @property
     def count(self) -> int:

@@ -15,15 +15,18 @@ from margrave._arrays import (
     Dense,
     Floats,
     MatrixLike,
+    Sparse,
+    _numbers,
     as_dense,
     as_integer,
     as_matrix,
     as_threads,
     as_vector,
+    is_sparse,
 )
 
 # Coefficients, mean, roots of the variable weights, deviations if whitened, whether NaN raises.
-Components: TypeAlias = tuple[Dense, Floats, Floats, Floats | None, bool]
+Components: TypeAlias = tuple[Floats, Floats, Floats | None, Floats | None, bool]
 
 _OUTPUTS = ("coeff", "score", "latent", "tsquared", "explained", "mu")
 _PICKLE_FORMAT = 1
@@ -59,12 +62,13 @@ def pca(
     The result unpacks as `coeff, score, latent, tsquared, explained, mu`.
 
     Args:
-        X: An n by p array. float64, float32 and uint8 in C order are read in place.
+        X: An n by p array. float64, float32 and uint8 in C or Fortran order are read in place.
         num_components: The columns of `coeff` and `score` to compute; all by default.
         centered: Whether to subtract the column means.
         economy: Whether to leave out the components beyond the degrees of freedom.
         algorithm: "eig" decomposes the cross products. "auto" does too, then refines on the
-            data any wanted component that is too small for them. "svd" decomposes the data.
+            data any wanted component that is too small for them. "svd" refines them all, to
+            the accuracy of a singular value decomposition.
         rows: What to do about NaN. "complete" leaves such rows out, "pairwise" takes each
             covariance from the rows that have both columns, and "all" raises.
         weights: A positive weight for each row.
@@ -72,7 +76,7 @@ def pca(
             variances.
         threads: How many threads to use; all cores by default. The result is the same.
     """
-    x = as_dense(X, "X")
+    x = as_array(X, "X")
     if num_components is not None:
         num_components = as_integer(num_components, "num_components", 1)
     standardize = isinstance(variable_weights, str)
@@ -134,12 +138,12 @@ class PrincipalComponents:
         With `whiten`, each is divided by its component's standard deviation, and components
         without variance score 0.
         """
-        return _core.pca_transform(as_matrix(X, "X"), self._components(whiten), self._threads)
+        return _core.pca_transform(as_data(X), self._components(whiten), False, self._threads)
 
     def inverse_transform(self, score: ArrayLike, whiten: bool = False) -> Floats:
         """The rows that have these scores, which may cover only the leading components."""
-        scores = as_dense(score, "score")
-        return _core.pca_reconstruct(scores, self._components(whiten), self._threads)
+        scores = as_array(score, "score")
+        return _core.pca_reconstruct(scores, self._components(whiten), False, self._threads)
 
     def components_for(self, percent: float) -> int:
         """The fewest components that hold at least `percent` of the variance."""
@@ -172,13 +176,9 @@ class PrincipalComponents:
             return as_vector(self._arrays[name], name)
 
         deviations = vector("deviations") if _flag(whiten, "whiten") else None
-        return (
-            as_dense(self.coeff, "coeff"),
-            vector("mu"),
-            vector("root_weights"),
-            deviations,
-            False,
-        )
+        roots = vector("root_weights")
+        weighted = bool((roots != 1).any())
+        return as_coeff(self.coeff), vector("mu"), roots if weighted else None, deviations, False
 
 
 class PCAResult(PrincipalComponents):
@@ -250,6 +250,22 @@ class PCAResult(PrincipalComponents):
         if deferred is not None and (tsquared := _core.pca_tsquared(*deferred)) is not None:
             self._arrays["tsquared"] = tsquared
             self._deferred = None
+
+
+def as_array(value: object, name: str) -> Dense:
+    """Like `as_dense`, but Fortran order, which data frames have, is read in place too."""
+    array = _numbers(value, name)
+    if array.ndim == 2 and array.flags.fnc:
+        return as_dense(array.T, name).T
+    return as_dense(array, name)
+
+
+def as_data(X: MatrixLike) -> Dense | Sparse:
+    return as_matrix(X, "X") if is_sparse(X) else as_array(X, "X")
+
+
+def as_coeff(coeff: ArrayLike) -> Floats:
+    return as_dense(coeff, "coeff").astype(np.float64, copy=False)
 
 
 def _flag(value: object, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_dense, as_matrix, as_vector, is_sparse
+from margrave._arrays import Floats, MatrixLike, as_vector
 from margrave._moments import Moments
-from margrave._pca import Components
+from margrave._pca import Components, as_array, as_coeff, as_data
 from margrave.estimators._base import Estimator, draw_seed
 
 Solver = Literal["auto", "full", "covariance_eigh", "arpack", "randomized"]
@@ -74,10 +75,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Find the components of the rows of `X`, and return their scores. `y` is ignored."""
         rows, scores = self._fit(X)
         if scores is None:
-            scores = _core.pca_transform(as_matrix(rows, "X"), self._components(self.whiten), None)
-        elif self.whiten:
+            return self._transform(rows)
+        if self.whiten:
             scores[:, : self._rank] /= self._deviations()
-        return _typed_like(rows, scores)
+        return scores.astype(np.float32) if _is_single(rows) else scores
 
     def partial_fit(self, X: MatrixLike, y: object = None) -> Self:
         """Add the rows of `X` to those of earlier calls. `y` is ignored.
@@ -102,18 +103,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def transform(self, X: MatrixLike) -> NDArray[np.floating]:
         """The scores of the rows of `X`. Whitened, a component without variance scores 0."""
-        components = self._components(self.whiten)
-        rows = self._rows(X, reset=False)
-        return _typed_like(rows, _core.pca_transform(as_matrix(rows, "X"), components, None))
+        self._require_fit()
+        return self._transform(self._rows(X, reset=False))
 
     def inverse_transform(self, X: ArrayLike) -> NDArray[np.floating]:
         """The rows that have the scores `X`."""
-        components, scores = self._components(self.whiten), as_dense(X, "X")
+        components, scores = self._components(self.whiten), as_array(X, "X")
         if scores.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
             )
-        return _typed_like(scores, _core.pca_reconstruct(scores, components, None))
+        return _core.pca_reconstruct(scores, components, _is_single(scores), None)
 
     def get_covariance(self) -> Floats:
         """The covariance of probabilistic PCA: the components, plus equal noise across them."""
@@ -134,14 +134,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         A variance of zero counts as the rounding error of the largest.
         """
         variances, noise = self._model_variances(least=self._rounding())
-        components = self._components(False)
-        x = as_dense(self._rows(X, reset=False, sparse=False), "X")
-        scores = _core.pca_transform(x, components, None)
-        terms = (scores**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
-        if left_out := x.shape[1] - len(variances):
-            residuals = x - _core.pca_reconstruct(scores, components, None)
-            terms += (residuals**2).sum(axis=1) / noise + left_out * np.log(2 * np.pi * noise)
-        return as_vector(-terms / 2, "the log-densities")
+        x = as_array(self._rows(X, reset=False, sparse=False), "X")
+        coeff, mean, *_ = self._components(False)
+        left_out = len(mean) - len(variances)
+        terms = _core.pca_distances(
+            x, (coeff, mean, None, np.sqrt(variances), True), math.sqrt(noise) if left_out else None
+        )
+        terms += np.log(variances).sum() + left_out * np.log(noise) + len(mean) * np.log(2 * np.pi)
+        terms /= -2
+        return terms
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean of `score_samples`. `y` is ignored."""
@@ -152,14 +153,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self._check_parameters()
         self._forget("_moments", "n_samples_", *_SOLVED)
         rows = self._rows(X, reset=True)
-        rows = rows if is_sparse(rows) else as_dense(rows, "X")
         available = min(rows.shape)
         count = self._count(available, "min(n_samples, n_features)", available)
         randomized = self._randomized(available)
-        arrays, left_out = _core.pca_axes(as_matrix(rows, "X"), count, randomized, None)
+        arrays, left_out = _core.pca_axes(as_data(rows), count, randomized, None, leading=True)
         self.n_samples_ = rows.shape[0]
         self._adopt(arrays, left_out)
         return rows, arrays.get("score")
+
+    def _transform(self, rows: Any) -> NDArray[np.floating]:
+        components = self._components(self.whiten)
+        return _core.pca_transform(as_data(rows), components, _is_single(rows), None)
 
     def _count(self, most: int, limit: str, default: int) -> int | float | None:
         """`n_components` as the core reads it: a count, a fraction, or None for "mle"."""
@@ -183,7 +187,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.components_: Floats = arrays["coeff"].T
         self.explained_variance_: Floats = arrays["latent"][:count]
         self.explained_variance_ratio_ = arrays["explained"][:count] / 100
-        self.singular_values_ = np.sqrt(self.explained_variance_) * np.sqrt(self.n_samples_ - 1)
+        deviations = np.sqrt(self.explained_variance_)
+        # These hold even where the variances underflow.
+        deviations[: len(arrays["deviations"])] = arrays["deviations"][:count]
+        self.singular_values_: Floats = deviations * math.sqrt(self.n_samples_ - 1)
         self.mean_ = arrays["mu"]
         self.noise_variance_: float = left_out / max(1, min(self.n_samples_, width) - count)
         self.n_components_: int = count
@@ -205,11 +212,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _components(self, whiten: bool) -> Components:
         self._require_fit()
-        coeff, mean = as_dense(self.components_.T, "components_"), as_vector(self.mean_, "mean_")
-        return coeff, mean, np.ones(len(mean)), self._deviations() if whiten else None, True
+        coeff, mean = as_coeff(self.components_.T), as_vector(self.mean_, "mean_")
+        return coeff, mean, None, self._deviations() if whiten else None, True
 
     def _deviations(self) -> Floats:
-        return np.sqrt(self.explained_variance_[: self._rank])
+        return self.singular_values_[: self._rank] / math.sqrt(max(1, self.n_samples_ - 1))
 
     def _model_variances(self, least: float = 0.0) -> tuple[Floats, float]:
         """The variances along the components and across them, none below `least`."""
@@ -227,7 +234,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
         """The symmetric matrix with these eigenvalues along the components and across them."""
         axes = self.components_
-        return (axes.T * (along - across)) @ axes + across * np.eye(axes.shape[1])
+        matrix: Floats = (axes.T * (along - across)) @ axes
+        matrix.flat[:: len(matrix) + 1] += across
+        return matrix
 
     @property
     def _n_features_out(self) -> int:
@@ -243,5 +252,5 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return tags
 
 
-def _typed_like(given: Any, result: Floats) -> NDArray[np.floating]:
-    return result.astype(np.float32) if given.dtype == np.float32 else result
+def _is_single(rows: Any) -> bool:
+    return bool(rows.dtype == np.float32)

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use margrave_core::pca::{Axes, Count, Randomized, Summary};
+use margrave_core::pca::{Axes, Count, Method, Randomized, Summary};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{MatrixArg, Vector, table};
 use crate::call::detached;
-use crate::pca::component_arrays;
+use crate::pca::{component_arrays, data};
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(pca_axes, module)?)?;
@@ -39,8 +39,7 @@ type AxesFields<'py> = (Bound<'py, PyDict>, f64);
 fn axes_fields(py: Python<'_>, axes: Axes) -> PyResult<AxesFields<'_>> {
     let Axes { mean, coeff, variances, scores } = axes;
     let (p, k) = (mean.len(), coeff.len() / mean.len());
-    let arrays =
-        component_arrays(table(py, coeff, p, k)?.as_any(), &variances, &mean, &vec![1.0; p])?;
+    let arrays = component_arrays(table(py, coeff, p, k)?.as_any(), &variances, mean, None)?;
     if let Some(scores) = scores.filter(|_| k > 0) {
         let rows = scores.len() / k;
         arrays.set_item("score", table(py, scores, rows, k)?)?;
@@ -66,23 +65,27 @@ fn summary_fields<'py>(py: Python<'py>, summary: Summary) -> SummaryFields<'py> 
     (count, mean.into_owned().into_pyarray(py), products.into_owned().into_pyarray(py))
 }
 
-/// `randomized` is the seed, the oversamples and the iterations.
+/// `randomized` is the seed, the oversamples and the iterations. Without it, only `leading`
+/// allows the variances beyond the components to be left out.
 #[pyfunction]
-#[pyo3(signature = (x, components, randomized, threads))]
+#[pyo3(signature = (x, components, randomized, threads, leading = false))]
 fn pca_axes<'py>(
     py: Python<'py>,
     x: MatrixArg,
     components: Option<CountArg>,
     randomized: Option<(u64, usize, usize)>,
     threads: Option<NonZeroUsize>,
+    leading: bool,
 ) -> PyResult<AxesFields<'py>> {
-    let (x, count) = (x.view()?, count(components));
-    let randomized = randomized.map(|(seed, oversamples, iterations)| Randomized {
-        seed,
-        oversamples,
-        iterations,
-    });
-    axes_fields(py, detached(py, threads, |control| Axes::new(&x, count, randomized, control))?)
+    let (x, count) = (data(&x)?, count(components));
+    let method = match randomized {
+        Some((seed, oversamples, iterations)) => {
+            Method::Randomized(Randomized { seed, oversamples, iterations })
+        }
+        None if leading => Method::Leading,
+        None => Method::Whole,
+    };
+    axes_fields(py, detached(py, threads, |control| Axes::new(&x, count, method, control))?)
 }
 
 #[pyfunction]
@@ -91,7 +94,7 @@ fn moments_of<'py>(
     x: MatrixArg,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<SummaryFields<'py>> {
-    let x = x.view()?;
+    let x = data(&x)?;
     Ok(summary_fields(py, detached(py, threads, |control| Summary::of(&x, control))?))
 }
 
@@ -102,7 +105,7 @@ fn moments_merge<'py>(
     b: SummaryArg,
 ) -> PyResult<SummaryFields<'py>> {
     let (a, b) = (a.view()?, b.view()?);
-    Ok(summary_fields(py, detached(py, None, |_| a.merged(&b))?))
+    Ok(summary_fields(py, detached(py, None, |control| a.merged(&b, control))?))
 }
 
 #[pyfunction]

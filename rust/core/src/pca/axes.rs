@@ -1,24 +1,22 @@
 //! The components alone, from dense or sparse data, by whichever method costs least.
 
-use faer::{MatMut, MatRef};
-
-use super::basis::orthonormalize_finely;
-use super::fit::Fit;
+use super::affine::work;
+use super::array::{Array, Data};
+use super::eigen::Eigenproblem;
+use super::lanczos::{self, Leading};
 use super::moments::sum_of_squares;
+use super::operator::Operator;
 use super::options::Options;
-use super::outputs::orient;
-use super::product::PANEL;
-use super::project::work;
-use super::source::{Centered, Source, Transposed};
-use super::sparse::{SCATTERED, Shifted};
-use super::spectrum::Spectrum;
-use super::subspace::{Operator, Pair, Randomized};
-use super::survey::{Standard, require_in_range};
+use super::sparse::{SCATTERED, SparseStandard};
+use super::spectrum::{Accuracy, Randomized, Spectrum, squares};
+use super::standard::Standard;
 use super::table::Table;
+use super::tiles::PANEL;
 use super::variances::Variances;
+use super::{LINE, require_room};
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Csr, Dense, Matrix, Values, zeros};
+use crate::data::{Csr, copied, zeros};
 use crate::error::ensure;
 
 /// How many components to keep.
@@ -47,13 +45,24 @@ impl Count {
         Ok(())
     }
 
-    fn settle(self, variances: &Variances) -> usize {
+    pub(super) fn settle(self, job: &Job, variances: &Variances) -> Result<usize> {
         match self {
-            Self::Exactly(count) => count,
-            Self::Above(fraction) => variances.count_above(fraction),
-            Self::Likeliest => variances.likeliest_count(),
+            Self::Exactly(count) => Ok(count),
+            Self::Above(fraction) => Ok(variances.count_above(fraction)),
+            Self::Likeliest => variances.likeliest_count(job),
         }
     }
+}
+
+/// What may be left undone for a fixed count, where that saves time.
+#[derive(Clone, Copy, Debug)]
+pub enum Method {
+    /// Nothing: all variances are found.
+    Whole,
+    /// The variances beyond the count.
+    Leading,
+    /// Those, and the convergence of the components.
+    Randomized(Randomized),
 }
 
 pub struct Axes {
@@ -67,167 +76,180 @@ pub struct Axes {
 }
 
 impl Axes {
-    /// Exact, unless `randomized` is given and is the faster method.
-    pub fn new(
-        x: &Matrix,
-        count: Count,
-        randomized: Option<Randomized>,
-        control: &Control,
-    ) -> Result<Self> {
-        let (n, p) = (x.rows(), x.cols());
-        Options::plain(None).check((n, p))?;
+    pub fn new(x: &Data, count: Count, method: Method, control: &Control) -> Result<Self> {
+        let (n, p) = x.shape();
+        Options::PLAIN.check((n, p))?;
         count.check((n, p), n.min(p))?;
-        let axes = control.run(work(n, p, n.min(p)), |job| match x {
-            Matrix::Dense(x) => Self::of_dense(job, *x, count, randomized),
-            Matrix::Sparse(x) => Self::of_sparse(job, x, count, randomized),
-        })?;
-        require_in_range(axes.variances.beyond(0).is_finite()).map(|()| axes)
+        let request = Request { shape: (n, p), count, method };
+        // The mean, its like, and the components.
+        require_room(p as f64 * (4 + count.at_most(1)) as f64)?;
+        control.run(work(n, p, n.min(p)), |job| match x {
+            Data::Dense(x) => request.dense(job, *x),
+            Data::Sparse(x) => request.sparse(job, x),
+        })
     }
 
-    /// From the leading eigenvectors of the cross products.
-    pub(super) fn of_vectors(
+    /// The first `k` components of a `spectrum`, which is that of `wide` if that is given.
+    /// The flag tells whether it is exact, and so holds the scores.
+    pub(super) fn of_spectrum(
         job: &Job,
+        spectrum: &Spectrum,
+        wide: Option<(&dyn Operator, bool)>,
+        k: usize,
         mean: Vec<f64>,
-        vectors: &Table,
         variances: Variances,
-        count: Count,
     ) -> Result<Self> {
-        let (p, k) = (mean.len(), count.settle(&variances));
-        let mut coeff = zeros(p * k)?;
-        MatMut::from_row_major_slice_mut(&mut coeff, p, k).copy_from(vectors.view().subcols(0, k));
-        if k > 0 {
-            orient(job, &mut coeff, &vec![1.0; p])?;
+        let variances = variances.checked()?;
+        let mut coeff = zeros(mean.len().saturating_mul(k))?;
+        let signs = spectrum.write_coefficients(job, wide.map(|(a, _)| a), None, k, &mut coeff)?;
+        let mut scores = None;
+        if wide.is_some_and(|(_, is_exact)| is_exact) && spectrum.sound(k) == spectrum.scored(k) {
+            let scores = scores.insert(zeros(spectrum.vectors.rows() * k)?);
+            spectrum.write_scores(job, &signs, variances.unit, scores)?;
         }
-        Ok(Self { mean, coeff, variances, scores: None })
+        Ok(Self { mean, coeff, variances, scores })
     }
+}
 
-    fn of_dense(job: &Job, x: Dense, count: Count, randomized: Option<Randomized>) -> Result<Self> {
-        let (short, long) = (x.rows().min(x.cols()), x.rows().max(x.cols()));
-        let wanted = count.at_most(short);
-        let direct = work(long, short, short / 2) + eigen_cost(short);
+#[derive(Clone, Copy)]
+struct Request {
+    shape: (usize, usize),
+    count: Count,
+    method: Method,
+}
+
+#[derive(Clone, Copy)]
+enum Route {
+    /// All eigenvalues of the cross products.
+    Direct,
+    LanczosOnProducts,
+    LanczosOnData,
+    Randomized(Randomized),
+}
+
+/// The data as the solvers see it.
+struct Problem<'a> {
+    /// Z or its transpose, whichever is not wide.
+    a: &'a dyn Operator,
+    mean: Vec<f64>,
+    unit: f64,
+    /// What [`Leading`] allows.
+    tolerance: f64,
+}
+
+impl Request {
+    fn dense(self, job: &Job, x: Array) -> Result<Axes> {
+        let ((n, p), short) = (self.shape, self.short());
         // Each pass reads and centres the data again, and a narrow product does not hide that.
-        let pass = |width: usize| work(long, short, width + PANEL);
-        let faster = |method: &Randomized| randomized_cost(*method, wanted, pass) < direct;
-        let Some(method) = randomized.filter(faster) else {
-            return Self::exact(job, x, count, true);
-        };
-
-        let standard = Standard::survey(job, x, &Options::plain(None))?;
+        let pass = |width: usize| 2.0 * work(n, p, width + PANEL);
+        let route = self.route(work(n.max(p), short, short / 2), pass)?;
+        let in_one_pass = n >= p && matches!(route, Route::Direct | Route::LanczosOnProducts);
+        let (standard, products) = Standard::with_products(job, x, &Options::PLAIN, in_one_pass)?;
         let z = standard.apply(x);
-        let mut axes = Self::approximate(job, &z, &Transposed(z), wanted, method)?;
-        axes.variances.total = sum_of_squares(job, &z)?;
-        axes.variances.unit = standard.unit;
-        Ok(Self { mean: standard.mean, ..axes })
+        let a = if n < p { z.transposed() } else { z };
+        let problem =
+            Problem { a: &a, mean: copied(&standard.mean)?, unit: standard.unit, tolerance: 0.0 };
+        self.solve(job, route, problem, products, || sum_of_squares(job, z))
     }
 
-    fn of_sparse(job: &Job, x: &Csr, count: Count, randomized: Option<Randomized>) -> Result<Self> {
-        /// About how many blocks Lanczos multiplies by A or Aᵀ.
-        const LANCZOS_PASSES: f64 = 80.0;
-        let (z, mean, total) = Shifted::centered(x)?;
-        let (zt, wide) = (z.transposed()?, x.rows() < x.cols());
-        let (a, at) = if wide { (&zt, &z) } else { (&z, &zt) };
-        let (short, wanted) = (a.cols(), count.at_most(a.cols()));
+    fn sparse(self, job: &Job, x: &Csr) -> Result<Axes> {
+        /// The residual allowed, as a share of the value, whose error is about its square.
+        const TOLERANCE: f64 = 1e-10;
+        let SparseStandard { z, mean, unit, total } = SparseStandard::of(job, x)?;
+        let a = if x.rows() < x.cols() { z.transposed(job)? } else { z };
+        let entries = x.values().len() + x.rows() + x.cols();
+        let pass = |width: usize| SCATTERED * (entries * width.next_multiple_of(LINE)) as f64;
+        let route = self.route(a.products_cost(), pass)?;
+        self.solve(job, route, Problem { a: &a, mean, unit, tolerance: TOLERANCE }, None, || {
+            Ok(total)
+        })
+    }
 
-        let pass = |width: usize| {
-            let sparse = SCATTERED * (x.values().len() + a.rows()) as f64;
-            (sparse + 6.0 * short as f64 * width as f64) * width.max(PANEL / 2) as f64
-        };
-        let (direct, lanczos) =
-            (a.products_cost() + eigen_cost(short), LANCZOS_PASSES * pass(wanted));
-        let faster = |method: &Randomized| {
-            wanted < short && randomized_cost(*method, wanted, pass) < direct.min(lanczos)
-        };
-        let mut axes = if let Some(method) = randomized.filter(faster) {
-            Self::approximate(job, &z, &zt, wanted, method)?
-        } else if wanted < short && lanczos < direct {
-            Self::within(job, &z, &zt, Pair(a, at).converge(job, wanted.max(1))?.view(), wanted)?
-        } else {
-            let Spectrum { values, vectors } =
-                Spectrum::refined(job, a, &a.products(job, at)?, wanted.max(1))?;
-            let variances = Variances::of_all(&values, short, x.rows() - 1, x.cols());
-            if !wide {
-                return Self::of_vectors(job, mean, &vectors, variances, count);
+    /// The quickest route that is allowed, given the time of the cross products and that of
+    /// multiplying a block of some width by A and Aᵀ. Fails if it cannot fit.
+    fn route(self, products: f64, pass: impl Fn(usize) -> f64) -> Result<Route> {
+        let (short, k) = (self.short(), self.count.at_most(self.short()));
+        let square = Eigenproblem::room(short);
+        let mut routes = vec![(Route::Direct, products + Eigenproblem::cost(short), square)];
+        if !matches!(self.method, Method::Whole) && 2 * lanczos::room(k) <= short {
+            let (step, basis) =
+                (work(short, short, lanczos::WIDTH), (short * lanczos::room(k)) as f64);
+            routes.push((Route::LanczosOnProducts, products + self.lanczos_cost(step), square));
+            routes.push((Route::LanczosOnData, self.lanczos_cost(pass(lanczos::WIDTH)), basis));
+        }
+        if let Method::Randomized(method) = self.method
+            && k < short
+        {
+            let (width, passes) =
+                (short.min(k + method.oversamples), method.iterations as f64 + 2.0);
+            let time = passes * (pass(width) + 2.0 * work(short, width, width));
+            routes.push((Route::Randomized(method), time, 2.0 * (short * width) as f64));
+        }
+        let (route, _, room) =
+            routes.iter().copied().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(routes[0]);
+        require_room(room).map(|()| route)
+    }
+
+    /// The time of Lanczos, given that of one product with a block.
+    fn lanczos_cost(self, product: f64) -> f64 {
+        /// About how many blocks it takes, and one more for every two vectors.
+        const STEPS: usize = 40;
+        let k = self.count.at_most(self.short());
+        let orthogonalizing = 2.0 * work(self.short(), lanczos::room(k), lanczos::WIDTH);
+        (STEPS + k / 2) as f64 * (product + orthogonalizing)
+    }
+
+    /// `products` are those of A, if they are known, and `total` gives the sum of its squares.
+    fn solve(
+        self,
+        job: &Job,
+        route: Route,
+        problem: Problem,
+        products: Option<Table>,
+        total: impl FnOnce() -> Result<f64>,
+    ) -> Result<Axes> {
+        let ((n, p), Problem { a, mean, unit, tolerance }) = (self.shape, problem);
+        let (order, count) = (self.short(), self.count.at_most(self.short()));
+        let products = || products.map_or_else(|| a.products(job), Ok);
+        let leading = Leading { a, products: None, order, count, tolerance };
+        let variances = |squares: &[f64], len| Variances::of_all(squares, len, n - 1, p, unit);
+
+        let (mut spectrum, total) = match route {
+            Route::Direct => {
+                let problem = Eigenproblem::new(job, products()?.view())?;
+                let wanted = match self.count {
+                    // The evidence rests on the small variances too.
+                    Count::Likeliest => order,
+                    count => count.settle(job, &variances(&squares(&problem), order))?,
+                };
+                let accuracy = Accuracy::HalfDigits(wanted.min(n - 1));
+                (Spectrum::refined(job, a, problem, wanted, accuracy)?, None)
             }
-            let k = count.settle(&variances);
-            let axes = Self::within(job, &z, &zt, vectors.view().subcols(0, k.max(1)), k)?;
-            return Ok(Self { mean, variances, ..axes });
+            Route::LanczosOnProducts => {
+                let mut products = products()?;
+                products.mirror(job)?;
+                let trace = (0..order).map(|j| products.column(j)[j]).sum();
+                (
+                    Spectrum::leading(job, Leading { products: Some(products.view()), ..leading })?,
+                    Some(trace),
+                )
+            }
+            Route::LanczosOnData => (Spectrum::leading(job, leading)?, Some(total()?)),
+            Route::Randomized(method) => {
+                (Spectrum::randomized(job, a, order, count, method)?, Some(total()?))
+            }
         };
-        axes.variances.total = total;
-        Ok(Self { mean, ..axes })
-    }
-
-    fn exact(job: &Job, x: Dense, count: Count, centered: bool) -> Result<Self> {
-        let short = x.rows().min(x.cols());
-        let options = Options { centered, ..Options::plain(Some(count.at_most(short).max(1))) };
-        let mut fit = Fit::decompose(job, x, &options)?;
-        fit.counts.variances = short;
-        let variances = fit.variances();
-        fit.counts.components = count.settle(&variances);
-        let mut coeff = zeros(x.cols() * fit.components())?;
-        let signs = fit.write_coefficients(job, &mut coeff)?;
-        let mut scores =
-            fit.scores_are_known().then(|| zeros(x.rows() * signs.len())).transpose()?;
-        scores.iter_mut().for_each(|scores| fit.copy_scores(&signs, scores));
-        Ok(Self { mean: fit.standard.mean, coeff, variances, scores })
-    }
-
-    fn approximate(
-        job: &Job,
-        z: &impl Operator,
-        zt: &impl Operator,
-        count: usize,
-        method: Randomized,
-    ) -> Result<Self> {
-        let basis = if z.rows() < z.cols() {
-            // For tall data, `within` multiplies once more.
-            let method = Randomized { iterations: method.iterations + 1, ..method };
-            Pair(zt, z).approximate(job, count, method)?
-        } else {
-            Pair(z, zt).approximate(job, count, method)?
+        spectrum.values.truncate(n - 1);
+        let variances = match total {
+            Some(total) => Variances { total, ..variances(&spectrum.values, count) },
+            None => variances(&spectrum.values, order),
         };
-        Self::within(job, z, zt, basis.view(), count)
+        let k = self.count.settle(job, &variances)?.min(spectrum.vectors.cols());
+        let is_exact = !matches!(route, Route::Randomized(_));
+        Axes::of_spectrum(job, &spectrum, (n < p).then_some((a, is_exact)), k, mean, variances)
     }
 
-    /// The first `count` components of Z, given a basis that holds its singular vectors on the
-    /// short side. With Q such a basis on the side of the rows, they are those of the small QᵀZ.
-    /// The caller supplies the mean and the total variance.
-    fn within(
-        job: &Job,
-        z: &impl Operator,
-        zt: &impl Operator,
-        basis: MatRef<f64>,
-        count: usize,
-    ) -> Result<Self> {
-        let (n, p, width) = (z.rows(), z.cols(), basis.ncols());
-        let transposed = if n < p {
-            zt.times(job, basis)?
-        } else {
-            let mut q = z.times(job, basis)?;
-            orthonormalize_finely(job, MatMut::from_row_major_slice_mut(&mut q, n, width), 0)?;
-            zt.times(job, MatRef::from_row_major_slice(&q, n, width))?
-        };
-        let mut small = zeros(transposed.len())?;
-        MatMut::from_row_major_slice_mut(&mut small, width, p)
-            .copy_from(MatRef::from_column_major_slice(&transposed, width, p));
-        drop(transposed);
-
-        let small = Dense::new(Values::F64(&small), width, p)?;
-        let axes = Self::exact(job, small, Count::Exactly(count), false)?;
-        let Variances { squares, unit, .. } = &axes.variances;
-        let squares: Vec<f64> = squares.iter().map(|square| square * unit * unit).collect();
-        Ok(Self { variances: Variances::of_all(&squares, count, n - 1, p), scores: None, ..axes })
+    fn short(self) -> usize {
+        self.shape.0.min(self.shape.1)
     }
-}
-
-impl Operator for Centered<'_> {}
-impl Operator for Transposed<'_> {}
-
-/// The time of a symmetric eigenproblem, in multiply-adds. Memory sets its pace.
-pub(super) fn eigen_cost(order: usize) -> f64 {
-    2.0 * (order as f64).powi(3)
-}
-
-/// The time of the randomized method, given that of one product with a block of some width.
-fn randomized_cost(method: Randomized, count: usize, pass: impl Fn(usize) -> f64) -> f64 {
-    (2.0 * method.iterations as f64 + 4.0) * pass(count + method.oversamples)
 }

@@ -2,27 +2,27 @@
 
 use std::ops::Range;
 
-use super::product::cut;
-use super::project::{BLOCK, work};
+use super::affine::{BLOCK, work};
+use super::array::Array;
+use super::{MIXER, cut};
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Dense, Values};
+use crate::data::Values;
 use crate::simd::vectorized;
 
 /// Independent states: enough to keep the widest vector multipliers busy.
 const LANES: usize = 64;
-/// 2⁶⁴ over the golden ratio. It is odd, as is its upper half, so multiplying loses no bit.
-pub(super) const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
 
-pub fn fingerprint(x: Dense, control: &Control) -> Result<u64> {
+pub fn fingerprint(x: Array, control: &Control) -> Result<u64> {
     control.run(work(x.rows(), x.cols(), 0), |job| of_matrix(job, x))
 }
 
-pub(super) fn of_matrix(job: &Job, x: Dense) -> Result<u64> {
+pub(super) fn of_matrix(job: &Job, x: Array) -> Result<u64> {
     job.map(cut(0..x.rows(), BLOCK), |rows| Ok(of_block(x, rows))).map(combine)
 }
 
-pub(super) fn of_block(x: Dense, rows: Range<usize>) -> u64 {
+/// Of the memory that `rows` would take in row-major order.
+pub(super) fn of_block(x: Array, rows: Range<usize>) -> u64 {
     let entries = rows.start * x.cols()..rows.end * x.cols();
     let bytes: &[u8] = match x.values() {
         Values::F64(all) => bytemuck::cast_slice(&all[entries]),

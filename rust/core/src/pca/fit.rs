@@ -1,103 +1,75 @@
 //! From the data to its variances and the singular vectors of its short side.
 
-use super::moments::{Moments, Scatter};
+use super::affine::work;
+use super::array::Array;
+use super::eigen::Eigenproblem;
+use super::operator::Operator;
 use super::options::{Algorithm, Missing, Options};
-use super::project::work;
-use super::source::{Source, Transposed};
-use super::spectrum::Spectrum;
-use super::survey::{Standard, require_in_range};
+use super::require_room;
+use super::source::Source;
+use super::spectrum::{Accuracy, Spectrum};
+use super::standard::Standard;
 use super::variances::Variances;
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::Dense;
 
 /// A decomposition. Its large outputs are written later, to memory that the caller provides.
 pub struct Fit<'a> {
-    pub(super) x: Dense<'a>,
+    pub(super) x: Array<'a>,
     pub(super) standard: Standard,
-    /// The point from which rows are measured for their scores.
-    pub(super) origin: Vec<f64>,
     pub(super) spectrum: Spectrum,
     /// Whether the spectrum is that of the transpose.
     pub(super) wide: bool,
-    pub(super) counts: Counts,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Counts {
-    /// The complete rows, less one for the mean.
-    pub degrees: usize,
-    /// The length of `latent`.
-    pub variances: usize,
-    /// The columns of `coeff` and `score`.
+    /// The variance of each component, whether its vector was asked for or not.
+    pub variances: Variances,
+    /// The number of columns of `coeff` and `score`.
     pub components: usize,
 }
 
-impl Counts {
-    fn new(rows: usize, cols: usize, options: &Options) -> Self {
-        let degrees = rows - usize::from(options.centered);
-        let variances = if options.economy { degrees.min(cols) } else { cols };
-        Self { degrees, variances, components: variances.min(options.components.unwrap_or(cols)) }
-    }
-}
-
 impl<'a> Fit<'a> {
-    pub fn new(x: Dense<'a>, options: &Options, control: &Control) -> Result<Self> {
-        options.check((x.rows(), x.cols()))?;
-        let work = work(x.rows(), x.cols(), x.rows().min(x.cols()));
-        let fit = control.run(work, |job| Self::decompose(job, x, options))?;
-        require_in_range(fit.variances().latent().iter().all(|variance| variance.is_finite()))?;
-        Ok(fit)
+    pub fn new(x: Array<'a>, options: &Options, control: &Control) -> Result<Self> {
+        let (n, p) = (x.rows(), x.cols());
+        options.check((n, p))?;
+        let most = options.components.unwrap_or(p).min(if options.economy { n } else { p });
+        require_room(Eigenproblem::room(n.min(p)).max(p as f64 * most as f64))?;
+        control.run(work(n, p, n.min(p)), |job| Self::decompose(job, x, options))
     }
 
-    pub(super) fn decompose(job: &Job, x: Dense<'a>, options: &Options) -> Result<Self> {
-        let Options { algorithm, centered, missing, .. } = *options;
-        let plain = centered && options.is_unweighted() && algorithm != Algorithm::Svd;
-        let scatter =
-            if plain && x.rows() >= x.cols() { Scatter::in_one_pass(job, x)? } else { None };
-        let (standard, origin, products) = if let Some(scatter) = scatter {
-            (Standard::plain(scatter.mean), scatter.origin, Some(scatter.products))
+    fn decompose(job: &Job, x: Array<'a>, options: &Options) -> Result<Self> {
+        let (standard, products) = Standard::with_products(job, x, options, x.rows() >= x.cols())?;
+        let (z, p, lost) = (standard.apply(x), x.cols(), usize::from(options.centered));
+        let degrees = z.rows() - lost;
+        let available = if options.economy { degrees.min(p) } else { p };
+        let components = available.min(options.components.unwrap_or(p));
+
+        let pairwise = options.missing == Missing::Pairwise && z.kept.is_some();
+        let wide = z.rows() < p && !pairwise;
+        let mut spectrum = if pairwise {
+            require_room(Eigenproblem::room(p))?;
+            Spectrum::pairwise(job, z, degrees, lost, components)?
         } else {
-            let standard = Standard::survey(job, x, options)?;
-            let origin = standard.mean.clone();
-            (standard, origin, None)
+            let (a, reached) = (if wide { z.transposed() } else { z }, components.min(degrees));
+            let wanted = if wide { reached } else { components };
+            let problem =
+                Eigenproblem::new(job, products.map_or_else(|| a.products(job), Ok)?.view())?;
+            match options.algorithm {
+                Algorithm::Eig => Spectrum::by_eig(job, &problem, wanted),
+                Algorithm::Auto => {
+                    Spectrum::refined(job, &a, problem, wanted, Accuracy::HalfDigits(reached))
+                }
+                Algorithm::Svd => {
+                    Spectrum::refined(job, &a, problem, wanted, Accuracy::Singular(degrees))
+                }
+            }?
         };
-
-        let z = standard.apply(x);
-        let counts = Counts::new(z.rows(), z.cols(), options);
-        let pairwise = missing == Missing::Pairwise && z.kept.is_some();
-        let wide = z.rows() < z.cols() && !pairwise;
-        let a: &dyn Source = if wide { &Transposed(z) } else { &z };
-        let wanted = counts.components.min(if wide { counts.degrees } else { z.cols() });
-        let products = || products.map_or_else(|| Moments::of(job, a).map(|m| m.products), Ok);
-        let mut spectrum = match algorithm {
-            _ if pairwise => Spectrum::pairwise(job, z, counts.degrees, centered.into(), wanted),
-            Algorithm::Auto => Spectrum::refined(job, a, &products()?, wanted),
-            Algorithm::Eig => Spectrum::by_eig(job, &products()?, wanted),
-            Algorithm::Svd => Spectrum::by_svd(job, a),
-        }?;
-        spectrum.values.truncate(counts.degrees);
-        Ok(Self { x, standard, origin, spectrum, wide, counts })
+        spectrum.values.truncate(degrees);
+        let variances =
+            Variances::of_all(&spectrum.values, available, degrees, p, standard.unit).checked()?;
+        Ok(Self { x, standard, spectrum, wide, variances, components })
     }
 
-    /// The number of columns of `coeff` and `score`.
-    pub fn components(&self) -> usize {
-        self.counts.components
-    }
-
-    pub fn mean(&self) -> &[f64] {
-        &self.standard.mean
-    }
-
-    /// The square roots of the variable weights.
-    pub fn root_weights(&self) -> &[f64] {
-        &self.standard.root_weights
-    }
-
-    /// The variance of each component, whether its vector was asked for or not.
-    pub fn variances(&self) -> Variances {
-        let Counts { degrees, variances, .. } = self.counts;
-        let all = Variances::of_all(&self.spectrum.values, variances, degrees, self.x.cols());
-        Variances { unit: self.standard.unit, ..all }
+    /// The variances, the mean, and the square roots of the variable weights if there are any.
+    pub fn into_parts(self) -> (Variances, Vec<f64>, Option<Vec<f64>>) {
+        (self.variances, self.standard.mean, self.standard.root_weights)
     }
 }

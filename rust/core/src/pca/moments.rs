@@ -2,28 +2,25 @@
 
 use std::ops::Range;
 
-use super::product::{PANEL, Panels, STRIP, Terms, Tile, add_cross_products, cut};
+use fearless_simd::{f64x8, prelude::*};
+
 use super::source::{Centered, Source};
 use super::table::Table;
+use super::tiles::{PANEL, Panels, STRIP, Terms, Tile, add_tile};
+use super::{cut, shares};
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Buffer, Dense};
+use crate::data::{Buffer, zeros};
 use crate::simd::vectorized;
+use crate::simd::vectors::dot;
 
 /// Rows taken at a time: a panel of this height stays in the first-level cache.
 const BLOCK: usize = 192;
-
-/// Cuts rows into runs that are summed apart. The cuts set the order of the additions, so they
-/// depend on the shape alone. A run of at least `least` rows repays its own accumulator.
-pub fn shares(rows: usize, least: usize) -> Vec<Range<usize>> {
-    const MOST: usize = 16;
-    let count = 1 << (rows / least).clamp(1, MOST).ilog2();
-    cut(0..rows, rows.div_ceil(count)).collect()
-}
+/// The strips that cover a panel's columns.
+const STRIPS: usize = PANEL / STRIP;
 
 /// The moments of a matrix A about zero.
 pub struct Moments {
-    pub count: usize,
     pub sums: Vec<f64>,
     /// AᵀA, in the upper triangle.
     pub products: Table,
@@ -58,7 +55,7 @@ impl Moments {
             let mut start = 0;
             for (panel, rows) in cut(0..p.min((strip + 1) * STRIP), PANEL).enumerate() {
                 for share in tiles.chunks_exact(share_len) {
-                    let tile = &share[start + strip - panel * PANEL / STRIP];
+                    let tile = &share[start + strip - panel * STRIPS];
                     for (column, terms) in columns.chunks_exact_mut(stride).zip(tile) {
                         column[rows.clone()].iter_mut().zip(terms).for_each(|(sum, t)| *sum += t);
                     }
@@ -67,95 +64,74 @@ impl Moments {
             }
             Ok(())
         })?;
-        Ok(Self { count: a.rows(), sums, products })
+        Ok(Self { sums, products })
     }
 }
 
-/// Adds `rows` to the panels in `own` and returns the sums of those panels' columns.
+/// Adds `rows` to `own`, whose items are a panel's index and its tiles from the diagonal down.
+/// Returns the sums of those panels' columns.
 fn accumulate(
     job: &Job,
     a: &dyn Source,
     rows: Range<usize>,
     own: &mut [(usize, &mut [Tile])],
 ) -> Result<Vec<f64>> {
+    /// Strips taken at a time: they stay in the second-level cache while the panels pass.
+    const GROUP: usize = 8 * STRIPS;
     let mut block = Panels::zeros(BLOCK.min(rows.len()), a.cols())?;
     let mut terms = Terms::default();
     let mut sums = vec![[0.0; PANEL]; a.cols().div_ceil(PANEL)];
     for rows in cut(rows, BLOCK) {
-        job.check()?;
-        a.read(rows, &mut block)?;
-        vectorized!(_ => for &(panel, _) in &*own {
+        let height = rows.len();
+        a.pack(job, rows, &mut block)?;
+        list_terms(&block, height, &mut terms);
+        vectorized!(_ => for &(index, _) in &*own {
             let mut sum = [0.0; PANEL];
-            for row in block.panel(panel) {
+            for row in &block.panel(index)[..height] {
                 sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
             }
-            sums[panel].iter_mut().zip(sum).for_each(|(total, sum)| *total += sum);
+            sums[index].iter_mut().zip(sum).for_each(|(total, sum)| *total += sum);
         });
-        add_cross_products(&block, &mut terms, own);
+        for strips in cut(0..a.cols().div_ceil(STRIP), GROUP) {
+            job.check()?;
+            vectorized!(simd => for (index, tiles) in &mut *own {
+                let (right, diagonal) = (&block.panel(*index)[..height], *index * STRIPS);
+                for strip in strips.start.max(diagonal)..strips.end {
+                    let (panel, at) = (&block.panel(strip / STRIPS)[..height], strip % STRIPS * STRIP);
+                    let (below, terms) = (strip - diagonal, terms.of(strip));
+                    let width = PANEL.min((below + 1) * STRIP);
+                    add_tile(simd, terms, |i, r| panel[i][at + r], right, width, &mut tiles[below]);
+                }
+            });
+        }
     }
     Ok(sums.into_flattened())
 }
 
+fn list_terms(block: &Panels, height: usize, terms: &mut Terms) {
+    let strips = block.cols().div_ceil(STRIP);
+    terms.reset(strips, height);
+    vectorized!(simd => for strip in 0..strips {
+        let (panel, at) = (block.panel(strip / STRIPS), strip % STRIPS * STRIP);
+        terms.list(
+            strip,
+            #[inline(always)]
+            |i| f64x8::from_slice(simd, &panel[i][at..at + STRIP]).simd_ne(0.0).any_true(),
+        );
+    });
+}
+
 /// The trace of AᵀA.
-pub fn sum_of_squares(job: &Job, a: &dyn Source) -> Result<f64> {
+pub fn sum_of_squares(job: &Job, a: Centered) -> Result<f64> {
     let parts = job.map(shares(a.rows(), STRIP), |rows| {
-        let (mut block, mut sums) = (Panels::zeros(STRIP, a.cols())?, [0.0; PANEL]);
+        let (mut strip, mut sum) = (zeros(STRIP.min(rows.len()) * a.cols())?, 0.0);
         for rows in cut(rows, STRIP) {
-            a.read(rows, &mut block)?;
-            vectorized!(_ => for row in (0..a.cols().div_ceil(PANEL)).flat_map(|j| block.panel(j)) {
-                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
-            });
+            job.check()?;
+            let strip = &mut strip[..rows.len() * a.cols()];
+            a.read([rows, 0..a.cols()], strip, a.cols());
+            sum += vectorized!(_ => dot(strip, strip));
         }
-        Ok(sums)
+        Ok(sum)
     })?;
-    Ok(parts.as_flattened().iter().sum())
-}
-
-/// The mean of some rows and their cross products about it.
-pub struct Scatter {
-    /// A point near the mean that many entries of the data equal.
-    pub origin: Vec<f64>,
-    pub mean: Vec<f64>,
-    pub products: Table,
-}
-
-impl Scatter {
-    /// Takes the moments about a guess of the mean and corrects them, which saves a pass.
-    /// Returns `None` if the guess was poor or `x` holds gaps or extreme magnitudes.
-    pub fn in_one_pass(job: &Job, x: Dense) -> Result<Option<Self>> {
-        /// The correction may cancel this share of a sum of squares: four bits.
-        const CANCELLED: f64 = 15.0 / 16.0;
-        /// In this range no square that matters has overflowed or underflowed.
-        const SAFE: Range<f64> = 1e-150..1e150;
-
-        let origin = sample_medians(x);
-        let Moments { count, sums, mut products } = Moments::of(job, &Centered::new(x, &origin))?;
-        let offsets: Vec<f64> = sums.iter().map(|sum| sum / count as f64).collect();
-        let mut total = 0.0;
-        for (j, sum) in sums.iter().enumerate() {
-            let column = &mut products.column_mut(j)[..=j];
-            if sum * offsets[j] > CANCELLED * column[j] {
-                return Ok(None);
-            }
-            column.iter_mut().zip(&offsets).for_each(|(product, offset)| *product -= sum * offset);
-            total += column[j];
-        }
-        let mean = origin.iter().zip(offsets).map(|(origin, offset)| origin + offset).collect();
-        Ok(SAFE.contains(&total).then_some(Self { origin, mean, products }))
-    }
-}
-
-/// A median lies within a standard deviation of the mean. Unlike the mean, it turns a column's
-/// background value into exact zeros, which the products skip.
-fn sample_medians(x: Dense) -> Vec<f64> {
-    const SAMPLE: usize = 31;
-    let count = SAMPLE.min(x.rows());
-    let median = |j| {
-        let mut sample = [0.0; SAMPLE];
-        for (s, place) in sample[..count].iter_mut().enumerate() {
-            *place = x.get(s * x.rows() / count, j);
-        }
-        *sample[..count].select_nth_unstable_by(count / 2, f64::total_cmp).1
-    };
-    (0..x.cols()).map(median).collect()
+    Ok(parts.iter().sum())
 }

@@ -20,6 +20,7 @@ pub struct Options<'a> {
 pub enum Algorithm {
     /// [`Algorithm::Eig`], with the components that it cannot resolve refined on the data.
     Auto,
+    /// The same, refined until all singular values are as accurate as the data's rounding allows.
     Svd,
     /// The eigenvectors of the covariance or, for wide data, of the Gram matrix.
     Eig,
@@ -42,18 +43,16 @@ pub enum VariableWeights<'a> {
 }
 
 impl Options<'_> {
-    /// No weights and no gaps, and null components if that many are asked for.
-    pub(super) fn plain(components: Option<usize>) -> Self {
-        Self {
-            components,
-            centered: true,
-            economy: false,
-            algorithm: Algorithm::Auto,
-            missing: Missing::Forbidden,
-            weights: None,
-            variable_weights: VariableWeights::Equal,
-        }
-    }
+    /// No weights and no gaps.
+    pub(super) const PLAIN: Self = Self {
+        components: None,
+        centered: true,
+        economy: true,
+        algorithm: Algorithm::Auto,
+        missing: Missing::Forbidden,
+        weights: None,
+        variable_weights: VariableWeights::Equal,
+    };
 
     pub(super) fn check(&self, (n, p): (usize, usize)) -> Result<()> {
         ensure!(n > 0 && p > 0, "X must have a row and a column, but its shape is ({n}, {p})");

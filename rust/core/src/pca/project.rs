@@ -1,139 +1,33 @@
-//! Products of all rows with a few directions: scores, reconstructions and their like.
+//! Fitted components on other rows: scores, reconstructions and distances.
 
 use std::ops::Range;
 
-use faer::MatRef;
-
+use super::affine::{Affine, BLOCK, store, work};
+use super::array::{Array, Data, Origin};
+use super::compressed::require_finite_row;
 use super::options::Missing;
-use super::product::{PANEL, Panels, Terms, cut, multiply};
-use super::source::{Centered, Source};
+use super::source::Centered;
 use super::sparse::{SCATTERED, Shifted};
-use super::subspace::Operator;
 use super::survey::check_row;
+use super::tiles::{PANEL, STRIP};
+use super::{cut, vector};
 use crate::Result;
-use crate::control::{Control, Job};
-use crate::data::{Dense, Matrix, zeros};
+use crate::control::Control;
+use crate::data::zeros;
 use crate::error::ensure;
+use crate::simd::vectors::dot;
+use crate::simd::{Real, vectorized};
 
-/// Rows taken at a time: they and a panel of the directions stay in the second-level cache.
-pub const BLOCK: usize = 64;
+/// So few rows take less time one by one than the components take to be packed.
+const FEW_ROWS: usize = 3;
 
-/// The map from a row a to aV + bias.
-pub struct Affine {
-    directions: Panels,
-    bias: Panels,
-}
-
-impl Affine {
-    pub fn new(
-        (rows, cols): (usize, usize),
-        direction: impl Fn(usize, usize) -> f64,
-        bias: impl Fn(usize) -> f64,
-    ) -> Result<Self> {
-        let directions = Panels::from_fn(rows, cols, direction)?;
-        Ok(Self { directions, bias: Panels::from_fn(1, cols, |_, j| bias(j))? })
-    }
-
-    /// Maps the rows of `a` to the leading columns of the row-major `out`. Each block of rows
-    /// is then shown to `finish` while it is in the cache; its results are returned in order.
-    pub fn write<T: Send>(
-        &self,
-        job: &Job,
-        a: &dyn Source,
-        out: &mut [f64],
-        finish: impl Fn(Range<usize>, &mut [f64]) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let width = out.len() / a.rows().max(1);
-        let parts = self.each_part(job, a, out, |mut worker, rows, out| {
-            let blocks = cut(rows, BLOCK).zip(out.chunks_mut(BLOCK * width));
-            let block = |(rows, out): (Range<usize>, &mut [f64])| {
-                worker.write(rows.clone(), out)?;
-                finish(rows, out)
-            };
-            blocks.map(block).collect::<Result<Vec<T>>>()
-        })?;
-        Ok(parts.into_iter().flatten().collect())
-    }
-
-    /// Maps each row of `a` and keeps only what `summarize` makes of the image.
-    pub fn summarize(
-        &self,
-        job: &Job,
-        a: &dyn Source,
-        out: &mut [f64],
-        summarize: impl Fn(&[f64]) -> f64 + Sync,
-    ) -> Result<()> {
-        let width = self.directions.cols();
-        let parts = self.each_part(job, a, out, |mut worker, rows, out| {
-            let mut images = zeros(BLOCK * width)?;
-            for (rows, out) in cut(rows, BLOCK).zip(out.chunks_mut(BLOCK)) {
-                worker.write(rows, &mut images[..out.len() * width])?;
-                for (i, place) in out.iter_mut().enumerate() {
-                    *place = summarize(&images[i * width..][..width]);
-                }
-            }
-            Ok(())
-        });
-        parts.map(drop)
-    }
-
-    fn each_part<T: Send>(
-        &self,
-        job: &Job,
-        a: &dyn Source,
-        out: &mut [f64],
-        task: impl Fn(Worker, Range<usize>, &mut [f64]) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        if out.is_empty() {
-            return Ok(Vec::new());
-        }
-        let pieces = job.pieces(work(a.rows(), a.cols(), self.directions.cols()));
-        let len = a.rows().div_ceil(pieces).next_multiple_of(BLOCK);
-        let parts = cut(0..a.rows(), len).zip(out.chunks_mut(out.len() / a.rows() * len));
-        job.map(parts, |(rows, out)| {
-            let block = Panels::zeros(BLOCK.min(rows.len()), a.cols())?;
-            task(Worker { job, map: self, a, block, terms: Terms::default() }, rows, out)
-        })
-    }
-}
-
-/// One thread's scratch space.
-struct Worker<'a, 'job> {
-    job: &'a Job<'job>,
-    map: &'a Affine,
-    a: &'a dyn Source,
-    block: Panels,
-    terms: Terms,
-}
-
-impl Worker<'_, '_> {
-    fn write(&mut self, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
-        self.job.check()?;
-        let (count, width) = (rows.len(), out.len() / rows.len());
-        self.a.read(rows, &mut self.block)?;
-        let Affine { directions, bias } = self.map;
-        multiply(&self.block, directions, bias, &mut self.terms, |top, panel, tile| {
-            let len = PANEL.min(directions.cols() - panel * PANEL);
-            for (i, row) in (top..count).zip(tile) {
-                out[i * width + panel * PANEL..][..len].copy_from_slice(&row[..len]);
-            }
-        });
-        Ok(())
-    }
-}
-
-/// The multiply-adds of a product. Reading a value costs as much as a panel of them.
-pub fn work(rows: usize, depth: usize, cols: usize) -> f64 {
-    rows as f64 * depth as f64 * (cols + PANEL) as f64
-}
-
-/// Fitted components, for use on other rows.
 pub struct Components<'a> {
-    /// A row for each variable and a column for each component.
-    pub coeff: Dense<'a>,
+    /// Row-major, with a row for each variable and a column for each component.
+    pub coeff: &'a [f64],
+    pub count: usize,
     pub mean: &'a [f64],
     /// The square roots of the variable weights.
-    pub root_weights: &'a [f64],
+    pub root_weights: Option<&'a [f64]>,
     /// For whitened scores, the standard deviations of the components that are not null.
     pub deviations: Option<&'a [f64]>,
     /// Unless NaN is forbidden, a dense row that holds it maps to NaN.
@@ -142,65 +36,209 @@ pub struct Components<'a> {
 
 impl Components<'_> {
     /// Writes the scores of the rows of `x` to `out`.
-    pub fn transform(&self, x: &Matrix, out: &mut [f64], control: &Control) -> Result<()> {
-        let (p, k) = self.shape()?;
-        ensure!(x.cols() == p, "X must have {p} columns, as the fitted data had, not {}", x.cols());
-        let direction = |i, j| {
-            let root: f64 = self.root_weights[i];
-            let deviation = self.deviation(j);
-            if deviation == 0.0 { 0.0 } else { self.coeff.get(i, j) * root * root / deviation }
-        };
-        match x {
-            &Matrix::Dense(x) => {
-                let map = Affine::new((p, k), direction, |_| 0.0)?;
-                self.apply(&map, "X", Centered::new(x, self.mean), out, control)
+    pub fn transform<T: Real>(&self, x: &Data, out: &mut [T], control: &Control) -> Result<()> {
+        let ((n, p), k) = (x.shape(), self.count);
+        self.check(p)?;
+        let whitening = self.whitening();
+        let directions = self.directions(whitening.as_deref());
+        match *x {
+            Data::Dense(x) if n <= FEW_ROWS && self.root_weights.is_none() => {
+                self.row_by_row("X", Centered::new(x, self.mean), out, |row, scores| {
+                    add_rows(scores, row, self.coeff, k);
+                    scores
+                        .iter_mut()
+                        .zip(whitening.iter().flatten())
+                        .for_each(|(score, w)| *score *= w);
+                })
             }
-            Matrix::Sparse(x) => {
-                let mut v = zeros(p * k)?;
-                v.iter_mut().enumerate().for_each(|(at, place)| *place = direction(at / k, at % k));
-                let (z, v) =
-                    (Shifted::about(x, self.mean)?, MatRef::from_row_major_slice(&v, p, k));
-                let work = SCATTERED * x.values().len() as f64 * k as f64;
-                control.run(work, |job| z.multiply(job, v, out))
+            Data::Dense(x) => control.run(work(n, p, k), |job| {
+                let check = |rows, scores: &[T]| self.check_rows("X", x, rows, scores);
+                Affine::new(job, directions, &[])?
+                    .write(job, self.centered(x), out, check)
+                    .map(drop)
+            }),
+            Data::Sparse(ref x) => {
+                control.run(SCATTERED * ((x.values().len() + p) * k) as f64, |job| {
+                    // Sparse rows are not scaled, so the directions take both roots.
+                    let weigh =
+                        |roots: &[f64]| vector(job, p * k, |at| self.coeff[at] * roots[at / k]);
+                    let weighted = self.root_weights.map(weigh).transpose()?;
+                    let coeff =
+                        Array::strided(weighted.as_deref().unwrap_or(self.coeff), (p, k), k);
+                    Shifted::about(job, x, self.mean)?.write(
+                        job,
+                        Centered { x: coeff, ..directions },
+                        out,
+                    )?;
+                    spoilt(0..n, out).try_for_each(|i| require_finite_row(x, i))
+                })
             }
         }
     }
 
     /// Writes the rows that have the given scores on the leading components to `out`.
-    pub fn reconstruct(&self, score: Dense, out: &mut [f64], control: &Control) -> Result<()> {
-        let ((p, k), given) = (self.shape()?, score.cols());
-        ensure!(given <= k, "score must have at most {k} columns, one a component, not {given}");
-        let direction = |j, i| self.coeff.get(i, j) * self.deviation(j);
-        let map = Affine::new((given, p), direction, |i| self.mean[i])?;
-        self.apply(&map, "score", Centered::new(score, &vec![0.0; given]), out, control)
-    }
-
-    fn deviation(&self, j: usize) -> f64 {
-        self.deviations.map_or(1.0, |deviations| deviations.get(j).copied().unwrap_or(0.0))
-    }
-
-    fn shape(&self) -> Result<(usize, usize)> {
-        let (p, k) = (self.coeff.rows(), self.coeff.cols());
-        let agree = self.mean.len() == p && self.root_weights.len() == p;
-        ensure!(agree, "the shape of coeff, ({p}, {k}), does not suit the other outputs");
-        Ok((p, k))
-    }
-
-    fn apply(
+    pub fn reconstruct<T: Real>(
         &self,
-        map: &Affine,
-        name: &str,
-        a: Centered,
+        score: Array,
+        out: &mut [T],
+        control: &Control,
+    ) -> Result<()> {
+        let (p, k, given) = (self.mean.len(), self.count, score.cols());
+        self.check(p)?;
+        ensure!(given <= k, "score must have at most {k} columns, one a component, not {given}");
+        let deviations = self.scales(|deviation| deviation);
+        let scores = Centered { column_scale: deviations.as_deref(), ..score.into() };
+        if score.rows() <= FEW_ROWS {
+            return self.row_by_row("score", scores, out, |scores, row| {
+                vectorized!(_ => for (i, (entry, mean)) in row.iter_mut().zip(self.mean).enumerate() {
+                    *entry = mean + dot(scores, &self.coeff[i * k..][..given]);
+                });
+            });
+        }
+        control.run(work(score.rows(), p, given), |job| {
+            let map = Affine::new(job, self.leading(given).transposed(), self.mean)?;
+            map.write(job, scores, out, |rows, x| self.check_rows("score", score, rows, x))
+                .map(drop)
+        })
+    }
+
+    /// Writes the squared length of each row's scores to the zeros of `out`. Given the `noise`,
+    /// it adds that of what the components leave of the row, in units of that deviation.
+    pub fn distances(
+        &self,
+        x: Array,
+        noise: Option<f64>,
         out: &mut [f64],
         control: &Control,
     ) -> Result<()> {
-        let width = map.directions.cols();
-        // An infinite entry spoils its whole image, so only spoilt rows need a second look.
-        let check = |rows: Range<usize>, images: &mut [f64]| {
-            let spoilt =
-                rows.zip(images.iter().step_by(width)).filter(|(_, first)| !first.is_finite());
-            spoilt.into_iter().try_for_each(|(i, _)| check_row(name, a.x, i, self.missing))
-        };
-        control.run(work(a.rows(), a.cols(), width), |job| map.write(job, &a, out, check).map(drop))
+        let (p, k, z) = (x.cols(), self.count, self.centered(x));
+        self.check(p)?;
+        let (whitening, deviations) = (self.whitening(), self.scales(|deviation| deviation));
+        control.run(work(x.rows(), p, k), |job| {
+            let forth = Affine::new(job, self.directions(whitening.as_deref()), &[])?;
+            let back = noise.map(|_| Affine::new(job, self.directions(deviations.as_deref()).transposed(), &[])).transpose()?;
+            job.each(forth.parts(job, z, out), |(rows, out)| {
+                let mut scores = zeros(BLOCK * k)?;
+                let mut forth = forth.mapper(job, p)?;
+                let mut back = back.as_ref().map(|back| back.mapper(job, k)).transpose()?;
+                for (rows, out) in cut(rows, BLOCK).zip(out.chunks_mut(BLOCK)) {
+                    let scores = &mut scores[..rows.len() * k];
+                    forth.write(z, rows.clone(), scores)?;
+                    vectorized!(_ => out.iter_mut().zip(scores.chunks(k.max(1))).for_each(|(out, row)| *out = dot(row, row)));
+                    if let Some((back, noise)) = back.as_mut().zip(noise) {
+                        let scores = Array::strided(scores, (rows.len(), k), k.max(1));
+                        back.map(scores.into(), 0..rows.len(), &mut |[own, cols], rebuilt| {
+                            let mut given = [[0.0; PANEL]; STRIP];
+                            z.read([rows.start + own.start..rows.start + own.end, cols], given.as_flattened_mut(), PANEL);
+                            vectorized!(_ => for (out, (given, rebuilt)) in out[own].iter_mut().zip(given.iter().zip(rebuilt)) {
+                                *out += squared_distance(given, rebuilt, noise.recip());
+                            });
+                        })?;
+                    }
+                    self.check_rows("X", x, rows, out)?;
+                }
+                Ok(())
+            })
+        })
     }
+
+    fn check(&self, cols: usize) -> Result<()> {
+        let (p, k) = (self.mean.len(), self.count);
+        let agree =
+            self.coeff.len() == p * k && self.root_weights.is_none_or(|roots| roots.len() == p);
+        ensure!(agree, "the shape of coeff does not suit the other outputs");
+        ensure!(cols == p, "X must have {p} columns, as the fitted data had, not {cols}");
+        Ok(())
+    }
+
+    /// A variable's weight may overflow, so the rows and the directions each take its root.
+    fn centered<'a>(&'a self, x: Array<'a>) -> Centered<'a> {
+        Centered { column_scale: self.root_weights, ..Centered::new(x, self.mean) }
+    }
+
+    fn directions<'a>(&'a self, column_scale: Option<&'a [f64]>) -> Centered<'a> {
+        Centered { row_scale: self.root_weights, column_scale, ..self.leading(self.count) }
+    }
+
+    fn leading(&self, count: usize) -> Centered<'_> {
+        Array::strided(self.coeff, (self.mean.len(), count), self.count).into()
+    }
+
+    fn whitening(&self) -> Option<Vec<f64>> {
+        self.scales(f64::recip)
+    }
+
+    /// If scores are whitened, `scale` of each deviation, and zero for the null components.
+    fn scales(&self, scale: fn(f64) -> f64) -> Option<Vec<f64>> {
+        let of =
+            |deviation: Option<&f64>| deviation.filter(|&&d| d != 0.0).map_or(0.0, |&d| scale(d));
+        self.deviations.map(|deviations| (0..self.count).map(|j| of(deviations.get(j))).collect())
+    }
+
+    /// Has `map` add the image of each row of `a` to zeros.
+    fn row_by_row<T: Real>(
+        &self,
+        name: &str,
+        a: Centered,
+        out: &mut [T],
+        map: impl Fn(&[f64], &mut [f64]),
+    ) -> Result<()> {
+        let (depth, width) = (a.x.cols(), out.len() / a.x.rows().max(1));
+        let mut row = zeros(depth)?;
+        for (i, out) in out.chunks_mut(width.max(1)).enumerate() {
+            let mut image = zeros(width)?;
+            a.read([i..i + 1, 0..depth], &mut row, depth);
+            map(&row, &mut image);
+            vectorized!(_ => store(&image, out));
+        }
+        self.check_rows(name, a.x, 0..a.x.rows(), out)
+    }
+
+    fn check_rows<T: Real>(
+        &self,
+        name: &str,
+        x: Array,
+        rows: Range<usize>,
+        images: &[T],
+    ) -> Result<()> {
+        spoilt(rows, images).try_for_each(|i| {
+            let mut row = zeros(x.cols())?;
+            x.read([i..i + 1, 0..x.cols()], Origin::Zero, &mut row, x.cols());
+            check_row(name, i, &row, self.missing)
+        })
+    }
+}
+
+/// An entry that is not finite spoils its row's whole image, so only these rows need a look.
+fn spoilt<T: Real>(rows: Range<usize>, images: &[T]) -> impl Iterator<Item = usize> {
+    let firsts = images.iter().step_by((images.len() / rows.len().max(1)).max(1));
+    rows.zip(firsts).filter(|&(_, &first)| !f64::is_finite(first.into())).map(|(i, _)| i)
+}
+
+/// Adds to `sums` the rows of `matrix`, which start `stride` apart, each times its factor.
+pub(super) fn add_rows(sums: &mut [f64], factors: &[f64], matrix: &[f64], stride: usize) {
+    /// Rows added at once, which spares all but one of them the loads and stores of the sums.
+    const AT_ONCE: usize = 4;
+    let (width, (groups, rest)) = (sums.len(), factors.as_chunks::<AT_ONCE>());
+    let row = |i: usize| &matrix[i * stride..][..width];
+    vectorized!(_ => {
+        for (group, f) in groups.iter().enumerate() {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|i| row(AT_ONCE * group + i));
+            for j in 0..width {
+                sums[j] += (f[0] * a[j] + f[1] * b[j]) + (f[2] * c[j] + f[3] * d[j]);
+            }
+        }
+        for (i, factor) in (factors.len() - rest.len()..).zip(rest) {
+            sums.iter_mut().zip(row(i)).for_each(|(sum, entry)| *sum += factor * entry);
+        }
+    });
+}
+
+#[inline(always)]
+fn squared_distance(a: &[f64; PANEL], b: &[f64; PANEL], scale: f64) -> f64 {
+    let mut sums = [0.0; STRIP];
+    for (a, b) in a.as_chunks::<STRIP>().0.iter().zip(b.as_chunks::<STRIP>().0) {
+        sums = std::array::from_fn(|j| sums[j] + ((a[j] - b[j]) * scale).powi(2));
+    }
+    sums.iter().sum()
 }

@@ -2,18 +2,28 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
-use faer::MatRef;
+use fearless_simd::{f64x8, prelude::*};
 
-use super::product::{PANEL, Panels, cut};
-use super::source::Source;
-use super::subspace::Operator;
-use super::survey::require_in_range;
-use super::table::{LINE, Table};
+use super::affine::store;
+use super::algebra::overlaps;
+use super::array::Array;
+use super::compressed::{
+    CHECKED, crowded_columns, for_each_row, require_finite_row, rows_checked, shifted, stored,
+    transposed,
+};
+use super::operator::Operator;
+use super::source::{Centered, Source};
+use super::standard::sample_median;
+use super::table::{Table, View, ViewMut};
+use super::variances::require_in_range;
+use super::{LINE, Line, SAFE, cut, shares, vector};
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Buffer, Csr, Matrix, reserve, zeros};
-use crate::simd::vectorized;
+use crate::data::{Buffer, Csr, copied, zeros};
+use crate::simd::vectors::dot;
+use crate::simd::{Real, vectorized};
 
 /// A multiply-add with a scattered operand, in those of a dense product.
 pub const SCATTERED: f64 = 10.0;
@@ -23,91 +33,182 @@ pub struct Shifted<'a> {
     s: Cow<'a, Csr<'a>>,
     left: Vec<f64>,
     right: Vec<f64>,
+    /// Kept between products, as fresh memory is slow.
+    scratch: Mutex<Buffer<[Line; 1]>>,
+}
+
+/// Z = (X − mean) / unit.
+pub struct SparseStandard<'a> {
+    pub z: Shifted<'a>,
+    pub mean: Vec<f64>,
+    pub unit: f64,
+    /// The sum of squares of Z.
+    pub total: f64,
+}
+
+impl<'a> SparseStandard<'a> {
+    pub fn of(job: &Job, x: &'a Csr<'a>) -> Result<Self> {
+        let (n, p) = (x.rows(), x.cols());
+        let mut mean = zeros(p)?;
+        let crowded = crowded_columns(x)?;
+        crowded.iter().for_each(|&j| mean[j] = sample_median(n, |i| x.get(i, j)));
+        let mut s = shifted(job, x, &crowded, &mean)?;
+
+        let mut extent = 0.0;
+        for values in s.values().chunks(CHECKED) {
+            job.check()?;
+            // As bits, magnitudes keep their order, and NaN comes last.
+            let largest =
+                vectorized!(_ => values.iter().map(|v| v.abs().to_bits()).fold(0, u64::max));
+            extent = f64::from_bits(largest.max(f64::to_bits(extent)));
+        }
+        if !extent.is_finite() {
+            for_each_row(job, x, |i| require_finite_row(x, i))?;
+            require_in_range(false)?;
+        }
+        let unit = if extent == 0.0 || SAFE.contains(&extent) { 1.0 } else { extent };
+        if unit != 1.0 {
+            let (starts, columns, mut values) = s.try_clone()?.into_parts();
+            values.iter_mut().for_each(|value| *value /= unit);
+            s = Cow::Owned(Csr::new(starts, columns, values, p)?);
+        }
+
+        let (mut right, mut total) = (zeros::<f64>(p)?, 0.0);
+        for (columns, values) in s.columns().chunks(CHECKED).zip(s.values().chunks(CHECKED)) {
+            job.check()?;
+            columns.iter().zip(values).for_each(|(&j, value)| right[j as usize] += value);
+            total += vectorized!(_ => dot(values, values));
+        }
+        for (right, mean) in right.iter_mut().zip(&mut mean) {
+            total -= *right * *right / n as f64;
+            *right /= n as f64;
+            *mean += *right * unit;
+        }
+        Ok(Self { z: Shifted::new(s, vector(job, n, |_| 1.0)?, right), mean, unit, total })
+    }
 }
 
 impl<'a> Shifted<'a> {
-    /// The rows of `x` less their mean, the mean, and the sum of squares about it.
-    pub fn centered(x: &'a Csr<'a>) -> Result<(Self, Vec<f64>, f64)> {
-        let (n, counts) = (x.rows(), column_counts(x)?);
-        let entries = || x.columns().iter().map(|&j| j as usize).zip(x.values());
-        let absent = |j: usize| (n - counts[j]) as f64;
-        let mut mean = zeros::<f64>(x.cols())?;
-        // The second round recovers the digits that a large offset took from the first.
-        for _ in 0..2 {
-            let mut sums = zeros::<f64>(x.cols())?;
-            entries().for_each(|(j, value)| sums[j] += value - mean[j]);
-            for (j, mean) in mean.iter_mut().enumerate() {
-                *mean += (sums[j] - absent(j) * *mean) / n as f64;
-            }
-        }
-        let z = Self::about(x, &mean)?;
-        let total = entries().map(|(j, value)| (value - mean[j]).powi(2)).sum::<f64>()
-            + mean.iter().enumerate().map(|(j, mean)| absent(j) * mean * mean).sum::<f64>();
-        require_in_range(total == 0.0 || (1e-280..1e280).contains(&total))?;
-        Ok((z, mean, total))
+    fn new(s: Cow<'a, Csr<'a>>, left: Vec<f64>, right: Vec<f64>) -> Self {
+        Self { s, left, right, scratch: Mutex::default() }
     }
 
-    /// The rows of `x`, which must be finite, less `origin`.
-    ///
-    /// An offset that dwarfs a column's spread would cancel in the products. Only a column that
-    /// is mostly filled can have one, so those are filled and shifted now.
-    pub fn about(x: &'a Csr<'a>, origin: &[f64]) -> Result<Self> {
-        if !x.values().iter().all(|value| value.is_finite()) {
-            let x = Matrix::Sparse(x.borrowed());
-            (0..x.rows()).try_for_each(|i| x.require_finite_row(i))?;
-        }
-        let counts = column_counts(x)?;
-        let crowded: Vec<usize> = (0..x.cols()).filter(|&j| 2 * counts[j] > x.rows()).collect();
-        let (left, mut right) = (vec![1.0; x.rows()], origin.to_vec());
-        if crowded.is_empty() {
-            return Ok(Self { s: Cow::Borrowed(x), left, right });
-        }
-
-        let (mut s, mut entries) = (Csr::empty(x.cols()), Vec::new());
-        for i in 0..x.rows() {
-            let (columns, values) = x.row(i);
-            let mut stored = columns.iter().copied().zip(values.iter().copied()).peekable();
-            entries.clear();
-            for &j in &crowded {
-                entries.extend(std::iter::from_fn(|| stored.next_if(|entry| entry.0 < j as u32)));
-                let value = stored.next_if(|entry| entry.0 == j as u32).map_or(0.0, |e| e.1);
-                entries.push((j as u32, value - origin[j]));
-            }
-            entries.extend(stored);
-            s.push_row(&entries)?;
-        }
+    /// The rows of `x` less `origin`.
+    pub fn about(job: &Job, x: &'a Csr<'a>, origin: &[f64]) -> Result<Self> {
+        let (crowded, mut right) = (crowded_columns(x)?, copied(origin)?);
         crowded.iter().for_each(|&j| right[j] = 0.0);
-        Ok(Self { s: Cow::Owned(s), left, right })
+        Ok(Self::new(shifted(job, x, &crowded, origin)?, vector(job, x.rows(), |_| 1.0)?, right))
     }
 
-    pub fn transposed(&self) -> Result<Self> {
-        let (s, mut starts) = (&*self.s, Vec::new());
-        reserve(&mut starts, s.cols() + 1)?;
-        starts.push(0);
-        column_counts(s)?.iter().for_each(|count| starts.push(starts[starts.len() - 1] + count));
-        let mut next = starts.clone();
-        let (mut rows, mut values) = (zeros(s.values().len())?, zeros(s.values().len())?);
-        for i in 0..s.rows() {
-            for (j, value) in self.stored(i) {
-                (rows[next[j]], values[next[j]]) = (i as u32, value);
-                next[j] += 1;
+    pub fn transposed(&self, job: &Job) -> Result<Self> {
+        Ok(Self::new(
+            Cow::Owned(transposed(job, &self.s)?),
+            copied(&self.right)?,
+            copied(&self.left)?,
+        ))
+    }
+
+    /// The time of [`Operator::products`], in multiply-adds.
+    pub fn products_cost(&self) -> f64 {
+        (0..self.s.rows()).map(|i| 2.0 * SCATTERED * (self.s.row(i).0.len() as f64).powi(2)).sum()
+    }
+
+    /// Writes AV to the leading columns of the row-major `out`.
+    pub fn write<T: Real>(&self, job: &Job, v: Centered, out: &mut [T]) -> Result<()> {
+        // Two lines at a time, so that more rows of V stay in the cache.
+        cut(0..v.cols(), 2 * LINE).try_for_each(|columns| match columns.len() {
+            ..=LINE => self.write_lines::<T, 1>(job, v, columns, out),
+            _ => self.write_lines::<T, 2>(job, v, columns, out),
+        })
+    }
+
+    fn write_lines<T: Real, const LINES: usize>(
+        &self,
+        job: &Job,
+        v: Centered,
+        columns: Range<usize>,
+        out: &mut [T],
+    ) -> Result<()> {
+        let (n, mut packed) = (self.s.rows(), Buffer::<[Line; LINES]>::zeroed(v.rows())?);
+        let shift = self.pack(job, v, columns.clone(), &mut packed)?;
+        let (packed, width, span) = (&*packed, out.len() / n.max(1), rows_checked(&self.s));
+        job.each(cut(0..n, span).zip(out.chunks_mut(span * width.max(1))), |(rows, out)| {
+            vectorized!(simd => for (i, out) in rows.zip(out.chunks_exact_mut(width)) {
+                let mut image = [[0.0; LINE]; LINES];
+                let sums = self.image(simd, i, packed, &shift);
+                image.iter_mut().zip(sums).for_each(|(line, sum)| sum.store_slice(line));
+                store(image.as_flattened(), &mut out[columns.clone()]);
+            });
+            Ok(())
+        })
+    }
+
+    /// Copies `columns` of V to `packed`, a row at a time, and returns −rightᵀV for them.
+    fn pack<const LINES: usize>(
+        &self,
+        job: &Job,
+        v: Centered,
+        columns: Range<usize>,
+        packed: &mut [[Line; LINES]],
+    ) -> Result<[Line; LINES]> {
+        /// Rows that repay a task, and stay in the cache meanwhile.
+        const ROWS: usize = 4096;
+        let shifts =
+            job.map(cut(0..v.rows(), ROWS).zip(packed.chunks_mut(ROWS)), |(rows, part)| {
+                v.read(
+                    [rows.clone(), columns.clone()],
+                    part.as_flattened_mut().as_flattened_mut(),
+                    LINES * LINE,
+                );
+                Ok(vectorized!(_ => {
+                    let mut shift = [[0.0; LINE]; LINES];
+                    for (row, right) in part.iter().zip(&self.right[rows]) {
+                        add_multiple(&mut shift, -right, row);
+                    }
+                    shift
+                }))
+            })?;
+        let mut shift = [[0.0; LINE]; LINES];
+        shifts.iter().for_each(|own| add_multiple(&mut shift, 1.0, own));
+        Ok(shift)
+    }
+
+    /// Row `i` of AV.
+    #[inline(always)]
+    fn image<S: Simd, const LINES: usize>(
+        &self,
+        simd: S,
+        i: usize,
+        packed: &[[Line; LINES]],
+        shift: &[Line; LINES],
+    ) -> [f64x8<S>; LINES] {
+        let mut sums = [f64x8::splat(simd, 0.0); LINES];
+        for (sum, shift) in sums.iter_mut().zip(shift) {
+            *sum = f64x8::from_slice(simd, shift) * self.left[i];
+        }
+        for (j, value) in stored(&self.s, i) {
+            for (sum, line) in sums.iter_mut().zip(&packed[j]) {
+                // An addition has less latency than a fused multiply-add.
+                *sum += f64x8::from_slice(simd, line) * value;
             }
         }
-        let s = Cow::Owned(Csr::new(starts, rows, values, s.rows())?);
-        Ok(Self { s, left: self.right.clone(), right: self.left.clone() })
+        sums
     }
+}
 
-    /// AᵀA, in the upper triangle, for this matrix A.
-    pub fn products(&self, job: &Job, transposed: &Self) -> Result<Table> {
+impl Operator for Shifted<'_> {
+    fn products(&self, job: &Job) -> Result<Table> {
         let (p, left, right) = (self.s.cols(), &self.left, &self.right);
-        let mut products = Table::zeros(p, p)?;
+        let (mut products, st) = (Table::zeros(p, p)?, transposed(job, &self.s)?);
         // With u = Sᵀl − ½(lᵀl)r, the product is SᵀS − urᵀ − ruᵀ.
         let half = left.iter().map(|l| l * l).sum::<f64>() / 2.0;
-        let along_left = |j| transposed.stored(j).map(|(i, value)| value * left[i]).sum::<f64>();
-        let u: Vec<f64> = (0..p).map(|j| along_left(j) - half * right[j]).collect();
-        job.each(products.padded_columns().enumerate(), |(j, column)| {
-            for (i, own) in transposed.stored(j) {
-                let entries = self.stored(i).take_while(|&(k, _)| k <= j);
+        let u = job.map(0..p, |j| {
+            Ok(stored(&st, j).map(|(i, value)| value * left[i]).sum::<f64>() - half * right[j])
+        })?;
+        job.each(products.groups(1), |(j, mut column)| {
+            let column = column.column_mut(0);
+            for (i, own) in stored(&st, j) {
+                let entries = stored(&self.s, i).take_while(|&(k, _)| k <= j);
                 entries.for_each(|(k, value)| column[k] += own * value);
             }
             (0..=j).for_each(|k| column[k] -= u[k] * right[j] + right[k] * u[j]);
@@ -116,72 +217,73 @@ impl<'a> Shifted<'a> {
         Ok(products)
     }
 
-    /// The time of [`Shifted::products`], in multiply-adds.
-    pub fn products_cost(&self) -> f64 {
-        (0..self.s.rows()).map(|i| 2.0 * SCATTERED * (self.s.row(i).0.len() as f64).powi(2)).sum()
+    fn products_along(&self, job: &Job, v: View) -> Result<Table> {
+        let mut images = Table::zeros(v.rows(), v.cols())?;
+        self.apply_twice(job, v, images.view_mut())?;
+        overlaps(job, v, images.view())
     }
 
-    #[inline(always)]
-    fn stored(&self, i: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (columns, values) = self.s.row(i);
-        columns.iter().zip(values).map(|(&j, &value)| (j as usize, value))
-    }
-}
-
-fn column_counts(x: &Csr) -> Result<Vec<usize>> {
-    let mut counts = zeros(x.cols())?;
-    x.columns().iter().for_each(|&j| counts[j as usize] += 1);
-    Ok(counts)
-}
-
-impl Source for Shifted<'_> {
-    fn rows(&self) -> usize {
-        self.s.rows()
-    }
-
-    fn cols(&self) -> usize {
-        self.s.cols()
-    }
-
-    fn read(&self, rows: Range<usize>, block: &mut Panels) -> Result<()> {
-        block.set_rows(rows.len());
-        for (at, i) in rows.enumerate() {
-            for (panel, right) in block.panels_mut().zip(self.right.chunks(PANEL)) {
-                panel[at].iter_mut().zip(right).for_each(|(place, r)| *place = -self.left[i] * r);
-            }
-            self.stored(i)
-                .for_each(|(j, value)| block.panel_mut(j / PANEL)[at][j % PANEL] += value);
+    /// Each row's image is added back along the row at once, so the long side is never stored.
+    fn apply_twice(&self, job: &Job, v: View, mut out: ViewMut) -> Result<()> {
+        /// The entries for each column that repay a share its own sums.
+        const ENTRIES: usize = 32;
+        let (n, p) = (self.s.rows(), self.s.cols());
+        let least = (ENTRIES * p) as f64 / self.s.values().len() as f64 * n as f64;
+        let shares = shares(n, (least as usize).min(n / 2));
+        let mut scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        if scratch.is_empty() {
+            *scratch = Buffer::zeroed((shares.len() + 1) * p)?;
         }
-        Ok(())
-    }
-}
+        let (packed, sums) = scratch.split_at_mut(p);
 
-impl Operator for Shifted<'_> {
-    fn multiply(&self, job: &Job, v: MatRef<f64>, out: &mut [f64]) -> Result<()> {
-        /// Columns of V taken at a time, so that more of its rows stay in the cache.
-        const GROUP: usize = 2 * LINE;
-        let (n, width) = (self.s.rows(), v.ncols());
-        let work = SCATTERED * (GROUP * (self.s.values().len() + n)) as f64;
-        let span = n.div_ceil(job.pieces(work)).max(1);
-        let mut packed = Buffer::<[f64; GROUP]>::zeroed(v.nrows())?;
-        for columns in cut(0..width, GROUP) {
-            let mut shift = [0.0; GROUP];
-            for (j, (row, right)) in packed.iter_mut().zip(&self.right).enumerate() {
-                row.iter_mut().zip(columns.clone()).for_each(|(place, c)| *place = v[(j, c)]);
-                shift.iter_mut().zip(&*row).for_each(|(shift, entry)| *shift -= right * entry);
-            }
+        for columns in cut(0..v.cols(), LINE) {
+            let shift = self.pack(job, v.array().into(), columns.clone(), packed)?;
             let packed = &*packed;
-            job.each(cut(0..n, span).zip(out.chunks_mut(span * width)), |(rows, out)| {
-                vectorized!(_ => for (i, out) in rows.zip(out.chunks_exact_mut(width)) {
-                    let mut sums = shift.map(|shift| self.left[i] * shift);
-                    for (j, value) in self.stored(i) {
-                        sums.iter_mut().zip(&packed[j]).for_each(|(sum, v)| *sum += value * v);
-                    }
-                    out[columns.clone()].copy_from_slice(&sums[..columns.len()]);
-                });
-                Ok(())
+            let along_left = job.map(shares.iter().zip(sums.chunks_mut(p)), |(rows, sums)| {
+                sums.fill([[0.0; LINE]]);
+                let mut along_left = [0.0; LINE];
+                for rows in cut(rows.clone(), rows_checked(&self.s)) {
+                    job.check()?;
+                    vectorized!(simd => {
+                        let mut total = f64x8::from_slice(simd, &along_left);
+                        for i in rows {
+                            let [image] = self.image(simd, i, packed, &shift);
+                            total += image * self.left[i];
+                            for (j, value) in stored(&self.s, i) {
+                                let [sum] = &mut sums[j];
+                                (f64x8::from_slice(simd, sum) + image * value).store_slice(sum);
+                            }
+                        }
+                        total.store_slice(&mut along_left);
+                    });
+                }
+                Ok([along_left])
             })?;
+
+            let (first, others) = sums.split_at_mut(p);
+            let mut total = [[0.0; LINE]];
+            along_left.iter().for_each(|own| add_multiple(&mut total, 1.0, own));
+            vectorized!(_ => {
+                for own in others.chunks_exact(p) {
+                    first.iter_mut().zip(own).for_each(|(sum, own)| add_multiple(sum, 1.0, own));
+                }
+                first.iter_mut().zip(&self.right).for_each(|(sum, right)| add_multiple(sum, -right, &total));
+            });
+            let images =
+                Array::strided(first.as_flattened().as_flattened(), (p, columns.len()), LINE);
+            out.columns_mut(columns).fill_from(job, images)?;
         }
         Ok(())
+    }
+
+    fn apply(&self, job: &Job, v: Centered, out: &mut [f64]) -> Result<()> {
+        self.write(job, v, out)
+    }
+}
+
+#[inline(always)]
+fn add_multiple<const LINES: usize>(sums: &mut [Line; LINES], factor: f64, terms: &[Line; LINES]) {
+    for (sums, terms) in sums.iter_mut().zip(terms) {
+        *sums = std::array::from_fn(|lane| sums[lane] + factor * terms[lane]);
     }
 }

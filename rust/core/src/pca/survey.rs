@@ -1,163 +1,101 @@
 //! A careful look at the data before any product: gaps, weighted means and magnitudes.
 
-use super::moments::shares;
-use super::options::{Missing, Options, VariableWeights};
-use super::source::{Centered, Gaps};
+use std::ops::Range;
+
+use super::array::{Array, Origin};
+use super::options::Missing;
+use super::{LINE, cut, shares, vector};
 use crate::Result;
 use crate::control::Job;
-use crate::data::Dense;
+use crate::data::{copied, reserve, zeros};
 use crate::error::ensure;
 use crate::simd::vectorized;
 
 /// Rows that repay a set of column totals of their own.
 const LEAST_SHARE: usize = 128;
-/// Smaller magnitudes are scaled as this one is, so that reciprocals stay finite.
-const SMALLEST: f64 = 1e-290;
 
-/// How the data becomes the matrix to decompose: diag(√w) (X − mean) diag(√v) / unit, without
-/// the rows that have gaps.
-pub struct Standard {
+/// Each column's weighted mean and range over its entries that are not NaN.
+pub struct Survey {
     pub mean: Vec<f64>,
-    /// √v.
-    pub root_weights: Vec<f64>,
-    /// Brings the entries to at most one, so that their squares are safe.
-    pub unit: f64,
-    /// The rows without NaN, if there are others.
-    pub kept: Option<Vec<usize>>,
-    column_scale: Option<Vec<f64>>,
-    row_scale: Option<Vec<f64>>,
+    pub low: Vec<f64>,
+    pub high: Vec<f64>,
+    /// The rows that hold NaN.
+    pub gaps: Vec<usize>,
 }
 
-impl Standard {
-    /// For data that needs nothing but centring.
-    pub fn plain(mean: Vec<f64>) -> Self {
-        let root_weights = vec![1.0; mean.len()];
-        Self { mean, root_weights, unit: 1.0, kept: None, column_scale: None, row_scale: None }
-    }
-
-    pub fn survey(job: &Job, x: Dense, options: &Options) -> Result<Self> {
-        let heaviest = options.weights.map_or(1.0, largest);
-        let weight = |i: usize| options.weights.map_or(1.0, |w| (w[i] / heaviest).max(SMALLEST));
-        let Summary { mean, low, high, complete } = Summary::of(job, x, options.missing, weight)?;
-        let reach = |j: usize, from: f64| {
-            let distance = (high[j] - from).max(from - low[j]);
-            if distance == 0.0 { 0.0 } else { distance.max(SMALLEST) }
-        };
-
-        let columns = 0..x.cols();
-        let root_weights = match options.variable_weights {
-            VariableWeights::Equal => vec![1.0; x.cols()],
-            VariableWeights::Given(weights) => weights.iter().map(|v| v.sqrt()).collect(),
-            VariableWeights::InverseVariance => {
-                let reach: Vec<_> = columns.clone().map(|j| reach(j, mean[j])).collect();
-                inverse_deviations(job, x, &mean, &reach, weight)?
-            }
-        };
-        let mean = if options.centered { mean } else { vec![0.0; x.cols()] };
-        let extents: Vec<_> = columns.map(|j| reach(j, mean[j]) * root_weights[j]).collect();
-        let extent = largest(&extents).max(SMALLEST);
-        let unit = extent * heaviest.sqrt();
-        require_in_range(unit.is_finite() && mean.iter().all(|mean| mean.is_finite()))?;
-
-        let scale = |(&own, root): (&f64, &f64)| if own == 0.0 { 0.0 } else { root / extent };
-        Ok(Self {
-            column_scale: Some(extents.iter().zip(&root_weights).map(scale).collect()),
-            row_scale: options.weights.map(|_| (0..x.rows()).map(|i| weight(i).sqrt()).collect()),
-            kept: (complete.len() < x.rows()).then_some(complete),
-            mean,
-            root_weights,
-            unit,
-        })
-    }
-
-    pub fn apply<'a>(&'a self, x: Dense<'a>) -> Centered<'a> {
-        Centered {
-            x,
-            origin: &self.mean,
-            column_scale: self.column_scale.as_deref(),
-            row_scale: self.row_scale.as_deref(),
-            kept: self.kept.as_deref(),
-            gaps: Gaps::Keep,
+impl Survey {
+    pub fn of(
+        job: &Job,
+        x: Array,
+        missing: Missing,
+        weight: impl Fn(usize) -> f64 + Sync,
+    ) -> Result<Self> {
+        // Summing differences from an entry keeps the digits that a large offset would take.
+        let mut origin = vector(job, x.cols(), |j| x.get(0, j))?;
+        for (j, entry) in origin.iter_mut().enumerate().filter(|(_, entry)| entry.is_nan()) {
+            job.check()?;
+            *entry = (0..x.rows()).map(|i| x.get(i, j)).find(|v| !v.is_nan()).unwrap_or(0.0);
         }
-    }
 
-    /// Whether the rows of the matrix to decompose are those of the data, all weighing the same.
-    pub fn keeps_rows(&self) -> bool {
-        self.kept.is_none() && self.row_scale.is_none()
-    }
-}
+        let mut parts = job.map(shares(x.rows(), LEAST_SHARE), |rows| {
+            let mut totals =
+                [zeros(x.cols())?, zeros(x.cols())?, copied(&origin)?, copied(&origin)?];
+            let mut gaps = Vec::new();
+            for_each_row(job, x, rows, |i, row| {
+                let [sum, mass, low, high] = &mut totals;
+                if !vectorized!(_ => add_row(row, weight(i), &origin, sum, mass, low, high)) {
+                    check_row("X", i, row, missing)?;
+                    reserve(&mut gaps, 1)?;
+                    gaps.push(i);
+                }
+                Ok(())
+            })?;
+            Ok((totals, gaps))
+        })?;
 
-pub fn require_in_range(holds: bool) -> Result<()> {
-    ensure!(holds, "the variance of X, with its weights, is beyond the range of float64");
-    Ok(())
+        let ([mut mean, mut mass, mut low, mut high], mut gaps) = parts.remove(0);
+        for ([own_sum, own_mass, own_low, own_high], own_gaps) in parts {
+            job.check()?;
+            for j in 0..x.cols() {
+                (mean[j], mass[j]) = (mean[j] + own_sum[j], mass[j] + own_mass[j]);
+                (low[j], high[j]) = (low[j].min(own_low[j]), high[j].max(own_high[j]));
+            }
+            reserve(&mut gaps, own_gaps.len())?;
+            gaps.extend(own_gaps);
+        }
+        ensure!(gaps.len() < x.rows(), "every row of X holds NaN");
+        (0..x.cols()).for_each(|j| mean[j] = origin[j] + mean[j] / mass[j]);
+        Ok(Self { mean, low, high, gaps })
+    }
 }
 
 /// Fails with the position of the first entry of row `i` that is infinite, or that is NaN
 /// where none may be.
-pub fn check_row(name: &str, x: Dense, i: usize, missing: Missing) -> Result<()> {
-    for j in 0..x.cols() {
-        let value = x.get(i, j);
+pub fn check_row(name: &str, i: usize, row: &[f64], missing: Missing) -> Result<()> {
+    for (j, value) in row.iter().enumerate() {
         let allowed = value.is_finite() || (value.is_nan() && missing != Missing::Forbidden);
         ensure!(allowed, "{name} holds {value} at row {i}, column {j} (counting from 0)");
     }
     Ok(())
 }
 
-fn largest(values: &[f64]) -> f64 {
-    values.iter().copied().fold(0.0, f64::max)
-}
-
-/// Each column's weighted mean and range over its entries that are not NaN.
-struct Summary {
-    mean: Vec<f64>,
-    low: Vec<f64>,
-    high: Vec<f64>,
-    complete: Vec<usize>,
-}
-
-impl Summary {
-    fn of(
-        job: &Job,
-        x: Dense,
-        missing: Missing,
-        weight: impl Fn(usize) -> f64 + Sync,
-    ) -> Result<Self> {
-        let p = x.cols();
-        // Summing differences from an entry keeps the digits that a large offset would take.
-        let first = |j| (0..x.rows()).map(|i| x.get(i, j)).find(|v| !v.is_nan()).unwrap_or(0.0);
-        let origin: Vec<f64> = (0..p).map(first).collect();
-
-        let parts = job.map(shares(x.rows(), LEAST_SHARE), |rows| {
-            let [mut sum, mut mass, mut row] = [(); 3].map(|()| vec![0.0; p]);
-            let (mut low, mut high) = (origin.clone(), origin.clone());
-            let mut complete = Vec::new();
-            for i in rows {
-                let finite = vectorized!(_ => {
-                    x.read_row(i, &mut row);
-                    add_row(&row, weight(i), &origin, &mut sum, &mut mass, &mut low, &mut high)
-                });
-                if finite {
-                    complete.push(i);
-                } else {
-                    check_row("X", x, i, missing)?;
-                }
-            }
-            Ok(([sum, mass, low, high], complete))
-        })?;
-
-        let complete: Vec<usize> = parts.iter().flat_map(|(_, rows)| rows).copied().collect();
-        ensure!(!complete.is_empty(), "every row of X holds NaN");
-        let merge = |field: usize, merge: fn(f64, f64) -> f64| {
-            let mut merged = parts[0].0[field].clone();
-            for (part, _) in &parts[1..] {
-                merged.iter_mut().zip(&part[field]).for_each(|(a, &b)| *a = merge(*a, b));
-            }
-            merged
-        };
-        let (sum, mass) = (merge(0, |a, b| a + b), merge(1, |a, b| a + b));
-        let mean = (0..p).map(|j| origin[j] + sum[j] / mass[j]).collect();
-        Ok(Self { mean, low: merge(2, f64::min), high: merge(3, f64::max), complete })
+fn for_each_row(
+    job: &Job,
+    x: Array,
+    rows: Range<usize>,
+    mut visit: impl FnMut(usize, &[f64]) -> Result<()>,
+) -> Result<()> {
+    /// Values copied at a time: a small part of the second-level cache.
+    const VALUES: usize = 1 << 14;
+    let least = if x.has_contiguous_rows() { 1 } else { LINE };
+    let height = (VALUES / x.cols()).next_multiple_of(least).max(least).min(rows.len());
+    let mut block = zeros(height * x.cols())?;
+    for rows in cut(rows, height) {
+        job.check()?;
+        x.read([rows.clone(), 0..x.cols()], Origin::Zero, &mut block, x.cols());
+        rows.zip(block.chunks_exact(x.cols())).try_for_each(|(i, row)| visit(i, row))?;
     }
+    Ok(())
 }
 
 /// Adds a row to the column totals and tells whether it is finite.
@@ -175,21 +113,22 @@ fn add_row(
     let (origin, sum, mass) = (&origin[..p], &mut sum[..p], &mut mass[..p]);
     let (low, high) = (&mut low[..p], &mut high[..p]);
     let mut finite = true;
-    for (j, &value) in row.iter().enumerate() {
+    for j in 0..p {
+        let value = row[j];
         finite &= value.is_finite();
         let term = weight * (value - origin[j]);
         sum[j] += if value.is_nan() { 0.0 } else { term };
         mass[j] += if value.is_nan() { 0.0 } else { weight };
-        low[j] = low[j].min(value);
-        high[j] = high[j].max(value);
+        low[j] = if value < low[j] { value } else { low[j] };
+        high[j] = if value > high[j] { value } else { high[j] };
     }
     finite
 }
 
 /// One over each column's standard deviation, unbiased for weights that measure reliability.
-fn inverse_deviations(
+pub fn inverse_deviations(
     job: &Job,
-    x: Dense,
+    x: Array,
     mean: &[f64],
     reach: &[f64],
     weight: impl Fn(usize) -> f64 + Sync,
@@ -210,29 +149,30 @@ fn inverse_deviations(
     }
 
     let parts = job.map(shares(x.rows(), LEAST_SHARE), |rows| {
-        let (mut totals, mut row) = (vec![Totals::default(); x.cols()], vec![0.0; x.cols()]);
-        for i in rows {
-            x.read_row(i, &mut row);
+        let mut totals = vector(job, x.cols(), |_| Totals::default())?;
+        for_each_row(job, x, rows, |i, row| {
             let mass = weight(i);
             for (j, value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
                 let squares = mass * ((value - mean[j]) / reach[j]).powi(2);
                 totals[j].add(Totals { squares, mass, pairs: 0.0 });
             }
-        }
+            Ok(())
+        })?;
         Ok(totals)
     })?;
-    let inverse = |j: usize| {
+    let inverses = vector(job, x.cols(), |j| {
         let mut all = Totals::default();
         for part in &parts {
             all.add(part[j]);
         }
-        let inverse = (2.0 * all.pairs / all.mass / all.squares).sqrt() / reach[j];
+        (2.0 * all.pairs / all.mass / all.squares).sqrt() / reach[j]
+    })?;
+    for (j, inverse) in inverses.iter().enumerate() {
         ensure!(
             inverse.is_normal(),
             "variable_weights=\"variance\" needs a positive, finite variance, which column {j} \
              of X (counting from 0) lacks"
         );
-        Ok(inverse)
-    };
-    (0..x.cols()).map(inverse).collect()
+    }
+    Ok(inverses)
 }

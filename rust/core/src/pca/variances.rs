@@ -2,6 +2,10 @@
 
 use std::f64::consts::{LN_2, PI, TAU};
 
+use crate::Result;
+use crate::control::Job;
+use crate::error::ensure;
+
 pub struct Variances {
     /// The squared singular values of Z / `unit`, largest first.
     pub(super) squares: Vec<f64>,
@@ -14,10 +18,21 @@ pub struct Variances {
 
 impl Variances {
     /// From all `squares` that are not zero, brought to a length of `len`.
-    pub(super) fn of_all(squares: &[f64], len: usize, degrees: usize, cols: usize) -> Self {
+    pub(super) fn of_all(
+        squares: &[f64],
+        len: usize,
+        degrees: usize,
+        cols: usize,
+        unit: f64,
+    ) -> Self {
         let mut squares = squares[..degrees.min(squares.len())].to_vec();
         squares.resize(len, 0.0);
-        Self { total: squares.iter().sum(), squares, unit: 1.0, degrees, cols }
+        Self { total: squares.iter().sum(), squares, unit, degrees, cols }
+    }
+
+    /// Fails if the variance of the data cannot be held.
+    pub(super) fn checked(self) -> Result<Self> {
+        require_in_range(self.variance(self.total).is_finite()).map(|()| self)
     }
 
     pub fn latent(&self) -> Vec<f64> {
@@ -60,7 +75,7 @@ impl Variances {
 
     /// The count with the most evidence under probabilistic PCA, by the Laplace approximation of
     /// Minka, "Automatic choice of dimensionality for PCA" (2000). It needs all p variances.
-    pub(super) fn likeliest_count(&self) -> usize {
+    pub(super) fn likeliest_count(&self, job: &Job) -> Result<usize> {
         /// The least noise, as a share of the largest variance: any less is rounding error.
         const LEAST_NOISE: f64 = 1e-15;
         let (n, p) = ((self.degrees + 1) as f64, self.squares.len());
@@ -71,6 +86,7 @@ impl Variances {
         // The terms of the evidence that a further component leaves as they are.
         let mut settled = 0.0;
         for k in 1..p.min(self.deviations().len() + 1) {
+            job.check()?;
             let (own, earlier, later) = (l[k - 1], &l[..k - 1], &l[k..]);
             let rest = later.len() as f64;
             let prior = log_gamma_of_half(later.len() + 1) - (rest + 1.0) * PI.sqrt().ln() - LN_2;
@@ -86,12 +102,17 @@ impl Variances {
                 best = (evidence, k);
             }
         }
-        best.1
+        Ok(best.1)
     }
 
     fn variance(&self, square: f64) -> f64 {
         square / self.degrees.max(1) as f64 * self.unit * self.unit
     }
+}
+
+pub(super) fn require_in_range(holds: bool) -> Result<()> {
+    ensure!(holds, "the variance of X, with its weights, is beyond the range of float64");
+    Ok(())
 }
 
 /// ln Γ(m / 2).

@@ -4,12 +4,15 @@
 //! a library's parallel solver, this one gives the same bits on any number of threads.
 
 mod reduce;
+mod rotations;
 mod tridiagonal;
 
-use super::table::{LINE, Table};
+use super::LINE;
+use super::reflectors::Reflectors;
+use super::table::{Table, View};
 use crate::Result;
 use crate::control::Job;
-use reduce::{Reflectors, reduce};
+use reduce::reduce;
 use tridiagonal::Tridiagonal;
 
 pub struct Eigenproblem {
@@ -25,7 +28,7 @@ pub struct Eigenproblem {
 
 impl Eigenproblem {
     /// Solves for the values of the matrix whose upper triangle is in `upper`.
-    pub fn new(job: &Job, upper: &Table) -> Result<Self> {
+    pub fn new(job: &Job, upper: View) -> Result<Self> {
         let order = upper.rows();
         let diagonal = |j: usize| upper.column(j)[j];
         let live: Vec<usize> = (0..order).filter(|&j| diagonal(j) > 0.0).collect();
@@ -47,15 +50,31 @@ impl Eigenproblem {
         Ok(Self { live, order, scale, scaled_values, tridiagonal, reflectors })
     }
 
+    /// About how many numbers the matrix and its reduction take.
+    pub fn room(order: usize) -> f64 {
+        2.0 * (order as f64).powi(2)
+    }
+
+    /// About how long it takes, in multiply-adds. Memory sets the pace.
+    pub fn cost(order: usize) -> f64 {
+        2.0 * (order as f64).powi(3)
+    }
+
+    pub fn order(&self) -> usize {
+        self.order
+    }
+
     /// The eigenvalues, largest first, without those of the zero rows.
     pub fn values(&self) -> Vec<f64> {
         self.scaled_values.iter().map(|value| value * self.scale).collect()
     }
 
-    /// The first `count` eigenvectors. The axes of the zero rows come last.
-    pub fn vectors(&self, job: &Job, count: usize) -> Result<Table> {
+    /// The first `count` eigenvectors. The axes of the zero rows come last. Those of values below
+    /// `floor` may be any that complete the basis.
+    pub fn vectors(&self, job: &Job, count: usize, floor: f64) -> Result<Table> {
         let solved = count.min(self.live.len());
-        let mut found = self.tridiagonal.vectors(job, &self.scaled_values, solved)?;
+        let mut found =
+            self.tridiagonal.vectors(job, &self.scaled_values, solved, floor / self.scale)?;
         self.reflectors.apply(job, found.view_mut())?;
         if self.live.len() == self.order {
             return Ok(found);
@@ -63,6 +82,7 @@ impl Eigenproblem {
 
         let mut vectors = Table::zeros(self.order, count)?;
         for j in 0..solved {
+            job.check()?;
             let column = vectors.column_mut(j);
             self.live.iter().zip(found.column(j)).for_each(|(&i, &entry)| column[i] = entry);
         }

@@ -5,21 +5,16 @@
 //! w = Au − ½(uᵀAu)u. The time goes into moving the block through the caches, so one sweep
 //! both applies a step's update and forms the next step's Au.
 
-use std::ops::Range;
-
-use faer::linalg::matmul::matmul;
-use faer::linalg::triangular_solve::solve_unit_lower_triangular_in_place;
-use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Accum, MatMut, Par};
 use fearless_simd::prelude::*;
 
 use super::tridiagonal::Tridiagonal;
 use crate::Result;
 use crate::control::Job;
-use crate::pca::basis::groups;
-use crate::pca::product::cut;
-use crate::pca::table::{LINE, Table};
+use crate::pca::LINE;
+use crate::pca::reflectors::{Reflectors, reflect};
+use crate::pca::table::Table;
 use crate::simd::vectorized;
+use crate::simd::vectors::dot;
 
 /// Columns swept together, so that they share the loads of the vectors.
 const ABREAST: usize = 4;
@@ -27,11 +22,6 @@ const ABREAST: usize = 4;
 const LEAST_PART: usize = 16_000;
 /// Entries that fill a second-level cache; only then is a part worth halving again.
 const CACHED_PART: usize = 250_000;
-/// In a matrix of norm one or more, a column with a smaller squared length is zero.
-const NEGLIGIBLE: f64 = 1e-100;
-
-/// Q, with the vector u of step m in column m.
-pub struct Reflectors(Table);
 
 /// Reduces the matrix of order `a.rows()`. Its upper triangle is stored, and whole squares of
 /// [`LINE`] on the diagonal; `a` has columns of zeros up to a multiple of that.
@@ -40,7 +30,8 @@ pub fn reduce(job: &Job, mut a: Table) -> Result<(Tridiagonal, Reflectors)> {
     let (mut diagonal, mut above) = (vec![0.0; n], vec![0.0; n]);
     let mut vectors = Table::zeros(a.cols(), 3)?;
     let mut products = Table::zeros(a.cols(), parts(n))?;
-    let mut columns = vectors.padded_columns();
+    let (storage, stride) = vectors.storage();
+    let mut columns = storage.chunks_exact_mut(stride);
     let [mut u, w, mut next] = [(); 3].map(|()| columns.next().unwrap_or_default());
 
     for m in (0..n).rev() {
@@ -69,34 +60,7 @@ pub fn reduce(job: &Job, mut a: Table) -> Result<(Tridiagonal, Reflectors)> {
         });
         (u, next) = (next, u);
     }
-    Ok((Tridiagonal { diagonal, above }, Reflectors(a)))
-}
-
-/// Replaces `x` with the u that reflects it onto its last axis, and returns where it lands.
-#[inline(always)]
-fn reflect(x: &mut [f64]) -> f64 {
-    let squared = dot(x, x);
-    let Some(last) = x.last_mut().filter(|_| squared > NEGLIGIBLE) else {
-        x.fill(0.0);
-        return 0.0;
-    };
-    let length = squared.sqrt().copysign(*last);
-    *last += length;
-    let scale = (length * *last).sqrt().recip();
-    for entry in x {
-        *entry *= scale;
-    }
-    -length
-}
-
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<{ 2 * LINE }>(), b.as_chunks::<{ 2 * LINE }>());
-    let mut sums = [0.0; 2 * LINE];
-    for (a, b) in a.iter().zip(b) {
-        sums.iter_mut().zip(a).zip(b).for_each(|((sum, a), b)| *sum += a * b);
-    }
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+    Ok((Tridiagonal { diagonal, above }, Reflectors { vectors: a, first: 0 }))
 }
 
 /// How many parts a sweep of order `m` has. Each has its own sums, so only `m` may decide.
@@ -120,7 +84,8 @@ fn sweep(
         let equal_areas = m as f64 * (part as f64 / parts as f64).sqrt();
         (equal_areas as usize).next_multiple_of(ABREAST)
     };
-    let tasks = products.padded_columns().take(parts).enumerate().map(|(part, product)| {
+    let (products, height) = products.storage();
+    let tasks = products.chunks_exact_mut(height).take(parts).enumerate().map(|(part, product)| {
         let columns = edge(part)..edge(part + 1);
         (rest.split_off_mut(..columns.len() * stride).unwrap_or_default(), columns, product)
     });
@@ -181,35 +146,5 @@ fn sweep_group<S: Simd>(
     }
     for k in 0..ABREAST {
         product[first + k] += dots[k].reduce_sum();
-    }
-}
-
-impl Reflectors {
-    /// Multiplies `vectors` by Q.
-    ///
-    /// Reflections by the columns of U, in order, take UW from Z, where (I + L)W = UᵀZ and L is
-    /// the part of UᵀU below the diagonal.
-    pub fn apply(&self, job: &Job, vectors: MatMut<f64>) -> Result<()> {
-        /// Reflections applied at once, and vectors a task: enough for products to run well.
-        const BLOCK: usize = 32;
-        const GROUP: usize = 48;
-
-        let blocks = job.map(cut(0..self.0.rows(), BLOCK), |steps: Range<usize>| {
-            let u = self.0.view().get(..steps.end, steps);
-            let mut overlaps = Table::zeros(u.ncols(), u.ncols())?;
-            matmul(overlaps.view_mut(), Accum::Replace, u.transpose(), u, 1.0, Par::Seq);
-            Ok((u, overlaps))
-        })?;
-        job.each(groups(vectors, GROUP), |mut group| {
-            let mut w = Table::zeros(BLOCK.min(group.nrows()), group.ncols())?;
-            for (u, overlaps) in &blocks {
-                let z = group.rb_mut().subrows_mut(0, u.nrows());
-                let mut w = w.view_mut().subrows_mut(0, u.ncols());
-                matmul(w.rb_mut(), Accum::Replace, u.transpose(), z.rb(), 1.0, Par::Seq);
-                solve_unit_lower_triangular_in_place(overlaps.view(), w.rb_mut(), Par::Seq);
-                matmul(z, Accum::Add, u, w.rb(), -1.0, Par::Seq);
-            }
-            Ok(())
-        })
     }
 }

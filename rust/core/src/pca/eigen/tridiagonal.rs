@@ -1,26 +1,23 @@
 //! Eigenvalues and eigenvectors of a symmetric tridiagonal matrix of norm one or more.
 //!
 //! Bisection finds each value and a twisted factorisation each vector, independently of the
-//! others, so the work is parallel and only the wanted vectors are paid for.
+//! others, so the work is parallel and only the wanted vectors are paid for. Repeated values
+//! defeat that, and take [`Rotations`].
 
-use faer::diag::DiagRef;
-use faer::linalg::evd::{self, ComputeEigenvectors};
-use faer::{Par, Spec};
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, prelude::*};
 
+use super::rotations::Rotations;
 use crate::Result;
 use crate::control::Job;
-use crate::error::invalid;
+use crate::data::Buffer;
+use crate::pca::array::Array;
 use crate::pca::basis::orthonormalize;
-use crate::pca::product::cut;
-use crate::pca::table::{LINE, Table};
-use crate::pca::with_scratch;
+use crate::pca::table::Table;
+use crate::pca::{LINE, Line, TINY, cut};
 use crate::simd::vectorized;
 
 /// Values bisected together: enough independent divisions to hide their latency.
 const BATCH: usize = 4 * LINE;
-/// Stands in for a zero that would be divided by, or would be divided by zero.
-const TINY: f64 = 1e-100;
 /// Vectors whose values are this far apart, relative to the largest, overlap by less than a
 /// hundredth, which orthogonalising removes without harm to their residuals.
 const SEPARATED: f64 = 1e-12;
@@ -47,20 +44,27 @@ impl Tridiagonal {
         Ok(batches.as_flattened()[..n].to_vec())
     }
 
-    /// The eigenvectors of the first `count` of `values`.
-    pub fn vectors(&self, job: &Job, values: &[f64], count: usize) -> Result<Table> {
+    /// The eigenvectors of the first `count` of `values`. Below `floor`, any basis will do.
+    pub fn vectors(&self, job: &Job, values: &[f64], count: usize, floor: f64) -> Result<Table> {
         let close = |pair: &[f64]| pair[0] - pair[1] < SEPARATED * values[0];
         let separated = values.windows(2).take(count).position(close).unwrap_or(count);
-        if separated < count && values[separated] > NOISE * values[0] {
-            return self.clustered_vectors(count);
+        if separated < count && values[separated] > floor.max(NOISE * values[0]) {
+            return Rotations::diagonalizing(job, &self.diagonal, &self.above, values[0])?
+                .vectors(job, count);
         }
         let mut vectors = Table::zeros(values.len(), count)?;
-        let (storage, stride) = vectors.storage();
-        let tasks = storage.chunks_mut(BATCH * stride).zip(values[..separated].chunks(BATCH));
-        job.each(tasks, |(columns, values)| {
-            let mut ratios = vec![[0.0; 2]; self.diagonal.len()];
-            for (column, &value) in columns.chunks_exact_mut(stride).zip(values) {
-                self.twist(value, &mut ratios, column);
+        job.each(vectors.columns_mut(0..separated).groups(BATCH), |(first, mut batch)| {
+            let n = values.len();
+            let mut scratch = Buffer::zeroed(3 * n)?;
+            let (ratios, found) = scratch.split_at_mut(2 * n);
+            for (at, mut group) in batch.groups(LINE) {
+                let own =
+                    std::array::from_fn(|lane| values[first + at + lane.min(group.cols() - 1)]);
+                vectorized!(simd => self.twist(simd, own, ratios.as_chunks_mut().0, found));
+                group.fill_from(
+                    job,
+                    Array::strided(found.as_flattened(), (n, group.cols()), LINE),
+                )?;
             }
             Ok(())
         })?;
@@ -70,61 +74,58 @@ impl Tridiagonal {
 
     /// Eliminates T − value·I from both ends. The row where the two meet with the smallest pivot
     /// holds a large entry of the eigenvector, and the multipliers give the others from it.
-    fn twist(&self, value: f64, ratios: &mut [[f64; 2]], vector: &mut [f64]) {
-        let (d, e) = (&self.diagonal, &self.above);
-        let n = d.len();
-        let guarded = |pivot: f64| if pivot.abs() < TINY { TINY } else { pivot };
-        let (mut down, mut up) = (d[0] - value, d[n - 1] - value);
+    /// Each lane has its own value.
+    #[inline(always)]
+    fn twist<S: Simd>(
+        &self,
+        simd: S,
+        values: Line,
+        ratios: &mut [[Line; 2]],
+        vectors: &mut [Line],
+    ) {
+        let (d, e, n) = (&self.diagonal, &self.above, self.diagonal.len());
+        let (zero, tiny) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, TINY));
+        let minus_value = -f64x8::from_slice(simd, &values);
+        let (mut down, mut up) = (minus_value + d[0], minus_value + d[n - 1]);
         for (i, j) in (1..n).zip((0..n - 1).rev()) {
-            ratios[i][0] = e[i] / guarded(down);
-            ratios[j][1] = e[j + 1] / guarded(up);
-            down = d[i] - value - e[i] * ratios[i][0];
-            up = d[j] - value - e[j + 1] * ratios[j][1];
+            let above = f64x8::splat(simd, e[i]) / unless_tiny(down, tiny);
+            let below = f64x8::splat(simd, e[j + 1]) / unless_tiny(up, tiny);
+            above.store_slice(&mut ratios[i][0]);
+            below.store_slice(&mut ratios[j][1]);
+            (down, up) = (minus_value + d[i] - above * e[i], minus_value + d[j] - below * e[j + 1]);
         }
-        let pivot = |i: usize| {
-            let below = e.get(i + 1).map_or(0.0, |e| e * ratios[i][1]);
-            (d[i] - value - e[i] * ratios[i][0] - below).abs()
-        };
-        let meeting = (0..n).map(|i| (pivot(i), i)).min_by(|a, b| a.0.total_cmp(&b.0));
-        let meeting = meeting.map_or(0, |(_, i)| i);
+
+        let (mut least, mut meeting) = (f64x8::splat(simd, f64::INFINITY), zero);
+        for (i, [above, below]) in ratios.iter().enumerate() {
+            let above = f64x8::from_slice(simd, above) * e[i];
+            let below = f64x8::from_slice(simd, below) * e.get(i + 1).copied().unwrap_or(0.0);
+            let pivot = (minus_value + d[i] - above - below).abs();
+            meeting = pivot.simd_lt(least).select(zero + i as f64, meeting);
+            least = pivot.simd_lt(least).select(pivot, least);
+        }
 
         // Entries decay fast in a graded matrix, and subnormal numbers would slow all products.
-        let flushed = |entry: f64| if entry.abs() < TINY * TINY { 0.0 } else { entry };
-        vector[meeting] = 1.0;
-        for i in (0..meeting).rev() {
-            vector[i] = flushed(-ratios[i + 1][0] * vector[i + 1]);
+        let mut next = zero;
+        for i in (0..n).rev() {
+            let entry = meeting.simd_eq(i as f64).select(zero + 1.0, next);
+            unless_tiny(entry, zero).store_slice(&mut vectors[i]);
+            next = -f64x8::from_slice(simd, &ratios[i][0]) * entry;
+            next = next.abs().simd_lt(TINY * TINY).select(zero, next);
         }
-        for i in meeting + 1..n {
-            vector[i] = flushed(-ratios[i - 1][1] * vector[i - 1]);
-        }
-        for entry in vector.iter_mut().filter(|entry| entry.abs() < TINY) {
-            *entry = 0.0;
+        next = zero;
+        for i in 0..n {
+            let entry =
+                meeting.simd_lt(i as f64).select(next, f64x8::from_slice(simd, &vectors[i]));
+            unless_tiny(entry, zero).store_slice(&mut vectors[i]);
+            next = -f64x8::from_slice(simd, &ratios[i][1]) * entry;
+            next = next.abs().simd_lt(TINY * TINY).select(zero, next);
         }
     }
+}
 
-    /// Divide and conquer, which finds all vectors on one thread but minds no repeated value.
-    fn clustered_vectors(&self, count: usize) -> Result<Table> {
-        let n = self.diagonal.len();
-        let (mut values, mut all) = (Table::zeros(n, 1)?, Table::zeros(n, n)?);
-        let with_vectors = ComputeEigenvectors::Yes;
-        let needed =
-            evd::self_adjoint_evd_scratch::<f64>(n, with_vectors, Par::Seq, Spec::default());
-        let solved = with_scratch(needed, |scratch| {
-            evd::tridiagonal_self_adjoint_evd(
-                DiagRef::from_slice(&self.diagonal),
-                DiagRef::from_slice(&self.above[1..]),
-                values.view_mut().col_mut(0).as_diagonal_mut(),
-                Some(all.view_mut()),
-                Par::Seq,
-                scratch,
-                Spec::default(),
-            )
-        })?;
-        solved.map_err(|_| invalid!("the eigenvectors for X did not converge"))?;
-        let mut vectors = Table::zeros(n, count)?;
-        vectors.view_mut().copy_from(all.view().reverse_cols().subcols(0, count));
-        Ok(vectors)
-    }
+#[inline(always)]
+fn unless_tiny<S: Simd>(values: f64x8<S>, otherwise: f64x8<S>) -> f64x8<S> {
+    values.abs().simd_lt(TINY).select(otherwise, values)
 }
 
 /// The [`BATCH`] eigenvalues that follow the `first` largest, all within ±`bound`.

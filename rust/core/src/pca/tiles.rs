@@ -1,18 +1,14 @@
-//! The two products that touch the data: BᵀB and BV, for a block B of rows.
+//! The inner loop of the two products that touch the data: BᵀB and BV, for a block B of rows.
 //!
 //! Both are sums of outer products, gathered in registers one tile at a time. A term whose
 //! left factor is all zeros is skipped, which costs dense data next to nothing and saves most
 //! of the work on images with a background and on indicator columns.
 
-use std::array;
-use std::ops::Range;
+use fearless_simd::prelude::*;
 
-use fearless_simd::{f64x8, prelude::*};
-
-use super::table::LINE;
+use super::LINE;
 use crate::Result;
 use crate::data::Buffer;
-use crate::simd::vectorized;
 
 /// A tile has this many rows...
 pub const STRIP: usize = LINE;
@@ -27,7 +23,6 @@ pub struct Panels {
     values: Buffer<PanelRow>,
     /// The rows allocated to each panel, a whole number of strips.
     height: usize,
-    rows: usize,
     cols: usize,
 }
 
@@ -35,31 +30,16 @@ impl Panels {
     pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
         let height = rows.max(1).next_multiple_of(STRIP);
         let values = Buffer::zeroed(height.saturating_mul(cols.div_ceil(PANEL)))?;
-        Ok(Self { values, height, rows, cols })
-    }
-
-    pub fn from_fn(rows: usize, cols: usize, entry: impl Fn(usize, usize) -> f64) -> Result<Self> {
-        let mut matrix = Self::zeros(rows, cols)?;
-        for (panel, columns) in matrix.panels_mut().zip(cut(0..cols, PANEL)) {
-            for (i, row) in panel[..rows].iter_mut().enumerate() {
-                row.iter_mut().zip(columns.clone()).for_each(|(place, j)| *place = entry(i, j));
-            }
-        }
-        Ok(matrix)
+        Ok(Self { values, height, cols })
     }
 
     pub fn cols(&self) -> usize {
         self.cols
     }
 
-    /// Leaves only the first `rows` rows in use, for the last block of a pass.
-    pub fn set_rows(&mut self, rows: usize) {
-        self.rows = rows;
-    }
-
     #[inline]
     pub fn panel(&self, index: usize) -> &[PanelRow] {
-        &self.values[index * self.height..][..self.rows]
+        &self.values[index * self.height..][..self.height]
     }
 
     #[inline]
@@ -73,12 +53,6 @@ impl Panels {
     }
 }
 
-/// Cuts `range` into consecutive pieces of `len`, of which the last may be shorter.
-pub fn cut(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = range.end;
-    range.step_by(len.max(1)).map(move |start| start..end.min(start + len))
-}
-
 /// For each strip of a product's left factor, the terms in which it is not all zeros.
 #[derive(Default)]
 pub struct Terms {
@@ -89,14 +63,14 @@ pub struct Terms {
 
 impl Terms {
     #[inline(always)]
-    fn reset(&mut self, strips: usize, depth: usize) {
+    pub fn reset(&mut self, strips: usize, depth: usize) {
         self.indices.resize(strips * depth, 0);
         self.counts.resize(strips, 0);
         self.depth = depth;
     }
 
     #[inline(always)]
-    fn list(&mut self, strip: usize, mut needed: impl FnMut(usize) -> bool) {
+    pub fn list(&mut self, strip: usize, mut needed: impl FnMut(usize) -> bool) {
         let indices = &mut self.indices[strip * self.depth..][..self.depth];
         let mut count = 0;
         for term in 0..indices.len() {
@@ -108,75 +82,15 @@ impl Terms {
     }
 
     #[inline(always)]
-    fn of(&self, strip: usize) -> &[u32] {
+    pub fn of(&self, strip: usize) -> &[u32] {
         &self.indices[strip * self.depth..][..self.counts[strip]]
     }
-}
-
-/// Adds parts of BᵀB to `sums`, whose items are a panel's index and its tiles from the
-/// diagonal down.
-pub fn add_cross_products(block: &Panels, terms: &mut Terms, sums: &mut [(usize, &mut [Tile])]) {
-    const STRIPS: usize = PANEL / STRIP;
-    let strips = block.cols.div_ceil(STRIP);
-    terms.reset(strips, block.rows);
-    vectorized!(simd => {
-        for strip in 0..strips {
-            let (panel, at) = (block.panel(strip / STRIPS), strip % STRIPS * STRIP);
-            terms.list(
-                strip,
-                #[inline(always)]
-                |i| f64x8::from_slice(simd, &panel[i][at..at + STRIP]).simd_ne(0.0).any_true(),
-            );
-        }
-        for (index, tiles) in sums {
-            let right = block.panel(*index);
-            for (below, tile) in tiles.iter_mut().enumerate() {
-                let strip = *index * STRIPS + below;
-                let (panel, at) = (block.panel(strip / STRIPS), strip % STRIPS * STRIP);
-                let width = PANEL.min((below + 1) * STRIP);
-                add_tile(simd, terms.of(strip), |i, r| panel[i][at + r], right, width, tile);
-            }
-        }
-    });
-}
-
-/// Computes BV + `bias`, with the bias added to every row, and hands each tile to `store` with
-/// its first row and its panel's index. Rows and columns beyond the matrix hold no meaning.
-pub fn multiply(
-    block: &Panels,
-    v: &Panels,
-    bias: &Panels,
-    terms: &mut Terms,
-    mut store: impl FnMut(usize, usize, &Tile),
-) {
-    let strips = block.rows.div_ceil(STRIP);
-    let tiles = block.values.as_chunks::<STRIP>().0;
-    let strips_a_panel = block.height / STRIP;
-    terms.reset(strips, block.cols);
-    let mut bits = vec![[0; PANEL]; block.cols.div_ceil(PANEL)];
-    vectorized!(simd => {
-        for strip in 0..strips {
-            for (bits, tile) in bits.iter_mut().zip(tiles.iter().skip(strip).step_by(strips_a_panel)) {
-                *bits = array::from_fn(|j| tile.iter().fold(0, |all, row| all | row[j].to_bits()));
-            }
-            let bits = bits.as_flattened();
-            terms.list(strip, |j| bits[j] != 0);
-        }
-        for (index, columns) in cut(0..v.cols, PANEL).enumerate() {
-            for strip in 0..strips {
-                let left = |j: usize, r: usize| tiles[j / PANEL * strips_a_panel + strip][r][j % PANEL];
-                let mut tile = [bias.panel(index)[0]; STRIP];
-                add_tile(simd, terms.of(strip), left, v.panel(index), columns.len(), &mut tile);
-                store(strip * STRIP, index, &tile);
-            }
-        }
-    });
 }
 
 /// Adds `left(t, r) * right[t][c]` over the terms `t` to `tile[r][c]`, for at least `width`
 /// columns.
 #[inline(always)]
-fn add_tile<S: Simd>(
+pub fn add_tile<S: Simd>(
     simd: S,
     terms: &[u32],
     left: impl Fn(usize, usize) -> f64 + Copy,

@@ -1,0 +1,218 @@
+//! Products of all rows of the data with some directions.
+
+use std::ops::Range;
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::array::lines;
+use super::source::{Centered, Source};
+use super::tiles::{PANEL, PanelRow, Panels, STRIP, Terms, Tile, add_tile};
+use super::{LINE, cut};
+use crate::Result;
+use crate::control::Job;
+use crate::data::{Buffer, zeros};
+use crate::simd::{Real, vectorized};
+
+/// Rows taken at a time.
+pub const BLOCK: usize = 64;
+/// Their columns taken at a time: a strip of this depth stays in the first-level cache.
+const DEPTH: usize = 256;
+/// Panels of the directions taken at a time: they and a block stay in the second-level cache.
+const GROUP: usize = 8;
+const STRIPS: usize = BLOCK / STRIP;
+
+// A block is copied in the order in which the data lies. The spare line keeps its runs from
+// competing for cache sets.
+type ByRows = [[[f64; DEPTH + LINE]; STRIP]; STRIPS];
+type ByColumns = [[[f64; STRIP]; STRIPS + 1]; DEPTH];
+
+/// The multiply-adds of a product. Reading a value costs as much as a panel of them.
+pub fn work(rows: usize, depth: usize, cols: usize) -> f64 {
+    rows as f64 * depth as f64 * (cols + PANEL) as f64
+}
+
+/// The map from a row a to aV + bias.
+pub struct Affine {
+    directions: Panels,
+    bias: Vec<PanelRow>,
+}
+
+impl Affine {
+    /// An empty `bias` stands for zeros.
+    pub fn new(job: &Job, v: Centered, bias: &[f64]) -> Result<Self> {
+        /// Rows of a panel that repay a task.
+        const ROWS: usize = 4096;
+        let mut directions = Panels::zeros(v.rows(), v.cols())?;
+        let pieces =
+            directions.panels_mut().zip(cut(0..v.cols(), PANEL)).flat_map(|(panel, cols)| {
+                let pieces = panel.chunks_mut(ROWS).zip(cut(0..v.rows(), ROWS));
+                pieces.map(move |(piece, rows)| (piece, [rows, cols.clone()]))
+            });
+        job.each(pieces, |(piece, block)| {
+            v.read(block, piece.as_flattened_mut(), PANEL);
+            Ok(())
+        })?;
+        let mut padded: Vec<PanelRow> = zeros(v.cols().div_ceil(PANEL))?;
+        padded.as_flattened_mut()[..bias.len()].copy_from_slice(bias);
+        Ok(Self { directions, bias: padded })
+    }
+
+    /// Maps the rows of `a` to the leading columns of the row-major `out`. Each block of rows
+    /// is then shown to `finish` while it is in the cache; its results are returned in order.
+    pub fn write<T: Real, R: Send>(
+        &self,
+        job: &Job,
+        a: Centered,
+        out: &mut [T],
+        finish: impl Fn(Range<usize>, &[T]) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let parts = job.map(self.parts(job, a, out), |(rows, out)| {
+            let (mut mapper, width) = (self.mapper(job, a.cols())?, out.len() / rows.len());
+            let blocks = cut(rows, BLOCK).zip(out.chunks_mut(BLOCK * width));
+            let block = |(rows, out): (Range<usize>, &mut [T])| {
+                mapper.write(a, rows.clone(), out)?;
+                finish(rows, out)
+            };
+            blocks.map(block).collect::<Result<Vec<R>>>()
+        })?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+
+    /// Cuts the rows of `a` and of the row-major `out` into tasks of whole blocks.
+    pub fn parts<'a, T>(
+        &self,
+        job: &Job,
+        a: Centered,
+        out: &'a mut [T],
+    ) -> Vec<(Range<usize>, &'a mut [T])> {
+        if out.is_empty() {
+            return Vec::new();
+        }
+        let pieces = job.pieces(work(a.rows(), a.cols(), self.directions.cols()));
+        let len = a.rows().div_ceil(pieces).next_multiple_of(BLOCK);
+        cut(0..a.rows(), len).zip(out.chunks_mut(out.len() / a.rows() * len)).collect()
+    }
+
+    /// One task's means to map blocks of a matrix of `depth` columns.
+    pub fn mapper<'a, 'job>(
+        &'a self,
+        job: &'a Job<'job>,
+        depth: usize,
+    ) -> Result<Mapper<'a, 'job>> {
+        let block = Buffer::zeroed(size_of::<ByRows>().max(size_of::<ByColumns>()))?;
+        let sums = Buffer::zeroed(if depth > DEPTH { STRIPS * self.bias.len() } else { 0 })?;
+        Ok(Mapper { job, map: self, block, sums, terms: Terms::default() })
+    }
+}
+
+pub struct Mapper<'a, 'job> {
+    job: &'a Job<'job>,
+    map: &'a Affine,
+    block: Buffer<u8>,
+    /// The tiles between one stretch of the depth and the next.
+    sums: Buffer<Tile>,
+    terms: Terms,
+}
+
+/// Takes the rows of a block and the columns that a tile stands for, and the tile.
+type Sink<'a> = &'a mut dyn FnMut([Range<usize>; 2], &Tile);
+
+impl Mapper<'_, '_> {
+    /// Maps up to [`BLOCK`] rows of `a` to the leading columns of the row-major `out`.
+    pub fn write<T: Real>(&mut self, a: Centered, rows: Range<usize>, out: &mut [T]) -> Result<()> {
+        let width = out.len() / rows.len();
+        self.map(a, rows, &mut |[rows, cols], tile| {
+            vectorized!(_ => for (i, row) in rows.zip(tile) {
+                store(row, &mut out[i * width..][cols.clone()]);
+            });
+        })
+    }
+
+    /// Maps up to [`BLOCK`] rows of `a`, and hands the tiles of the image to `sink`.
+    pub fn map(&mut self, a: Centered, rows: Range<usize>, sink: Sink) -> Result<()> {
+        let Affine { directions, bias } = self.map;
+        let (height, depth, by_rows) = (rows.len(), a.cols(), a.has_contiguous_rows());
+        for first in (0..depth.max(1)).step_by(DEPTH) {
+            let stretch = first..depth.min(first + DEPTH);
+            self.load(a, rows.clone(), stretch.clone());
+            let (as_rows, as_columns) = layouts(&self.block);
+            let (sums, terms) = (&mut *self.sums, &self.terms);
+            for panels in cut(0..bias.len(), GROUP) {
+                self.job.check()?;
+                vectorized!(simd => for strip in 0..height.div_ceil(STRIP).min(STRIPS) {
+                    for index in panels.clone() {
+                        let cols = index * PANEL..directions.cols().min((index + 1) * PANEL);
+                        let (right, at) = (&directions.panel(index)[stretch.clone()], strip * bias.len() + index);
+                        let mut tile = if first == 0 { [bias[index]; STRIP] } else { sums[at] };
+                        let (terms, width) = (terms.of(strip), cols.len());
+                        if by_rows {
+                            add_tile(simd, terms, |t, r| as_rows[strip][r][t], right, width, &mut tile);
+                        } else {
+                            add_tile(simd, terms, |t, r| as_columns[t][strip][r], right, width, &mut tile);
+                        }
+                        if stretch.end == depth {
+                            sink([strip * STRIP..height.min((strip + 1) * STRIP), cols], &tile);
+                        } else {
+                            sums[at] = tile;
+                        }
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies a block of `a`, and lists the terms of its strips.
+    fn load(&mut self, a: Centered, rows: Range<usize>, cols: Range<usize>) {
+        let (strips, depth, by_rows) =
+            (rows.len().div_ceil(STRIP), cols.len(), a.has_contiguous_rows());
+        let out = bytemuck::cast_slice_mut(&mut self.block);
+        if by_rows {
+            a.read([rows, cols], out, DEPTH + LINE);
+        } else {
+            a.transposed().read([cols, rows], out, BLOCK + STRIP);
+        }
+
+        let ((as_rows, as_columns), terms) = (layouts(&self.block), &mut self.terms);
+        terms.reset(strips, depth);
+        vectorized!(simd => {
+            let first_row = |t: usize| if by_rows { as_rows[0][0][t] } else { as_columns[t][0][0] };
+            let has_zeros = (0..depth).fold(false, |found, t| found | (first_row(t) == 0.0));
+            for strip in 0..strips {
+                if !has_zeros {
+                    terms.list(strip, |_| true);
+                } else if by_rows {
+                    let mut bits = [0; DEPTH];
+                    for (t, bits) in bits[..depth].iter_mut().enumerate() {
+                        *bits = as_rows[strip].iter().fold(0, |all, row| all | row[t].to_bits());
+                    }
+                    terms.list(strip, |t| bits[t] != 0);
+                } else {
+                    terms.list(
+                        strip,
+                        #[inline(always)]
+                        |t| f64x8::from_slice(simd, &as_columns[t][strip]).simd_ne(0.0).any_true(),
+                    );
+                }
+            }
+        });
+    }
+}
+
+fn layouts(block: &[u8]) -> (&ByRows, &ByColumns) {
+    let (by_rows, by_columns) = (&block[..size_of::<ByRows>()], &block[..size_of::<ByColumns>()]);
+    (bytemuck::from_bytes(by_rows), bytemuck::from_bytes(by_columns))
+}
+
+/// Fills `out` with the first of `values`.
+#[inline(always)]
+pub fn store<T: Real>(values: &[f64], out: &mut [T]) {
+    if out.len() < LINE {
+        return out.iter_mut().zip(values).for_each(|(place, &value)| *place = T::round(value));
+    }
+    for at in lines(out.len()) {
+        let run = &values[at..at + LINE];
+        let run: [T; LINE] = std::array::from_fn(|lane| T::round(run[lane]));
+        out[at..at + LINE].copy_from_slice(&run);
+    }
+}
