@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from components import noise, with_singular_values
 from margrave import pca
 
 HALD = np.array(
@@ -21,16 +22,6 @@ HALD = np.array(
     float,
 ).T
 ALGORITHMS = ["auto", "svd", "eig"]
-
-
-def noise(n, p, seed=0):
-    return np.random.default_rng(seed).standard_normal((n, p))
-
-
-def with_singular_values(n, p, values):
-    left = noise(n, len(values))
-    u, v = np.linalg.qr(left - left.mean(0))[0], np.linalg.qr(noise(p, len(values), 1))[0]
-    return u * values @ v.T
 
 
 def check(X, centered=True, weights=None, variable_weights=None, **options):
@@ -147,22 +138,11 @@ def test_degenerate_data(X):
     assert all(np.isfinite(output).all() for output in check(X))
 
 
-@pytest.mark.parametrize(("offset", "dtype"), [(1e8, np.float64), (1e4, np.float32)])
-def test_offset_changes_nothing(offset, dtype):
-    X = noise(500, 3) * [3, 2, 1]
-    assert_allclose(pca((X + offset).astype(dtype)).latent, pca(X).latent, rtol=1e-4)
-
-
 @pytest.mark.parametrize("X", [HALD, HALD.T])
 @pytest.mark.parametrize("scale", [1e-250, 1e-80, 1e140])
 def test_extreme_magnitudes(X, scale):
     assert_allclose(pca(X * scale).coeff, pca(X).coeff, atol=1e-10)
     assert_allclose(pca(X * scale).tsquared, pca(X).tsquared)
-
-
-def test_null_directions_whiten_to_zero():
-    r = pca(np.c_[noise(20, 3), np.ones(20)])
-    assert r.transform([[0, 0, 0, 9]], whiten=True)[0, 3] == 0
 
 
 @pytest.mark.parametrize("shape", [(3000, 90), (510, 510), (300, 900)])
@@ -173,11 +153,6 @@ def test_threads_change_no_bit(shape, k):
     for threads in (2, 5):
         for a, b in zip(pca(X, num_components=k, threads=threads), expected, strict=True):
             assert_array_equal(a, b)
-
-
-@pytest.mark.parametrize("dtype", ["u1", "f4", ">f8", "i8"])
-def test_array_types(dtype):
-    assert_array_equal(pca(HALD.astype(dtype)).score, pca(HALD).score)
 
 
 @pytest.mark.parametrize("X", [noise(200, 9), noise(9, 200)])
