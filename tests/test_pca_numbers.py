@@ -186,7 +186,7 @@ def test_a_full_basis_for_wide_data(shape):
         assert_allclose(r.transform(rows), r.score, atol=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(700, 12), (12, 700), (40, 300)])
+@pytest.mark.parametrize("shape", [(700, 12), (12, 700), (220, 300)])
 def test_one_row_maps_as_it_does_among_many(shape):
     X, roots = noise(*shape), np.linspace(1, 9, shape[1])
     for r in (pca(X, num_components=9), pca(X, variable_weights=roots**2)):
@@ -194,6 +194,6 @@ def test_one_row_maps_as_it_does_among_many(shape):
             scores = r.transform(X, whiten)
             assert_allclose(r.transform(sparse.csr_array(X), whiten), scores, atol=1e-11)
             rows = r.inverse_transform(scores[:, :5], whiten)
-            for n in (0, 1, 3, 4):
-                assert_allclose(r.transform(X[:n], whiten), scores[:n], atol=1e-11)
-                assert_allclose(r.inverse_transform(scores[:n, :5], whiten), rows[:n], atol=1e-11)
+            for n in (0, 1, 8, 9):
+                assert_array_equal(r.transform(X[:n], whiten), scores[:n])
+                assert_array_equal(r.inverse_transform(scores[:n, :5], whiten), rows[:n])

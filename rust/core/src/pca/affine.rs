@@ -6,7 +6,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::array::lines;
 use super::source::{Centered, Source};
-use super::tiles::{PANEL, PanelRow, Panels, STRIP, Terms, Tile, add_tile};
+use super::tiles::{PANEL, PanelRow, Panels, STRIP, Terms, Tile, add_row, add_tile};
 use super::{LINE, cut};
 use crate::Result;
 use crate::control::Job;
@@ -197,6 +197,45 @@ impl Mapper<'_, '_> {
             }
         });
     }
+}
+
+/// Writes aV + `bias` for a strip of rows or less, which does not repay packing the whole of V.
+/// The sums are those of [`Affine::write`], bit for bit.
+pub fn write_strip<T: Real>(
+    job: &Job,
+    a: Centered,
+    v: Centered,
+    bias: &[f64],
+    out: &mut [T],
+) -> Result<()> {
+    let (height, depth, width) = (a.rows(), a.cols(), v.cols());
+    let groups = job.map(cut(0..width, GROUP * PANEL), |own| {
+        let (mut left, mut right) =
+            ([[0.0; DEPTH]; STRIP], Buffer::<PanelRow>::zeroed(depth.min(DEPTH))?);
+        let mut images = vec![[[0.0; PANEL]; GROUP]; height];
+        if let Some(bias) = bias.get(own.clone()) {
+            images
+                .iter_mut()
+                .for_each(|image| image.as_flattened_mut()[..own.len()].copy_from_slice(bias));
+        }
+        for stretch in cut(0..depth, DEPTH) {
+            job.check()?;
+            a.read([0..height, stretch.clone()], left.as_flattened_mut(), DEPTH);
+            for (index, cols) in cut(own.clone(), PANEL).enumerate() {
+                v.read([stretch.clone(), cols], right.as_flattened_mut(), PANEL);
+                vectorized!(simd => for (image, left) in images.iter_mut().zip(&left) {
+                    add_row(simd, left, &right[..stretch.len()], &mut image[index]);
+                });
+            }
+        }
+        Ok((own, images))
+    })?;
+    vectorized!(_ => for (own, images) in groups {
+        for (i, image) in images.iter().enumerate() {
+            store(image.as_flattened(), &mut out[i * width..][own.clone()]);
+        }
+    });
+    Ok(())
 }
 
 fn layouts(block: &[u8]) -> (&ByRows, &ByColumns) {

@@ -1,13 +1,13 @@
 //! The large outputs of a fit: coefficients, scores and Hotelling's T². All are row-major.
 
-use super::affine::{Affine, BLOCK, work};
+use super::affine::{Affine, BLOCK, work, write_strip};
 use super::array::Array;
 use super::fit::Fit;
 use super::operator::Operator;
 use super::options::Missing;
-use super::project::{Components, add_rows};
+use super::project::Components;
 use super::source::Centered;
-use super::{LINE, fingerprint, vector};
+use super::{LINE, fingerprint};
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::Buffer;
@@ -107,11 +107,12 @@ impl Fit<'_> {
         let (roots, origin) =
             (self.standard.root_weights.as_deref(), self.standard.origin.as_ref());
         let mut bias = vec![0.0; self.spectrum.scored(k)];
-        if let Some(origin) = origin {
-            add_rows(&mut bias, &vector(job, p, |i| origin[i] - mean[i])?, coeff, k);
-        }
         let directions =
             Centered { row_scale: roots, ..Array::strided(coeff, (p, bias.len()), k).into() };
+        if let Some(origin) = origin {
+            let offset = Centered::new(Array::strided(origin, (1, p), p), mean);
+            write_strip(job, offset, directions, &[], &mut bias)?;
+        }
         let rows =
             Centered { column_scale: roots, ..Centered::new(self.x, origin.unwrap_or(mean)) };
         Ok((Affine::new(job, directions, &bias)?, rows))

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::affine::{Affine, BLOCK, store, work};
+use super::affine::{Affine, BLOCK, work, write_strip};
 use super::array::{Array, Data, Origin};
 use super::compressed::require_finite_row;
 use super::options::Missing;
-use super::source::Centered;
+use super::source::{Centered, Source};
 use super::sparse::{SCATTERED, Shifted};
 use super::survey::check_row;
 use super::tiles::{PANEL, STRIP};
@@ -17,9 +17,6 @@ use crate::data::zeros;
 use crate::error::ensure;
 use crate::simd::vectors::dot;
 use crate::simd::{Real, vectorized};
-
-/// So few rows take less time one by one than the components take to be packed.
-const FEW_ROWS: usize = 3;
 
 pub struct Components<'a> {
     /// Row-major, with a row for each variable and a column for each component.
@@ -42,21 +39,7 @@ impl Components<'_> {
         let whitening = self.whitening();
         let directions = self.directions(whitening.as_deref());
         match *x {
-            Data::Dense(x) if n <= FEW_ROWS && self.root_weights.is_none() => {
-                self.row_by_row("X", Centered::new(x, self.mean), out, |row, scores| {
-                    add_rows(scores, row, self.coeff, k);
-                    scores
-                        .iter_mut()
-                        .zip(whitening.iter().flatten())
-                        .for_each(|(score, w)| *score *= w);
-                })
-            }
-            Data::Dense(x) => control.run(work(n, p, k), |job| {
-                let check = |rows, scores: &[T]| self.check_rows("X", x, rows, scores);
-                Affine::new(job, directions, &[])?
-                    .write(job, self.centered(x), out, check)
-                    .map(drop)
-            }),
+            Data::Dense(x) => self.apply("X", self.centered(x), directions, &[], out, control),
             Data::Sparse(ref x) => {
                 control.run(SCATTERED * ((x.values().len() + p) * k) as f64, |job| {
                     // Sparse rows are not scaled, so the directions take both roots.
@@ -88,18 +71,7 @@ impl Components<'_> {
         ensure!(given <= k, "score must have at most {k} columns, one a component, not {given}");
         let deviations = self.scales(|deviation| deviation);
         let scores = Centered { column_scale: deviations.as_deref(), ..score.into() };
-        if score.rows() <= FEW_ROWS {
-            return self.row_by_row("score", scores, out, |scores, row| {
-                vectorized!(_ => for (i, (entry, mean)) in row.iter_mut().zip(self.mean).enumerate() {
-                    *entry = mean + dot(scores, &self.coeff[i * k..][..given]);
-                });
-            });
-        }
-        control.run(work(score.rows(), p, given), |job| {
-            let map = Affine::new(job, self.leading(given).transposed(), self.mean)?;
-            map.write(job, scores, out, |rows, x| self.check_rows("score", score, rows, x))
-                .map(drop)
-        })
+        self.apply("score", scores, self.leading(given).transposed(), self.mean, out, control)
     }
 
     /// Writes the squared length of each row's scores to the zeros of `out`. Given the `noise`,
@@ -175,23 +147,25 @@ impl Components<'_> {
         self.deviations.map(|deviations| (0..self.count).map(|j| of(deviations.get(j))).collect())
     }
 
-    /// Has `map` add the image of each row of `a` to zeros.
-    fn row_by_row<T: Real>(
+    /// Writes aV + `bias`, where `a` holds the argument of this `name`.
+    fn apply<T: Real>(
         &self,
         name: &str,
         a: Centered,
+        v: Centered,
+        bias: &[f64],
         out: &mut [T],
-        map: impl Fn(&[f64], &mut [f64]),
+        control: &Control,
     ) -> Result<()> {
-        let (depth, width) = (a.x.cols(), out.len() / a.x.rows().max(1));
-        let mut row = zeros(depth)?;
-        for (i, out) in out.chunks_mut(width.max(1)).enumerate() {
-            let mut image = zeros(width)?;
-            a.read([i..i + 1, 0..depth], &mut row, depth);
-            map(&row, &mut image);
-            vectorized!(_ => store(&image, out));
-        }
-        self.check_rows(name, a.x, 0..a.x.rows(), out)
+        let check = |rows, images: &[T]| self.check_rows(name, a.x, rows, images);
+        // Reading V takes as long as multiplying it by a strip.
+        control.run(work(a.rows() + STRIP, a.cols(), v.cols()), |job| {
+            if a.rows() > STRIP {
+                return Affine::new(job, v, bias)?.write(job, a, out, check).map(drop);
+            }
+            write_strip(job, a, v, bias, out)?;
+            check(0..a.rows(), out)
+        })
     }
 
     fn check_rows<T: Real>(
@@ -213,25 +187,6 @@ impl Components<'_> {
 fn spoilt<T: Real>(rows: Range<usize>, images: &[T]) -> impl Iterator<Item = usize> {
     let firsts = images.iter().step_by((images.len() / rows.len().max(1)).max(1));
     rows.zip(firsts).filter(|&(_, &first)| !f64::is_finite(first.into())).map(|(i, _)| i)
-}
-
-/// Adds to `sums` the rows of `matrix`, which start `stride` apart, each times its factor.
-pub(super) fn add_rows(sums: &mut [f64], factors: &[f64], matrix: &[f64], stride: usize) {
-    /// Rows added at once, which spares all but one of them the loads and stores of the sums.
-    const AT_ONCE: usize = 4;
-    let (width, (groups, rest)) = (sums.len(), factors.as_chunks::<AT_ONCE>());
-    let row = |i: usize| &matrix[i * stride..][..width];
-    vectorized!(_ => {
-        for (group, f) in groups.iter().enumerate() {
-            let [a, b, c, d] = [0, 1, 2, 3].map(|i| row(AT_ONCE * group + i));
-            for j in 0..width {
-                sums[j] += (f[0] * a[j] + f[1] * b[j]) + (f[2] * c[j] + f[3] * d[j]);
-            }
-        }
-        for (i, factor) in (factors.len() - rest.len()..).zip(rest) {
-            sums.iter_mut().zip(row(i)).for_each(|(sum, entry)| *sum += factor * entry);
-        }
-    });
 }
 
 #[inline(always)]

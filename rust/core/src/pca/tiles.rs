@@ -4,7 +4,7 @@
 //! left factor is all zeros is skipped, which costs dense data next to nothing and saves most
 //! of the work on images with a background and on indicator columns.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, prelude::*};
 
 use super::LINE;
 use crate::Result;
@@ -84,6 +84,20 @@ impl Terms {
     #[inline(always)]
     pub fn of(&self, strip: usize) -> &[u32] {
         &self.indices[strip * self.depth..][..self.counts[strip]]
+    }
+}
+
+/// [`add_tile`] for one row and all terms.
+#[inline(always)]
+pub fn add_row<S: Simd>(simd: S, left: &[f64], right: &[PanelRow], row: &mut PanelRow) {
+    let mut sums = [f64x8::splat(simd, 0.0); PANEL / LINE];
+    for (&value, factors) in left.iter().zip(right) {
+        for (sum, line) in sums.iter_mut().zip(factors.as_chunks::<LINE>().0) {
+            *sum = f64x8::splat(simd, value).mul_add(f64x8::from_slice(simd, line), *sum);
+        }
+    }
+    for (sum, line) in sums.into_iter().zip(row.as_chunks_mut::<LINE>().0) {
+        (f64x8::from_slice(simd, line) + sum).store_slice(line);
     }
 }
 
