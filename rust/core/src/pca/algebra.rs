@@ -1,7 +1,8 @@
 //! The two products of stored matrices: AᵀB and AW.
 //!
-//! A library's product would abort where its buffers do not fit, and could not be interrupted.
-//! Here each entry is summed by one task in a fixed order, however the work is cut.
+//! Most have only a few columns, and a general product spends its time packing them: on
+//! `ndarray`'s, whole decompositions take a tenth to a third longer. `faer`'s aborts if its buffer,
+//! twice the last-level cache, does not fit. Each entry is summed by one task in a fixed order.
 
 #![allow(clippy::needless_range_loop, reason = "the indices number registers")]
 
