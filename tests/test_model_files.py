@@ -190,3 +190,9 @@ def test_a_header_and_a_body_of_several_blocks(path):
 def test_a_recogniser_is_no_model():
     with pytest.raises(ValueError, match=r"svm-1\.mgv: .*Recognizer\.load"):
         load_model(Path(__file__).parent / "fixtures" / "svm-1.mgv")
+
+
+def test_a_huge_support_vector_does_not_round_an_ordinary_row_to_zero(path):
+    header = "svm_type nu_svr;kernel_type linear;nr_class 2;total_sv 1;rho 0;SV;1 1:2.5e17;"
+    model = load(path, header.replace(";", "\n"))
+    assert_allclose(svmpredict(None, [[1], [3]], model)[0], [2.5e17, 7.5e17])
