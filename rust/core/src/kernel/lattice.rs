@@ -33,7 +33,9 @@ impl Lattice {
 
     #[inline(always)]
     fn is_near(self, value: f64, multiple: f64) -> bool {
-        (value - multiple * self.step).abs() <= self.slack
+        // Beside a huge step, the slack would swallow ordinary values whole.
+        let slack = if multiple == 0.0 { 0.0 } else { self.slack };
+        (value - multiple * self.step).abs() <= slack
     }
 
     /// Writes `values` to `out` as multiples of the step and returns their squared length in
