@@ -193,6 +193,6 @@ def test_a_recogniser_is_no_model():
 
 
 def test_a_huge_support_vector_does_not_round_an_ordinary_row_to_zero(path):
-    header = "svm_type nu_svr;kernel_type linear;nr_class 2;total_sv 1;rho 0;SV;1 1:2.5e17;"
-    model = load(path, header.replace(";", "\n"))
-    assert_allclose(svmpredict(None, [[1], [3]], model)[0], [2.5e17, 7.5e17])
+    text = "svm_type nu_svr;kernel_type polynomial;degree 1;gamma 1;coef0 0;nr_class 2;total_sv 2;"
+    model = load(path, f"{text}rho 0;SV;1 4:0;1 1:2.5e17;".replace(";", "\n"))
+    assert_allclose(svmpredict(None, np.eye(4), model)[0], [2.5e17, 0, 0, 0])
