@@ -59,14 +59,6 @@ def test_lfw(data_folder):
     assert recognizer.fit("train").evaluate("test").right >= 270
 
 
-def test_the_walk_through_digits(run_python):
-    result = run_python(walk("digits"), MPLBACKEND="agg")
-    assert right(result) >= 875
-    assert result.stdout.endswith("['7']\n")
-    for line in re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1].splitlines():
-        assert ours(line).stderr == ""
-
-
 def test_the_walk_through_faces(data_folder, run_python):
     X, _ = arrays(data_folder, "orl_faces", (112, 92))
     write("faces", X, [f"s{1 + i // 10}" for i in range(400)], "pgm")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from inspect import signature
+from pathlib import Path
 from typing import Any, Self
 
 Function = Callable[..., Any]
@@ -77,3 +78,9 @@ class Scope(dict[str, Any]):
     def bind(self, function: Function, **given: Any) -> Callable[[], Any]:
         names = signature(function).parameters
         return partial(function, *(given[name] if name in given else self[name] for name in names))
+
+
+def fresh(name: str) -> str:
+    """The name of a file that no earlier turn has left behind."""
+    Path(name).unlink(missing_ok=True)
+    return name

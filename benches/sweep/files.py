@@ -9,7 +9,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 
 from benches.cases import Array
-from benches.sweep.entry import ROUNDED, Entry, fixture
+from benches.sweep.entry import ROUNDED, Entry, fixture, fresh
 from benches.sweep.inputs import CLOUDS, CORPUS, LONG, MANY, TALL, WORDS, forms
 from benches.sweep.svm import decisions
 from margrave import Scaling, libsvmread, libsvmwrite, load_model
@@ -59,7 +59,7 @@ def _saved(svmutil: Any, X_test: Array) -> Array:
 
 
 def _save(svmutil: Any, util_model: Any) -> None:
-    svmutil.svm_save_model("saved", util_model)
+    svmutil.svm_save_model(fresh("saved"), util_model)
 
 
 ENTRIES = [
@@ -95,16 +95,24 @@ ENTRIES = [
     Entry(
         "`libsvmwrite`",
         [*forms(LONG), CORPUS],
-        lambda X, y: libsvmwrite("written", y, X),
-        lambda X, y: dump_svmlight_file(X, y, "written", zero_based=False),
+        lambda X, y: libsvmwrite(fresh("written"), y, X),
+        lambda X, y: dump_svmlight_file(X, y, fresh("written"), zero_based=False),
         answer=lambda: libsvmread("written")[1],
         tolerance=ROUNDED,
     ),
     Entry(
         "`Model.save`",
         [CLOUDS, WORDS, MANY],
-        lambda util_model: util_model.model.save("saved"),
+        lambda util_model: util_model.model.save(fresh("saved")),
         _save,
+        answer=_saved,
+        peer="LIBSVM",
+    ),
+    Entry(
+        "`Model.save`, over an earlier file",
+        [CLOUDS],
+        lambda util_model: util_model.model.save("saved"),
+        lambda svmutil, util_model: svmutil.svm_save_model("saved", util_model),
         answer=_saved,
         peer="LIBSVM",
     ),
@@ -127,7 +135,7 @@ ENTRIES = [
     Entry(
         "`Model.save`, .mat",
         [CLOUDS],
-        lambda util_model: util_model.model.save("saved.mat"),
+        lambda util_model: util_model.model.save(fresh("saved.mat")),
         peer=None,
     ),
     Entry("`load_model`, .mat", [CLOUDS], lambda mat_file: load_model(mat_file), peer=None),

@@ -9,7 +9,7 @@ from PIL import Image
 
 from benches.cases import Array
 from benches.sweep import by_hand
-from benches.sweep.entry import FOLDED, Entry, fixture
+from benches.sweep.entry import FOLDED, Entry, fixture, fresh
 from benches.sweep.inputs import Parts, sized
 from margrave import Recognizer, im2bw, rgb2gray
 
@@ -118,8 +118,8 @@ ENTRIES = [
     Entry(
         "`Recognizer.save`",
         [ICONS],
-        lambda recognizer: recognizer.save("saved"),
-        lambda recognizer: joblib.dump(recognizer, "saved"),
+        lambda recognizer: recognizer.save(fresh("saved")),
+        lambda recognizer: joblib.dump(recognizer, fresh("saved")),
         answer=lambda: Path("saved").exists(),
         peer="joblib",
     ),

@@ -82,6 +82,11 @@ def _pairwise(holed: Array) -> Array:
     return _eig(filled.T @ filled / (known.T @ known - 1), centred)
 
 
+def _complete(holed: Array) -> Array:
+    centred = (holed - np.nanmean(holed, 0))[~np.isnan(holed).any(1)]
+    return _eig(centred.T @ centred, centred)
+
+
 def _tsquared(X: Array) -> Array:
     U = svd(X - X.mean(0), full_matrices=False, overwrite_a=True)[0][:, : len(X) - 1]
     return (len(X) - 1) * np.einsum("ij,ij->i", U, U)
@@ -139,7 +144,8 @@ ENTRIES = [
         "`pca`, rows with NaN",
         [BLOCK],
         lambda holed: _scores(holed),
-        lambda PCA, holed: PCA(_KEPT).fit_transform(holed[~np.isnan(holed).any(1)]),
+        _complete,
+        peer="NumPy",
         answer=lambda result: np.abs(result[~np.isnan(result).any(1)]),
     ),
     _entry(

@@ -29,10 +29,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from margrave import _core, libsvmread
-from margrave._arrays import is_zero_based
+from margrave import _core
+from margrave._arrays import SparseRows
 from margrave._cli.console import UsageError, require_apart, require_folder, warn
-from margrave._compression import read_bytes, suffix
+from margrave._compression import read_bytes, streamed, suffix
 from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
 
 # The exponents of C and gamma; None for one that is not searched.
@@ -131,8 +131,10 @@ def search(plan: Plan, *, verbose: bool) -> tuple[Point, float]:
 
 def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterator[Rates]:
     """The rates that are not known yet, one gamma at a time, so that little is lost on Ctrl-C."""
-    y, X = libsvmread(plan.data_file)
-    automatic = 1 / max(X.shape[1] - bool(is_zero_based(X)), 1)
+    # Importing SciPy would take longer than a small search.
+    y, parts, zero_based = _core.parse_data(streamed(plan.data_file), None)
+    X: Any = SparseRows(parts, zero_based)
+    automatic = 1 / max(X.shape[1] - zero_based, 1)
     options = f"{plan.options} -c 1 -g {automatic!r}"
     notes: set[str] = set()
     for log2g in _bisected(plan.log2g):

@@ -48,7 +48,7 @@ impl<'a> Output<'a> {
         }
         // A symbolic link stays one, and its target is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let temporary = Temporary::beside(target)?;
+        let temporary = Temporary::beside(target, existing.is_some())?;
         if let Some(metadata) = existing {
             temporary.file.set_permissions(metadata.permissions())?;
         }
@@ -90,11 +90,12 @@ struct Temporary {
     /// process leaves nothing behind.
     name: Option<TempPath>,
     target: PathBuf,
-    unsynced: usize,
+    /// The bytes that are not yet on the disk, if we are to wait for it.
+    unsynced: Option<usize>,
 }
 
 impl Temporary {
-    fn beside(target: PathBuf) -> io::Result<Self> {
+    fn beside(target: PathBuf, replaces: bool) -> io::Result<Self> {
         let folder = folder_of(&target);
         let (file, name) = if let Ok(file) = nameless::create(folder) {
             (file, None)
@@ -103,22 +104,26 @@ impl Temporary {
                 Builder::new().make_in(folder, |name| File::create_new(name))?.into_parts();
             (file, Some(name))
         };
-        Ok(Self { file, name, target, unsynced: 0 })
+        // A crash must not cost an earlier file, and a network file system, which has no nameless
+        // files, tells of a full disk only when it is flushed.
+        let unsynced = (replaces || name.is_some()).then_some(0);
+        Ok(Self { file, name, target, unsynced })
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes)?;
-        self.unsynced += bytes.len();
-        if self.unsynced >= UNSYNCED_BYTES {
+        self.unsynced = self.unsynced.map(|unsynced| unsynced + bytes.len());
+        if self.unsynced >= Some(UNSYNCED_BYTES) {
             self.file.sync_data()?;
-            self.unsynced = 0;
+            self.unsynced = Some(0);
         }
         Ok(())
     }
 
     fn replace_target(self) -> io::Result<()> {
-        // Network file systems tell of a full disk only now.
-        self.file.sync_data()?;
+        if self.unsynced.is_some() {
+            self.file.sync_data()?;
+        }
         let link = |name: &Path| nameless::link(&self.file, name);
         let name = match self.name {
             Some(name) => name,
