@@ -90,6 +90,12 @@ def test_neither_memory_nor_threads_nor_an_executor_change_a_bit(rows):
             assert_array_equal(result.predictions, expected.predictions)
 
 
+def test_a_long_path_of_warm_starts_does_not_magnify_rounding():
+    options = "-s 4 -g 1 -e 1e-7 -v 4"
+    result = grid_search(targets, X, options, C=10.0 ** np.arange(-20, 1), refit=False)
+    assert result.scores[-1] == pytest.approx(svmtrain(targets, X, options), rel=1e-5)
+
+
 def test_the_published_choices_on_heart_scale(data_folder):
     y, X = (part[:150] for part in libsvmread(data_folder / "heart_scale"))
     grid = {"C": 2 ** np.arange(0, 10.1, 0.5), "gamma": 2 ** np.arange(-8, 1.1, 0.5)}

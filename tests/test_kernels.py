@@ -131,6 +131,14 @@ def test_a_combination_survives_files_and_pickles_and_libsvm_refuses_it(tmp_path
         model.save(tmp_path / "mixed.mat")
 
 
+@pytest.mark.parametrize(
+    ("kernel", "scale"), [(Cosine(), 1e-160), (Cosine(), 1e-200), (0 * Polynomial(2000, 9), 1)]
+)
+def test_a_matrix_that_float64_cannot_hold_is_refused(kernel, scale):
+    with pytest.raises(ValueError, match=r"too (small|large|short)|overflow"):
+        kernel(scale * sample(20)[1])
+
+
 def test_a_combination_shows_its_structure():
     kernel = 2 * (Linear() + Cosine()) * (0.5 * Cosine()) + Linear()
     assert repr(kernel) == "2 * (Linear() + Cosine()) * 0.5 * Cosine() + Linear()"
