@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benches.cases import Array
-from benches.sweep.entry import FOLDED, ROUNDED, Entry, fixture
+from benches.sweep.entry import FOLDED, ROUNDED, Entry, fixture, fresh
 from benches.sweep.images import ICONS
 from benches.sweep.inputs import CLOUDS, CORPUS, FEW, LONG, NOTHING, WORDS, clouds, sized
 from benches.sweep.svm import decisions
@@ -99,7 +99,7 @@ ENTRIES = [
     _libsvm(
         "`svm-train`",
         [CLOUDS, WORDS],
-        lambda program, data_file: program("train", data_file, "saved"),
+        lambda program, data_file: program("train", data_file, fresh("saved")),
         answer=lambda X_test: decisions(load_model("saved"), X_test),
     ),
     _libsvm(
@@ -111,7 +111,9 @@ ENTRIES = [
     _libsvm(
         "`svm-predict`",
         [CLOUDS, WORDS],
-        lambda program, test_file, model_file: program("predict", test_file, model_file, "out"),
+        lambda program, test_file, model_file: program(
+            "predict", test_file, model_file, fresh("out")
+        ),
         answer=lambda: np.loadtxt("out"),
     ),
     _libsvm(

@@ -25,7 +25,7 @@ Label: TypeAlias = str | int
 # 16 GB of grey levels.
 _MOST_PIXELS = 2**32
 # Smaller images are mostly Python's work, for which threads would only fight over the GIL.
-_PIXELS_WORTH_THREADS = 128 * 128
+_PIXELS_WORTH_THREADS = 256 * 256
 # Enough to outweigh handing a task to a thread.
 _PIXELS_PER_TASK = 2**18
 _NUMPY_MODES = {"1", "L", "LA", "RGB", "RGBA", "F"}

@@ -29,7 +29,7 @@ impl From<Score> for (f64, f64, f64, f64) {
     }
 }
 
-/// A [`Score`] in the making, for predictions that arrive a few at a time (Welford's method).
+/// A [`Score`] in the making, for predictions that arrive a few at a time.
 #[derive(Default)]
 pub struct Tally {
     count: usize,
@@ -38,8 +38,9 @@ pub struct Tally {
     squared_error: f64,
     /// The first truth and prediction. Measured from them, a large offset costs no digits.
     origin: Option<(f64, f64)>,
-    means: (f64, f64),
-    /// Sums of products of the centred truth and prediction.
+    /// Sums of the truth and prediction so measured, and of their products.
+    t: f64,
+    p: f64,
     tt: f64,
     pp: f64,
     tp: f64,
@@ -54,23 +55,24 @@ impl Tally {
     }
 
     /// Counts a truth and its prediction `weight` times, which is more than 0.
+    #[inline]
     pub fn add_row(&mut self, t: f64, p: f64, weight: f64) {
-        let earlier = self.total;
         self.count += 1;
         self.total += weight;
         self.right += if t == p { weight } else { 0.0 };
         self.squared_error += weight * (t - p) * (t - p);
         let origin = *self.origin.get_or_insert((t, p));
-        let (t, p) = (t - origin.0 - self.means.0, p - origin.1 - self.means.1);
-        let share = weight / self.total;
-        self.means = (self.means.0 + share * t, self.means.1 + share * p);
-        self.tt += earlier * share * t * t;
-        self.pp += earlier * share * p * p;
-        self.tp += earlier * share * t * p;
+        let (t, p) = (t - origin.0, p - origin.1);
+        self.t += weight * t;
+        self.p += weight * p;
+        self.tt += weight * t * t;
+        self.pp += weight * p * p;
+        self.tp += weight * t * p;
     }
 
     pub fn score(&self) -> Score {
-        let Self { count, right, total, squared_error, tt, pp, tp, .. } = *self;
+        let Self { count, right, total, squared_error, t, p, tt, pp, tp, .. } = *self;
+        let (tt, pp, tp) = (tt - t / total * t, pp - p / total * p, tp - t / total * p);
         let mean_squared_error = squared_error / total;
         Score {
             count,
