@@ -136,7 +136,7 @@ def test_an_image_without_a_class_is_not_dropped_unseen():
 
 
 def test_threads_keep_the_order_and_name_the_first_bad_file():
-    images = np.random.RandomState(0).randint(0, 256, (40, 128, 128)).astype(np.uint8)
+    images = np.random.RandomState(0).randint(0, 256, (40, 256, 256)).astype(np.uint8)
     write("train", images, ["a"] * 40, "bmp")
     recognizer = Recognizer(classifier="nearest", threads=3).fit("train")
     assert_array_equal(recognizer.prepare("train"), images / np.float32(255))

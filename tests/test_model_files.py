@@ -1,6 +1,7 @@
 """Reading and writing model files."""
 
 import gzip
+import os
 import re
 from pathlib import Path
 
@@ -196,3 +197,32 @@ def test_a_huge_support_vector_does_not_round_an_ordinary_row_to_zero(path):
     text = "svm_type nu_svr;kernel_type polynomial;degree 1;gamma 1;coef0 0;nr_class 2;total_sv 2;"
     model = load(path, f"{text}rho 0;SV;1 4:0;1 1:2.5e17;".replace(";", "\n"))
     assert_allclose(svmpredict(None, np.eye(4), model)[0], [2.5e17, 0, 0, 0])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_saving_through_a_link_to_nothing_makes_its_target(tmp_path):
+    model = svmtrain(*toy(), "-q")
+    (tmp_path / "link").symlink_to("target")
+    model.save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert load_model(tmp_path / "target").totalSV == model.totalSV
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(OSError, match="symbolic links"):
+        model.save(tmp_path / "loop")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_saving_to_redirected_standard_output_keeps_the_rest(run_python, tmp_path):
+    code = """
+import os, sys
+from margrave import svmtrain
+from problems import toy
+
+os.dup2(os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT), 1)
+print("before", flush=True)
+svmtrain(*toy(), "-q").save("/dev/stdout")
+print("after")
+"""
+    run_python(code, tmp_path / "log")
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert [*lines[:2], lines[-1]] == ["before", "svm_type c_svc", "after"]

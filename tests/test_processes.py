@@ -136,3 +136,17 @@ y, X = np.random.default_rng(1).integers(0, 2, 50_000), toy(50_000)[1]
 threading.Thread(target=svmtrain, args=(y, X, "-q -c 1e6 -g 3"), daemon=True).start()
 time.sleep(0.3)
 """)
+
+
+def test_a_kernel_function_may_call_margrave(run_python):
+    run_python("""
+import signal
+import numpy as np
+from margrave import svmtrain
+from margrave.kernels import RBF
+
+getattr(signal, "alarm", int)(60)
+X, kernel = np.random.default_rng(0).standard_normal((2500, 200)), RBF(0.005)
+model = svmtrain(X[:, 0] > 0, X, "-q", kernel=lambda A, B: kernel(A, B), threads=2)
+assert abs(model.objective / svmtrain(X[:, 0] > 0, X, "-q", kernel=kernel).objective - 1) < 1e-5
+""")

@@ -178,3 +178,9 @@ def test_a_huge_index_costs_nothing():
 def test_errors(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+def test_a_stored_problem_still_loads():
+    state = pickle.dumps({"y": [1, -1], "x": np.eye(2), "l": 2, "n": 2}, 2)[2:-1]
+    problem = pickle.loads(b"\x80\x02cmargrave.svmutil._data\nsvm_problem\n)\x81" + state + b"b.")
+    assert svmutil.svm_train(problem, "-q").get_nr_sv() == 2

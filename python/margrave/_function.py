@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from itertools import product
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
@@ -104,6 +105,7 @@ class FunctionModel(Model):
         self, X: Any, probability: bool | None, threads: int | None
     ) -> tuple[Floats, Floats]:
         rows, vectors = as_rows(X), self._vectors
+        is_slow = cache(lambda: _is_slow(self._function, vectors))
 
         def fill(block: Floats, first: int) -> None:
             def tile(corner: tuple[int, ...]) -> None:
@@ -113,7 +115,7 @@ class FunctionModel(Model):
                 out[:] = _evaluate(self._function, A, pick(vectors, j + np.arange(out.shape[1])))
 
             corners = list(product(*(range(0, length, _TILE) for length in block.shape)))
-            shared = block.size > _TILE**2 and not _is_slow(self._function, vectors)
+            shared = block.size > _TILE**2 and not is_slow()
             _run_each(tile, corners, (threads or _core.default_threads()) if shared else 1)
 
         shape = row_count(rows), self.totalSV

@@ -56,8 +56,7 @@ def read_data(path: str) -> _core.Dataset:
 def output_path(name: str) -> str | None:
     """The file to write text to, or None for standard output."""
     require_plain(name)
-    # Replacing /dev/stdout would unlink the file to which the shell has redirected it.
-    return None if name in ("-", "/dev/stdout") else name
+    return None if name == "-" else name
 
 
 def warn(notes: Iterable[str | Warning | None]) -> None:

@@ -14,6 +14,9 @@ from margrave._arrays import Floats, as_vector, is_zero_based, to_csr
 from margrave._compression import CHUNK_BYTES, streamed
 from margrave._scaling import Scaling
 
+# Stored pickles of problems name this module.
+from margrave.svmutil._problem import _NumberedArray, svm_problem  # noqa: F401
+
 if TYPE_CHECKING:
     from _typeshed import StrPath
     from numpy.typing import ArrayLike

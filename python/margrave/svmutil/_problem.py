@@ -44,6 +44,11 @@ class svm_problem:
     def x(self, x: Any) -> None:
         self._rows = x
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A stored problem may hold its rows as `x`.
+        for name, value in state.items():
+            setattr(self, name, value)
+
 
 class _NumberedArray(np.ndarray[Any, Any]):
     """An array that can be told the index of its column 0."""

@@ -58,7 +58,10 @@ impl Control<'_> {
         if work >= WORTH_THREADS {
             _room = Some(Reservation::new(SMALL_ALLOCATIONS)?);
             let count = asked.unwrap_or_else(threads::default_count);
-            pool = (count > 1).then(|| threads::pool(count)).flatten();
+            // A user's kernel function may call back in. A worker that then waited for its own
+            // pool could leave nobody to do the work.
+            let is_nested = rayon::current_thread_index().is_some();
+            pool = (count > 1 && !is_nested).then(|| threads::pool(count)).flatten();
         }
         let job = &Job {
             control: *self,

@@ -38,6 +38,10 @@ impl<'a> Output<'a> {
     }
 
     fn open(path: &Path) -> io::Result<Sink> {
+        // Replacing it would unlink the file to which the shell has redirected it.
+        if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path) {
+            return Ok(Sink::Stream(Box::new(io::stdout())));
+        }
         let existing = fs::metadata(path).ok();
         if let Some(metadata) = &existing {
             // This also refuses a file that may not be written, which a rename would not.
@@ -46,9 +50,7 @@ impl<'a> Output<'a> {
                 return Ok(Sink::Stream(Box::new(file)));
             }
         }
-        // A symbolic link stays one, and its target is replaced.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let temporary = Temporary::beside(target, existing.is_some())?;
+        let temporary = Temporary::beside(target_of(path)?, existing.is_some())?;
         if let Some(metadata) = existing {
             temporary.file.set_permissions(metadata.permissions())?;
         }
@@ -131,6 +133,17 @@ impl Temporary {
         };
         drop(self.file);
         Ok(name.persist(self.target)?)
+    }
+}
+
+/// A symbolic link stays one, and what it leads to is replaced or made.
+fn target_of(path: &Path) -> io::Result<PathBuf> {
+    match (fs::canonicalize(path), fs::read_link(path)) {
+        (Err(error), Ok(next)) if error.kind() == io::ErrorKind::NotFound => {
+            target_of(&folder_of(path).join(next))
+        }
+        (Err(_), Err(_)) => std::path::absolute(path),
+        (found, _) => found,
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::budget::Budget;
 use super::patch::{Patch, Patches};
+use super::points::Points;
 use super::source::Source;
 use super::sums::WeightedSum;
 use crate::control::Job;
@@ -94,19 +95,6 @@ impl<'a> Engine<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        if let Some(points) = self.source.linear() {
-            /// Each operand is read from memory and used once.
-            const SLOWNESS: f64 = 8.0;
-            let vector = points.combine(rows, weights);
-            let span = self.span(out.len(), SLOWNESS * points.cost() * out.len() as f64);
-            return self.job.each(
-                block.ids.chunks(span).zip(out.chunks_mut(span)),
-                |(ids, out)| {
-                    points.project(ids, &vector, out);
-                    Ok(())
-                },
-            );
-        }
         self.pack(block)?;
         let span = self.span(out.len(), self.work(rows, block));
         self.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
@@ -116,6 +104,28 @@ impl<'a> Engine<'a> {
                 Patches::Single(patch) => sum.add(patch),
                 Patches::Double(patch) => sum.add(patch),
             })
+        })
+    }
+
+    /// [`Engine::accumulate`] for the linear kernel of `points`, through their weighted sum.
+    pub(super) fn project(
+        self,
+        points: &Points<f64>,
+        rows: &[u32],
+        weights: &[f64],
+        columns: &[u32],
+        out: &mut [f64],
+    ) -> Result<()> {
+        /// Each operand is read from memory and used once.
+        const SLOWNESS: f64 = 8.0;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let vector = points.combine(rows, weights);
+        let span = self.span(out.len(), SLOWNESS * points.cost() * out.len() as f64);
+        self.job.each(columns.chunks(span).zip(out.chunks_mut(span)), |(ids, out)| {
+            points.project(ids, &vector, out);
+            Ok(())
         })
     }
 

@@ -127,8 +127,17 @@ impl<'a, T: Real> Gram<'a, T> {
 
         let (rows, weights) = split(&passing);
         let (ids, mut rest) = (self.ids_of(&rows), &mut *out);
-        for block in &self.blocks {
-            self.engine.accumulate(&ids, &weights, block, take(&mut rest, block.ids().len()))?;
+        if let Some(points) = self.engine.source.linear() {
+            self.engine.project(points, &ids, &weights, &self.ids, rest)?;
+        } else {
+            for block in &self.blocks {
+                self.engine.accumulate(
+                    &ids,
+                    &weights,
+                    block,
+                    take(&mut rest, block.ids().len()),
+                )?;
+            }
         }
 
         let (rows, weights) = split(&kept);

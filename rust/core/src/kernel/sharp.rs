@@ -3,7 +3,7 @@
 
 use super::panel::Panel;
 use super::points::Encode;
-use super::space::Layout;
+use super::space::{HARMLESS_ROUNDING, Layout};
 use super::{Kernel, KernelType};
 use crate::simd::products::Row;
 use crate::simd::{Line, Real, WIDTH};
@@ -45,7 +45,7 @@ impl<W: Encode> Panel<'_, W> {
 
 /// Whether rounding in a sum of squared lengths can reach the tenth digit of an RBF value.
 fn is_blurred(gamma: f64, norms: f64) -> bool {
-    gamma * norms * f64::EPSILON > 1e-10
+    gamma * norms * f64::EPSILON > HARMLESS_ROUNDING
 }
 
 fn squared_distance<W: Encode>(a: &Row<W>, b: &Row<W>, layout: Layout) -> f64 {

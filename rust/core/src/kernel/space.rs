@@ -13,8 +13,8 @@ const AFFORDABLE_WIDTH: usize = 1 << 16;
 const SPARSE_DENSITY: f64 = 0.4;
 /// Below this density most lines of a panel would be empty.
 const WIDE_DENSITY: f64 = 1.0 / 40.0;
-/// An error in a coordinate, in length scales, that leaves a kernel value ten good digits.
-const HARMLESS_ROUNDING: f64 = 1e-10;
+/// An error, in units of the kernel's length scale, that leaves a value ten good digits.
+pub(super) const HARMLESS_ROUNDING: f64 = 1e-10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {

@@ -15,6 +15,8 @@ use crate::simd::{Real, vectorized};
 /// The kernel rows that one call may add up. They take a few times as long as the round of pairs
 /// that failed, which bounds the loss on a problem with too many free variables.
 const MOST_ROWS_ADDED: usize = 1_000_000;
+/// The scans around a product take as long as adding so many rows.
+const SCAN_ROWS: usize = 10;
 /// Each member of the basis holds a copy of its kernel row.
 const LARGEST_BASIS: usize = 512;
 
@@ -196,8 +198,7 @@ impl<T: Real> Basis<T> {
         let terms: Vec<_> = terms.filter(|term| term.1 != 0.0).collect();
         let mut product = vec![0.0; self.variables.len()];
         vectorized!(simd => add_rows(simd, &terms, 0, &mut product));
-        // The scans around it take as long as a few rows.
-        self.rows_added += terms.len() + 10;
+        self.rows_added += terms.len() + SCAN_ROWS;
         product
     }
 

@@ -21,6 +21,8 @@ const SHRINK_FRACTION: f64 = 1.0 / 3.0;
 const REDUCTION: f64 = 0.1;
 /// A small problem is all in view, so it pauses only to see whether it can shrink.
 const SMALL_REDUCTION: f64 = 0.02;
+/// Pairs have stalled if all the steps of a round leave more than this fraction of the gap.
+const HEADWAY: f64 = 0.5;
 /// Steps between checks for an interruption.
 pub const STEPS_PER_ROUND: u64 = 100_000;
 
@@ -82,7 +84,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
             }
             self.progress.note(gap / tolerance, job);
 
-            let stalled = gap > exhausted / 2.0;
+            let stalled = gap > HEADWAY * exhausted;
             let (members, method) = self.choose(&windows, stalled)?;
             let aim = tolerance.max(gap * self.reduction(members.len(), method));
             let (values, steps) = self.solve_part(&members, method, aim)?;
