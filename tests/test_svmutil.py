@@ -183,4 +183,4 @@ def test_errors(call, error, cause):
 def test_a_stored_problem_still_loads():
     state = pickle.dumps({"y": [1, -1], "x": np.eye(2), "l": 2, "n": 2}, 2)[2:-1]
     problem = pickle.loads(b"\x80\x02cmargrave.svmutil._data\nsvm_problem\n)\x81" + state + b"b.")
-    assert svmutil.svm_train(problem, "-q").get_nr_sv() == 2
+    assert ours.svm_train(problem, "-q").get_nr_sv() == 2
