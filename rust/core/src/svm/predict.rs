@@ -13,6 +13,8 @@ use crate::simd::{Line, WIDTH};
 
 /// Reading and encoding one value of a matrix, in multiply-adds.
 const ENCODE_COST: usize = 20;
+/// Beyond this many, judging a panel of rows could hold up an interruption.
+const MANY_FUNCTIONS: usize = 10_000;
 
 pub struct Prediction {
     pub labels: Vec<f64>,
@@ -120,6 +122,9 @@ impl Model {
                         sweeper.sweep(x, &batch, job, &mut |patch| functions.add(patch, sums))?;
                     }
                     for (lane, &place) in batch.places.iter().enumerate() {
+                        if sums.len() > MANY_FUNCTIONS {
+                            job.check()?;
+                        }
                         ensure!(
                             judge.read(sums, lane),
                             "the kernel overflows on row {} of X; scale it as the training data was",
