@@ -143,6 +143,15 @@ def test_large_linear_problems_in_narrow_arithmetic(name, svm_type, classes):
     assert_optimal(targets(X, svm_type, classes), X, f"-s {svm_type} -t 0", C=unit_gamma(X))
 
 
+@pytest.mark.parametrize("svm_type", TYPES)
+@pytest.mark.parametrize("sharpness", [0.3, 10])
+def test_large_rbf_problems_in_narrow_arithmetic(svm_type, sharpness):
+    X = toy(4200)[1]
+    X[::100] *= 5
+    options = f"-s {svm_type} -g {sharpness / X.shape[1]}"
+    assert_optimal(targets(X, svm_type), X, options, tolerance=1e-4, C=10)
+
+
 @pytest.mark.parametrize("columns", [128, 129, 256, 257, 700])
 @pytest.mark.parametrize("step", [1, np.pi / 3])
 def test_products_that_span_several_blocks_of_features(columns, step):

@@ -120,6 +120,14 @@ impl<W: Encode, P: Precision> Source for Computed<'_, W, P> {
         P::ROUNDING * kernel.error(points.norm(id), points.largest_norm, points.dot_error(id))
     }
 
+    fn mean_error(&self, id: u32, mean: f64) -> Option<f64> {
+        let (Formula::Plain(kernel), true) = (&self.kernel, self.is_single()) else { return None };
+        Some(
+            P::ROUNDING
+                * kernel.mean_error(self.points.norm(id), self.points.dot_error(id), mean)?,
+        )
+    }
+
     fn exact_sums(
         &self,
         rows: &[u32],

@@ -7,6 +7,9 @@ use fearless_simd::prelude::*;
 use crate::simd::elementary::{exp2, power, tanh};
 use crate::simd::{Line, Real, has_32_registers, splat, vectorized};
 
+/// The units of rounding that the elementary functions lose.
+const OWN: f64 = 4.0;
+
 /// In the order of LIBSVM's `-t` codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KernelType {
@@ -87,8 +90,6 @@ impl Kernel {
     /// A bound on the error of any value with a point of squared length `norm`, in units of
     /// rounding, if dot products are off by `dot_error` such units, relatively.
     pub(super) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
-        /// What the elementary functions lose.
-        const OWN: f64 = 4.0;
         let argument_error =
             (dot_error + 3.0) * self.gamma * (norm * largest_norm).sqrt() + 2.0 * self.coef0.abs();
         match self.kind {
@@ -104,6 +105,16 @@ impl Kernel {
             }
             KernelType::Sigmoid => OWN + argument_error,
         }
+    }
+
+    /// For RBF, [`Kernel::error`] on average over values whose own average is `mean`.
+    pub(super) fn mean_error(&self, norm: f64, dot_error: f64, mean: f64) -> Option<f64> {
+        /// The mean is itself one of rounded values.
+        const MARGIN: f64 = 1.05;
+        // γr² is -ln K, and -K ln K is concave, so its mean is at most its value at the mean.
+        let mean = mean.clamp(f64::MIN_POSITIVE, 1.0);
+        let norms = 3.0 * self.gamma * norm - 2.0 * mean.ln() + 1.0;
+        (self.kind == KernelType::Rbf).then_some(MARGIN * mean * (OWN + (dot_error + 3.0) * norms))
     }
 
     /// Turns the dot products in the first `live` lanes of `lines` into kernel values.

@@ -182,6 +182,11 @@ impl<'a, T: Real> Gram<'a, T> {
             .sum()
     }
 
+    /// As [`Source::mean_error`](super::source::Source::mean_error), for the values of `row`.
+    pub fn mean_error(&self, row: usize, mean: f64) -> Option<f64> {
+        self.engine.source.mean_error(self.ids[row], mean)
+    }
+
     /// Brings as many of `rows` into the cache as fit together, and returns how many that is.
     pub fn load(&mut self, rows: &[u32]) -> Result<usize> {
         let Admission { count, mut missing } = self.cache.admit(rows)?;

@@ -50,6 +50,12 @@ pub trait Source: Send + Sync {
         0.0
     }
 
+    /// If moreover errors are relative, a bound on the mean error of any values with this point,
+    /// given their `mean`. The two means may be weighted alike.
+    fn mean_error(&self, _id: u32, _mean: f64) -> Option<f64> {
+        None
+    }
+
     /// The functions, whose terms refer to `rows`, at each of `columns`, in double precision.
     fn exact_sums(
         &self,

@@ -118,6 +118,10 @@ impl<P: Precision> Source for Table<'_, P> {
         self.source.error(id)
     }
 
+    fn mean_error(&self, id: u32, mean: f64) -> Option<f64> {
+        self.source.mean_error(id, mean)
+    }
+
     fn linear(&self) -> Option<&Points<f64>> {
         self.source.linear()
     }

@@ -1,5 +1,6 @@
 //! The main loop: choose a part, solve it, update the gradient.
 
+use super::drift::Drift;
 use super::progress::Progress;
 use super::selection::{violators, working_set};
 use super::variables::{Variables, Window, gap};
@@ -45,13 +46,10 @@ pub struct Descent<'g, 'a, T> {
     pub steps: u64,
     pub shrinking: bool,
     pub progress: Progress,
+    pub drift: Drift,
     limit: u64,
     /// The rows that moved in the last round, which foretells the next.
     moved: usize,
-    /// For each row, the net change that entered the gradient through rounded kernel values.
-    rounded: Vec<f64>,
-    /// The total size of all changes, each of which added its own rounding to the gradient.
-    travelled: f64,
 }
 
 impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
@@ -63,8 +61,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
             progress: Progress::new(0.0),
             limit,
             moved: 0,
-            rounded: vec![0.0; gram.size()],
-            travelled: 0.0,
+            drift: Drift::new(gram, false),
             gram,
             variables,
         }
@@ -162,25 +159,17 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
             let delta = value - std::mem::replace(&mut variables.value[v], value);
             if delta != 0.0 {
                 moves.push(Move { row: (v % size) as u32, delta, returns: variables.is_free(v) });
-                self.travelled += delta.abs();
             }
         }
         self.moved = moves.len();
         if variables.len() > size {
             merge_twins(&mut moves);
         }
-        let mut change = vec![0.0; size];
-        self.gram.add(&moves, &mut change, |step| self.rounded[step.row as usize] += step.delta)?;
+        let change = self.drift.change(self.gram, moves)?;
         for gradient in variables.gradient.chunks_exact_mut(size) {
             gradient.iter_mut().zip(&change).for_each(|(gradient, change)| *gradient += change);
         }
         Ok(())
-    }
-
-    /// A bound on the error that rounding has added to any gradient since the last call.
-    pub fn take_error(&mut self) -> f64 {
-        let travelled = std::mem::take(&mut self.travelled) * self.gram.engine.source.bound();
-        travelled * f64::EPSILON + self.gram.error(self.rounded.iter_mut().map(std::mem::take))
     }
 
     pub fn rows_of(&self, members: &[u32]) -> Vec<u32> {

@@ -7,11 +7,13 @@
 //! than one that can rise. The largest such difference is the *gap*.
 //!
 //! `descent` picks a part of the problem, solves it and updates the gradient, until the gap is
-//! closed, and `solver` makes sure of that gap. `selection` picks the parts. `pairwise` solves
-//! the small ones by sequential minimal optimisation, and `conjugate` takes a turn if that stalls.
+//! closed, and `solver` makes sure of that gap where `drift` leaves it in doubt. `selection` picks
+//! the parts. `pairwise` solves the small ones by sequential minimal optimisation, and `conjugate`
+//! takes a turn if that stalls.
 
 mod conjugate;
 mod descent;
+mod drift;
 mod pairwise;
 mod progress;
 mod selection;

@@ -1,6 +1,7 @@
 //! From a feasible point to a solution whose gap is certified in double precision.
 
 use super::descent::{Descent, Method, STEPS_PER_ROUND, TINY};
+use super::drift::Drift;
 use super::progress::Progress;
 use super::variables::{Variables, gap};
 use crate::Result;
@@ -47,6 +48,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         let values = std::mem::replace(&mut start.value, vec![0.0; count]);
         let mut descent = Descent::new(gram, start, limit);
         descent.progress = Progress::new(descent.gram.engine.stake);
+        descent.drift = Drift::new(descent.gram, true);
         descent.assign(&numbers(count), &values)?;
         Ok(Self { descent, linear, doubt: vec![0.0; count] })
     }
@@ -128,8 +130,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
 
     /// Adds the rounding of the latest steps to the doubt, and returns the largest.
     fn accrue_doubt(&mut self) -> f64 {
-        let error = self.descent.take_error();
-        self.doubt.iter_mut().for_each(|doubt| *doubt += error);
+        let errors = self.descent.drift.take(self.descent.gram);
+        self.doubt.iter_mut().zip(errors.iter().cycle()).for_each(|(doubt, error)| *doubt += error);
         self.doubt.iter().copied().fold(0.0, f64::max)
     }
 
@@ -143,11 +145,16 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             if bound < tolerance || doubtful.is_empty() || gram.engine.job.is_out_of_time() {
                 return Ok(bound);
             }
-            let products =
-                gram.exact_products(&self.descent.rows_of(&doubtful), &self.coefficients())?;
-            for (v, product) in doubtful.into_iter().map(|v| v as usize).zip(products) {
-                self.descent.variables.gradient[v] = product + self.linear[v];
-                self.doubt[v] = 0.0;
+            // Variables that share a row share its product.
+            let mut rows = self.descent.rows_of(&doubtful);
+            rows.sort_unstable();
+            rows.dedup();
+            let (products, size) = (gram.exact_products(&rows, &self.coefficients())?, gram.size());
+            for (row, product) in rows.into_iter().zip(products) {
+                for v in (row as usize..self.doubt.len()).step_by(size) {
+                    self.descent.variables.gradient[v] = product + self.linear[v];
+                    self.doubt[v] = 0.0;
+                }
             }
         }
     }
