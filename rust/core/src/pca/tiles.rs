@@ -123,10 +123,10 @@ pub fn add_tile<S: Simd>(
             _ => add_patch::<S, STRIP, 3>(simd, terms, left, right, (0, 0), tile),
         }
     } else {
-        // Sixteen registers hold a patch of four rows and three vectors.
-        for column in (0..width.min(PANEL)).step_by(3 * lanes) {
-            add_patch::<S, 4, 3>(simd, terms, left, right, (0, column), tile);
-            add_patch::<S, 4, 3>(simd, terms, left, right, (4, column), tile);
+        // A larger patch would fill all sixteen registers, and the compiler would spill a sum.
+        for column in (0..width.min(PANEL)).step_by(2 * lanes) {
+            add_patch::<S, 4, 2>(simd, terms, left, right, (0, column), tile);
+            add_patch::<S, 4, 2>(simd, terms, left, right, (4, column), tile);
         }
     }
 }
