@@ -236,11 +236,10 @@ fn add_lines_by<S: Simd, P: Real, const V: usize>(
     for first in (0..live.min(WIDTH).div_ceil(span)).map(|step| step * span) {
         let mut sums = load::<S, f64, V>(simd, &sum[first..]);
         for (r, weight) in terms.clone() {
-            let (line, mut columns) = (&lines[r][first..][..span], sums);
-            for (column, values) in columns.iter_mut().zip(line.chunks_exact(S::f64s::LEN)) {
-                *column = super::load::<S, f64>(simd, values);
+            let values = lines[r][first..][..span].chunks_exact(S::f64s::LEN);
+            for (sum, values) in sums.iter_mut().zip(values) {
+                *sum = super::load::<S, f64>(simd, values).mul_add(weight, *sum);
             }
-            add_multiple::<S, f64, V>(simd, weight, &columns, &mut sums);
         }
         store::<S, f64, f64, V>(&sums, &mut sum[first..]);
     }
