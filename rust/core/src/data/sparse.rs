@@ -37,8 +37,10 @@ impl<'a> Csr<'a> {
         );
         for (i, span) in starts.windows(2).enumerate() {
             let row = &columns[span[0]..span[1]];
+            // Without an early exit, this is vectorised.
+            let ascends = row.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1]));
             ensure!(
-                row.is_sorted_by(|a, b| a < b) && row.last().is_none_or(|&j| (j as usize) < cols),
+                ascends && row.last().is_none_or(|&j| (j as usize) < cols),
                 "row {i} of the sparse matrix has column indices out of order or out of range"
             );
         }
