@@ -178,17 +178,13 @@ impl Maps {
         let (stretches, mut sound) = (x.stretches(start..start + out.len()), true);
         vectorized!(_ => for Stretch { column: j, span } in stretches {
             let pairs = out[span.start - start..].iter_mut().zip(&values[span]);
-            if x.by_column {
-                let (low, high) = (self.lows[j], self.highs[j]);
-                for (place, &value) in pairs {
-                    sound &= self.quickly(value.into(), low, high, place);
-                }
+            sound &= if x.by_column {
+                let ends = (self.lows[j], self.highs[j]);
+                map_quickly(pairs.map(|pair| (pair, ends)), self.to)
             } else {
-                let ends = self.lows[j..].iter().zip(&self.highs[j..]);
-                for ((place, &value), (&low, &high)) in pairs.zip(ends) {
-                    sound &= self.quickly(value.into(), low, high, place);
-                }
-            }
+                let ends = self.lows[j..].iter().copied().zip(self.highs[j..].iter().copied());
+                map_quickly(pairs.zip(ends), self.to)
+            };
         });
         if !sound {
             for (at, place) in (start..).zip(out) {
@@ -203,13 +199,19 @@ impl Maps {
         }
         Ok(())
     }
+}
 
-    /// [`Map::at`] without branches, so that it is vectorised. False if anything was not finite.
-    #[inline(always)]
-    fn quickly(&self, value: f64, low: f64, high: f64, place: &mut f64) -> bool {
-        let (rise, run) = ((self.to.high - self.to.low) * (value - low), high - low);
-        let image = if value == high { self.to.high } else { self.to.low + rise / run };
-        *place = if run == 0.0 { 0.0 } else { image };
-        (rise + run + *place).abs() <= f64::MAX
+/// Sets each place to the image of its value from its range. False if one needs more care.
+#[inline(always)]
+fn map_quickly<'a, T: Copy + Into<f64> + 'a>(
+    items: impl Iterator<Item = ((&'a mut f64, &'a T), (f64, f64))>,
+    to: Interval,
+) -> bool {
+    let mut all_sound = true;
+    for ((place, &value), (low, high)) in items {
+        let (image, sound) = Map { from: Interval { low, high }, to }.quickly(value.into());
+        *place = if low == high { 0.0 } else { image };
+        all_sound &= if low == high { value.into().abs() <= f64::MAX } else { sound };
     }
+    all_sound
 }

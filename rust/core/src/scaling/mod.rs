@@ -80,19 +80,26 @@ impl Map {
         Ok(image)
     }
 
-    #[inline]
+    /// The image of `value` by LIBSVM's order of operations, which gives its digits, and whether
+    /// all stayed finite. Having no branches, it can be vectorised.
+    #[inline(always)]
+    fn quickly(self, value: f64) -> (f64, bool) {
+        let Self { from, to } = self;
+        let (rise, run) = ((to.high - to.low) * (value - from.low), from.high - from.low);
+        let image = to.low + rise / run;
+        (if value == from.high { to.high } else { image }, (run + image).abs() <= f64::MAX)
+    }
+
     fn at(self, value: f64) -> f64 {
         let Self { from, to } = self;
         if value == from.low {
             return to.low;
         } else if value == from.high {
             return to.high;
+        } else if let (image, true) = self.quickly(value) {
+            return image;
         }
-        // LIBSVM's order of operations gives its digits, but can overflow where halves do not.
-        let (rise, run) = ((to.high - to.low) * (value - from.low), from.high - from.low);
-        if rise.is_finite() && run.is_finite() {
-            return to.low + rise / run;
-        }
+        // Halves do not overflow.
         let share = (value / 2.0 - from.low / 2.0) / (from.high / 2.0 - from.low / 2.0);
         to.low + (to.high - to.low) * share
     }
