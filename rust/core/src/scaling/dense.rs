@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 use std::ops::Range;
 
-use super::{Interval, Map, SPAN_VALUES, Scaling, VALUE_COST, collect, too_far};
+use super::{Interval, SPAN_VALUES, Scaling, VALUE_COST, collect, require_near};
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Dense, Values, zeros};
@@ -175,43 +175,24 @@ impl Maps {
         start: usize,
         out: &mut [f64],
     ) -> Result<()> {
+        let range = |(&low, &high)| Interval { low, high };
         let (stretches, mut sound) = (x.stretches(start..start + out.len()), true);
         vectorized!(_ => for Stretch { column: j, span } in stretches {
             let pairs = out[span.start - start..].iter_mut().zip(&values[span]);
             sound &= if x.by_column {
-                let ends = (self.lows[j], self.highs[j]);
-                map_quickly(pairs.map(|pair| (pair, ends)), self.to)
+                let from = range((&self.lows[j], &self.highs[j]));
+                self.to.fill_quickly(pairs.map(|pair| (pair, from)))
             } else {
-                let ends = self.lows[j..].iter().copied().zip(self.highs[j..].iter().copied());
-                map_quickly(pairs.zip(ends), self.to)
+                self.to.fill_quickly(pairs.zip(self.lows[j..].iter().zip(&self.highs[j..]).map(range)))
             };
         });
         if !sound {
             for (at, place) in (start..).zip(out) {
                 let (row, j, value) = x.entry(at)?;
-                let from = Interval { low: self.lows[j], high: self.highs[j] };
-                *place =
-                    if from.low < from.high { Map { from, to: self.to }.at(value) } else { 0.0 };
-                if !place.is_finite() {
-                    return Err(too_far(j + self.first, row));
-                }
+                let image = self.to.image(value, range((&self.lows[j], &self.highs[j])));
+                *place = require_near(image, j + self.first, row)?;
             }
         }
         Ok(())
     }
-}
-
-/// Sets each place to the image of its value from its range. False if one needs more care.
-#[inline(always)]
-fn map_quickly<'a, T: Copy + Into<f64> + 'a>(
-    items: impl Iterator<Item = ((&'a mut f64, &'a T), (f64, f64))>,
-    to: Interval,
-) -> bool {
-    let mut all_sound = true;
-    for ((place, &value), (low, high)) in items {
-        let (image, sound) = Map { from: Interval { low, high }, to }.quickly(value.into());
-        *place = if low == high { 0.0 } else { image };
-        all_sound &= if low == high { value.into().abs() <= f64::MAX } else { sound };
-    }
-    all_sound
 }

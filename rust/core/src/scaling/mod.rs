@@ -8,10 +8,10 @@ mod sparse;
 
 pub use dense::Table;
 
+use crate::Result;
 use crate::control::Job;
 use crate::data::{check_vector, reserve, zeros};
-use crate::error::{ensure, invalid};
-use crate::{Error, Result};
+use crate::error::ensure;
 
 /// Scaling one value, in multiply-adds.
 const VALUE_COST: f64 = 20.0;
@@ -29,6 +29,7 @@ pub struct Interval {
 
 impl Interval {
     const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
+    const ZERO: Self = Self { low: 0.0, high: 0.0 };
 
     /// An interval to scale to.
     pub fn target(low: f64, high: f64) -> Result<Self> {
@@ -37,6 +38,28 @@ impl Interval {
             "the lower limit must lie a finite way below the upper, but they are {low:?} and {high:?}"
         );
         Ok(Self { low, high })
+    }
+
+    /// Where `value` goes in this interval. A feature whose range is one point is dropped.
+    fn image(self, value: f64, from: Self) -> f64 {
+        if from.low == from.high { 0.0 } else { Map { from, to: self }.at(value) }
+    }
+
+    /// Sets each place to the [`Interval::image`] of its value from its range. False if any
+    /// needs more care than vector code can take.
+    #[inline(always)]
+    fn fill_quickly<'a, T: Copy + Into<f64> + 'a>(
+        self,
+        items: impl Iterator<Item = ((&'a mut f64, &'a T), Self)>,
+    ) -> bool {
+        let mut all_sound = true;
+        for ((place, &value), from) in items {
+            let (image, sound) = Map { from, to: self }.quickly(value.into());
+            let is_dropped = from.low == from.high;
+            *place = if is_dropped { 0.0 } else { image };
+            all_sound &= if is_dropped { value.into().abs() <= f64::MAX } else { sound };
+        }
+        all_sound
     }
 
     #[inline(always)]
@@ -159,11 +182,13 @@ impl Scaling {
     }
 }
 
-#[cold]
-fn too_far(index: usize, row: usize) -> Error {
-    invalid!(
+#[inline]
+fn require_near(image: f64, index: usize, row: usize) -> Result<f64> {
+    ensure!(
+        image.is_finite(),
         "feature {index} of row {row} (counting from 0) lies too far outside its range to be scaled"
-    )
+    );
+    Ok(image)
 }
 
 fn collect<T>(items: impl Iterator<Item = T>, job: &Job) -> Result<Vec<T>> {

@@ -1,10 +1,14 @@
 //! Scaling sparse rows, in which an absent value counts as 0 and may become another.
 
-use super::{Interval, Map, SPAN_VALUES, Scaling, VALUE_COST, collect, too_far};
+use super::{Interval, SPAN_VALUES, Scaling, VALUE_COST, collect, require_near};
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, reserve, take, zeros};
 use crate::error::ensure;
+use crate::simd::vectorized;
+
+/// The entries of a row whose ranges are looked up together, so that the cache's misses overlap.
+const RUN: usize = 32;
 
 impl Scaling {
     /// Finds the range of each feature.
@@ -95,29 +99,35 @@ impl Scaling {
         mut visit: impl FnMut(u32, f64),
     ) -> Result<()> {
         let mut emit = |(index, image): (u32, f64)| {
-            if !image.is_finite() {
-                return Err(too_far(index as usize, i));
-            } else if image != 0.0 {
+            if require_near(image, index as usize, i)? != 0.0 {
                 visit(index, image);
             }
             Ok(())
         };
         let ((columns, values), mut filled) = (x.row(i), &self.filled[..]);
-        for (&column, &value) in columns.iter().zip(values) {
-            if !value.is_finite() {
-                return require_finite_row(x, i);
+        let (mut ranges, mut images) = ([Interval::ZERO; RUN], [0.0; RUN]);
+        for (columns, values) in columns.chunks(RUN).zip(values.chunks(RUN)) {
+            let indices = columns.iter().map(|column| column + u32::from(!zero_based));
+            for (range, index) in ranges.iter_mut().zip(indices.clone()) {
+                *range = self.range(index).unwrap_or(Interval::ZERO);
             }
-            let index = column + u32::from(!zero_based);
-            while let [absent, rest @ ..] = filled
-                && absent.0 <= index
-            {
-                if absent.0 < index {
-                    emit(*absent)?;
+            let items = images.iter_mut().zip(values).zip(ranges.iter().copied());
+            if !vectorized!(_ => self.target.fill_quickly(items)) {
+                require_finite_row(x, i)?;
+                for ((image, &value), &from) in images.iter_mut().zip(values).zip(&ranges) {
+                    *image = self.target.image(value, from);
                 }
-                filled = rest;
             }
-            if let Some(from) = self.range(index) {
-                emit((index, Map { from, to: self.target }.at(value)))?;
+            for (index, &image) in indices.zip(&images) {
+                while let [absent, rest @ ..] = filled
+                    && absent.0 <= index
+                {
+                    if absent.0 < index {
+                        emit(*absent)?;
+                    }
+                    filled = rest;
+                }
+                emit((index, image))?;
             }
         }
         filled.iter().copied().try_for_each(emit)
