@@ -56,6 +56,13 @@ def test_subset_splits_the_lines_in_order(method):
         assert Counter(row[0] for row in some) == {"1": 15, "2": 4, "3": 1}
 
 
+def test_subset_keeps_megabytes_of_lines_whole():
+    rows = [f"{n} {'1:1 ' * length}2:{n}" for n, length in enumerate([3, 700_000, 1_200_000] * 2)]
+    Path("data").write_text("\n".join(rows))
+    ours("margrave subset -s 1 data 6 some")
+    assert Path("some").read_text().splitlines() == rows
+
+
 def test_subset_needs_a_label_on_every_line():
     Path("data").write_text("1 1:1\n1,0.5\n")
     assert "data, line 2: expected a finite number" in refusal("margrave subset data 1", 255)

@@ -1,5 +1,6 @@
 //! A random choice among the lines of a data file, which keep their order and spelling.
 
+use std::ops::Range;
 use std::path::Path;
 
 use super::input::Input;
@@ -8,7 +9,7 @@ use super::rows::Syntax;
 use super::{PIECE_BYTES, append, push};
 use crate::Result;
 use crate::control::Control;
-use crate::data::{reserve, zeros};
+use crate::data::{Buffer, reserve, zeros};
 use crate::error::ensure;
 use crate::svm::Shuffler;
 
@@ -21,23 +22,23 @@ pub fn write_subset(
     [subset, rest]: [Option<&Path>; 2],
     control: &Control,
 ) -> Result<()> {
-    let (y, text) = read_samples(input)?;
+    let (y, lines) = read_samples(input)?;
     let chosen = choose(&y, count, stratified, seed)?;
     let mut outputs = vec![(Output::create_or_print(subset)?, true)];
     outputs.extend(rest.map(Output::create).transpose()?.map(|out| (out, false)));
     control.run(0.0, |job| {
         for (out, wanted) in &mut outputs {
-            let (mut piece, mut start) = (Vec::new(), 0);
-            for (end, chosen) in memchr::memchr_iter(b'\n', &text).zip(&chosen) {
+            let mut piece = Vec::new();
+            for (line, chosen) in lines.iter().zip(&chosen) {
                 if chosen == wanted {
-                    append(&mut piece, &text[start..=end])?;
+                    append(&mut piece, line)?;
+                    push(&mut piece, b'\n')?;
                 }
                 if piece.len() >= PIECE_BYTES {
                     job.check()?;
                     out.write(&piece)?;
                     piece.clear();
                 }
-                start = end + 1;
             }
             out.write(&piece)?;
         }
@@ -46,9 +47,35 @@ pub fn write_subset(
     outputs.into_iter().try_for_each(|(out, _)| out.finish())
 }
 
+/// Lines of text, in slabs large enough for huge pages, which fill several times as fast.
+#[derive(Default)]
+struct Lines {
+    slabs: Vec<Buffer<u8>>,
+    /// Each line's slab, and its place there.
+    places: Vec<(usize, Range<usize>)>,
+}
+
+impl Lines {
+    fn push(&mut self, line: &[u8]) -> Result<()> {
+        const SLAB_BYTES: usize = 4 << 20;
+        let mut start = self.places.last().map_or(0, |place| place.1.end);
+        if self.slabs.last().is_none_or(|slab| slab.len() - start < line.len()) {
+            push(&mut self.slabs, Buffer::zeroed(SLAB_BYTES.max(line.len()))?)?;
+            start = 0;
+        }
+        let (slab, span) = (self.slabs.len() - 1, start..start + line.len());
+        self.slabs[slab][span.clone()].copy_from_slice(line);
+        push(&mut self.places, (slab, span))
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.places.iter().map(|(slab, span)| &self.slabs[*slab][span.clone()])
+    }
+}
+
 /// The labels, and a line of text for each, of which the rest is not judged.
-fn read_samples(mut input: Input) -> Result<(Vec<f64>, Vec<u8>)> {
-    let (mut y, mut lines) = (Vec::new(), Vec::new());
+fn read_samples(mut input: Input) -> Result<(Vec<f64>, Lines)> {
+    let (mut y, mut lines) = (Vec::new(), Lines::default());
     while let Some(text) = input.next_block()? {
         for (offset, line) in text.lines(text.span()) {
             let mut rest = line;
@@ -56,8 +83,7 @@ fn read_samples(mut input: Input) -> Result<(Vec<f64>, Vec<u8>)> {
                 &mut y,
                 Syntax::DATA.head(&mut rest).map_err(|error| text.locate(offset, error))?,
             )?;
-            append(&mut lines, line.0)?;
-            push(&mut lines, b'\n')?;
+            lines.push(line.0)?;
         }
     }
     input.require_samples(y.len())?;
