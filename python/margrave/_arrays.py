@@ -150,11 +150,18 @@ def _numbers(value: object, name: str) -> NDArray[Any]:
     return array
 
 
-def _contiguous(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    if array.ndim == 2 and np.isfortran(array) and min(array.shape) > _TILE:
-        copy = np.empty(array.shape, dtype)
+def copy_into(out: NDArray[Any], array: NDArray[Any]) -> None:
+    """Fills a matrix in C order from one in either order."""
+    if min(array.shape) > _TILE and array.strides[0] < array.strides[1]:
         for i, j in product(*(range(0, length, _TILE) for length in array.shape)):
-            copy[i : i + _TILE, j : j + _TILE] = array[i : i + _TILE, j : j + _TILE]
+            out[i : i + _TILE, j : j + _TILE] = array[i : i + _TILE, j : j + _TILE]
+    else:
+        out[:] = array
+
+
+def _contiguous(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    if array.ndim == 2 and np.isfortran(array):
+        copy_into(copy := np.empty(array.shape, dtype), array)
         return copy
     array = np.ascontiguousarray(array, dtype)
     return array if array.flags.aligned else array.copy()

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
+from margrave._arrays import Dense, Floats, Sparse, as_dense, copy_into, shape_of
 from margrave._function import FunctionModel, predict_in_blocks
 from margrave._model import Model
 from margrave.estimators._variance import variance
@@ -34,7 +34,7 @@ def predict_precomputed(
     _require_columns(X, count or X.shape[1])
 
     def fill(block: Floats, first: int) -> None:
-        block[:] = X[first : first + len(block)]
+        copy_into(block, X[first : first + len(block)])
 
     try:
         return predict_in_blocks(model._core, X.shape, fill, probability, None)
