@@ -267,6 +267,20 @@ def test_they_warn_in_cross_validation_too(fit):
     fit.validate(targets(X, C_SVC), X / 255, "-v 3")
 
 
+@pytest.mark.parametrize("is_function", [False, True])
+@pytest.mark.parametrize("skew", [0, 0.1])
+def test_a_fit_that_stops_short_names_a_kernel_that_is_not_symmetric(is_function, skew):
+    y, X = toy()
+
+    def kernel(A, B):
+        return A @ B.T + skew * A[:, :1]
+
+    svc = SVC(kernel=kernel if is_function else "precomputed", max_iter=5)
+    with pytest.warns(UserWarning, match="stopped short|not symmetric") as caught:
+        svc.fit(X if is_function else kernel(X, X), y)
+    assert any("not symmetric" in str(note.message) for note in caught) == bool(skew)
+
+
 @pytest.mark.parametrize("scale", [1e-100, 1e-8, 1e8, 1e100])
 @pytest.mark.parametrize("name", ["real", "integers"])
 def test_gamma_undoes_any_scale(scale, name):

@@ -82,6 +82,11 @@ impl Functions {
         Self::new(weights.len(), std::iter::once(weights.iter().copied().enumerate()))
     }
 
+    /// A function for each row, which is just that row.
+    pub fn identity(rows: usize) -> Self {
+        Self::new(rows, (0..rows).map(|row| std::iter::once((row, 1.0))))
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }

@@ -46,7 +46,7 @@ impl Predictor {
         let count = weights.as_ref().unwrap_or(vectors).rows();
 
         let functions = if collapses {
-            Functions::new(count, (0..count).map(|function| std::iter::once((function, 1.0))))
+            Functions::identity(count)
         } else {
             Functions::new(count, model.functions())
         };
