@@ -3,6 +3,7 @@
 //! Variables carry their sign, so no label enters the kernel. The formulations are those of
 //! Chang and Lin, "LIBSVM: A Library for Support Vector Machines", ACM TIST 2 (2011).
 
+use super::copies::{merge, merge_bounds, share_out};
 use super::model::Report;
 use super::params::{Params, SvmType};
 use super::samples::largest;
@@ -27,6 +28,8 @@ pub struct Problem<'a> {
     pub targets: &'a [f64],
     /// A row of weight 0 takes no part, but still gets its decision value.
     pub weights: Vec<f64>,
+    /// Each row's place in the kernel matrix, which it shares with its copies.
+    pub places: &'a [u32],
     /// Whether this is the only problem of its call.
     pub alone: bool,
 }
@@ -156,8 +159,9 @@ impl Problem<'_> {
     /// A feasible point, with the linear term in place of the gradient.
     fn start(&self) -> Variables {
         let Params { svm_type, nu, epsilon, .. } = *self.params;
-        let bounds = self.bounds();
-        let positives = self.targets.partition_point(|&target| target > 0.0);
+        let bounds = merge_bounds(self.places, &self.bounds());
+        let targets = merge(self.places, self.targets, |first, _| first);
+        let positives = targets.partition_point(|&target| target > 0.0);
         let mut start = Variables::default();
         // Appends variables that range from 0 to `sign * bound`, filled in order up to `sum`.
         let mut append =
@@ -191,14 +195,14 @@ impl Problem<'_> {
                 None
             }
             SvmType::EpsilonSvr => {
-                append(1.0, &bounds, 0.0, &|row| epsilon - self.targets[row]);
-                append(-1.0, &bounds, 0.0, &|row| -epsilon - self.targets[row]);
+                append(1.0, &bounds, 0.0, &|row| epsilon - targets[row]);
+                append(-1.0, &bounds, 0.0, &|row| -epsilon - targets[row]);
                 None
             }
             SvmType::NuSvr => {
                 let sum = self.params.c * nu * self.total_weight() / 2.0;
-                append(1.0, &bounds, sum, &|row| -self.targets[row]);
-                append(-1.0, &bounds, sum, &|row| -self.targets[row]);
+                append(1.0, &bounds, sum, &|row| -targets[row]);
+                append(-1.0, &bounds, sum, &|row| -targets[row]);
                 Some(bounds.len())
             }
         };
@@ -221,7 +225,8 @@ impl Problem<'_> {
             (f64::INFINITY, -dot(self.targets, &self.weights) / self.total_weight())
         };
 
-        let (unscaled, bounds) = (solver.coefficients(), self.bounds());
+        let (bounds, products) = (self.bounds(), solver.products());
+        let unscaled = share_out(self.places, &bounds, &solver.coefficients());
         let at_bound = |(b, bound): (&f64, &f64)| *b != 0.0 && b.abs() >= *bound;
         let equivalent = match self.params.svm_type {
             SvmType::CSvc | SvmType::EpsilonSvr => {
@@ -244,7 +249,11 @@ impl Problem<'_> {
         Solution {
             coefficients: unscaled.iter().map(|b| b / scale).collect(),
             rho,
-            decisions: solver.products().iter().map(|product| product / scale - rho).collect(),
+            decisions: self
+                .places
+                .iter()
+                .map(|&row| products[row as usize] / scale - rho)
+                .collect(),
             has_margin: margin.is_some(),
             report,
         }

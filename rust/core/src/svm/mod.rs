@@ -1,6 +1,7 @@
 //! Support vector machines: five formulations, one-against-one, probabilities and prediction.
 
 mod classes;
+mod copies;
 mod formulation;
 mod judge;
 mod model;

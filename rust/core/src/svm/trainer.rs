@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::classes::{Classes, pairs};
+use super::copies::{Distinct, originals};
 use super::formulation::{Problem, Solution};
 use super::model::{ModelParts, Report};
 use super::params::{Params, SvmType};
@@ -32,6 +33,8 @@ pub struct Trainer<'a> {
     pub task: &'a Task<'a>,
     pub engine: Engine<'a>,
     pub origin: &'a Origin,
+    /// See [`originals`].
+    pub originals: &'a [u32],
     /// See [`Task::tolerable_error`].
     pub tolerable_error: f64,
 }
@@ -89,7 +92,8 @@ impl Trainer<'_> {
             source.bound()
         );
         let engine = Engine { source: &*source, budget, job, stake: 0.0 };
-        body(Trainer { task, engine, origin: &origin, tolerable_error })
+        let originals = &originals(task, job)?;
+        body(Trainer { task, engine, origin: &origin, originals, tolerable_error })
     }
 
     /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
@@ -134,7 +138,8 @@ impl Trainer<'_> {
         let block = |rows: Vec<u32>| {
             if count > 2 { Block::shared(rows, engine) } else { Block::<T>::new(rows) }
         };
-        let blocks: Vec<_> = classes.members.iter().cloned().map(block).map(Arc::new).collect();
+        let distinct = Distinct::by_class(&classes.members, self.originals);
+        let blocks: Vec<_> = distinct.iter().map(|own| Arc::new(block(own.rows.clone()))).collect();
         // Shuffles are drawn in the order of the pairs, whichever thread then fits them.
         let plans = pairs(count).map(|(i, j)| {
             let size = classes.members[i].len() + classes.members[j].len();
@@ -143,8 +148,8 @@ impl Trainer<'_> {
         engine.job.map(plans, |(i, j, shuffler)| {
             let mut gram = Gram::new(engine, vec![blocks[i].clone(), blocks[j].clone()]);
             self.fit_pair(
-                &classes.members[i],
-                &classes.members[j],
+                [&classes.members[i], &classes.members[j]],
+                &distinct[i].places_with(&distinct[j]),
                 settings,
                 &mut gram,
                 shuffler.as_deref(),
@@ -154,8 +159,8 @@ impl Trainer<'_> {
 
     fn fit_pair<T: Real>(
         &self,
-        plus: &[u32],
-        minus: &[u32],
+        [plus, minus]: [&[u32]; 2],
+        places: &[u32],
         settings: &[&Params],
         gram: &mut Gram<T>,
         shuffler: Option<&Shuffler>,
@@ -174,6 +179,7 @@ impl Trainer<'_> {
             alone,
             params,
             targets: &targets,
+            places,
             weights: rows.iter().map(|&row| weights[row as usize]).collect(),
         };
 

@@ -1,0 +1,126 @@
+//! Rows that repeat, as they do in tables of categories and in resampled data.
+//!
+//! Copies have the same gradient, so the solver takes them as one variable with the sum of their
+//! bounds. Any way of sharing out its value is then a solution of the whole problem.
+
+use std::collections::HashMap;
+
+use super::params::SvmType;
+use super::samples::Task;
+use crate::Result;
+use crate::control::Job;
+use crate::data::{Matrix, numbers};
+use crate::kernel::KernelType;
+
+/// Smaller problems follow LIBSVM's steps, which treat each copy by itself.
+const MERGED_FROM: usize = 4096;
+/// Rows between two looks for an interruption.
+const CHUNK: usize = 512;
+
+/// For each row, an earlier one with the same values and target, or else itself.
+pub fn originals(task: &Task, job: &Job) -> Result<Vec<u32>> {
+    let Task { x, y, params, rows, .. } = task;
+    let mut originals = numbers(x.rows());
+    if task.largest_problem <= MERGED_FROM || params.kernel.kind == KernelType::Precomputed {
+        return Ok(originals);
+    }
+    let target =
+        |row: u32| if params.svm_type == SvmType::OneClass { 0.0 } else { y[row as usize] };
+    let hashes = job.map(rows.chunks(CHUNK), |rows| {
+        Ok(rows.iter().map(|&row| hash(x, row, target(row))).collect::<Vec<_>>())
+    })?;
+    let mut firsts = HashMap::with_capacity(rows.len());
+    for (rows, hashes) in rows.chunks(CHUNK).zip(hashes) {
+        job.check()?;
+        for (&row, hash) in rows.iter().zip(hashes) {
+            let first = *firsts.entry(hash).or_insert(row);
+            if first != row && target(first) == target(row) && entries(x, first) == entries(x, row)
+            {
+                originals[row as usize] = first;
+            }
+        }
+    }
+    Ok(originals)
+}
+
+/// The same for a dense row as for its sparse form. A collision only leaves copies apart.
+fn hash(x: &Matrix, row: u32, target: f64) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let term = |place: usize, value: f64| {
+        let wide = u128::from(value.to_bits() ^ ODD.wrapping_mul(place as u64)) * u128::from(ODD);
+        (wide as u64 ^ (wide >> 64) as u64) * u64::from(value != 0.0)
+    };
+    let mut sum = term(x.cols(), target);
+    x.for_each_in_row(row as usize, |column, value| sum = sum.wrapping_add(term(column, value)));
+    sum
+}
+
+fn entries(x: &Matrix, row: u32) -> Vec<(usize, f64)> {
+    let mut entries = Vec::new();
+    x.for_each_nonzero(row as usize, |column, value| entries.push((column, value)));
+    entries
+}
+
+/// Some rows without their copies.
+pub struct Distinct {
+    pub rows: Vec<u32>,
+    /// For each of the rows that were given, its place among these.
+    pub places: Vec<u32>,
+}
+
+impl Distinct {
+    /// One for each of `classes`.
+    pub fn by_class(classes: &[Vec<u32>], originals: &[u32]) -> Vec<Self> {
+        let mut known = vec![None; originals.len()];
+        let distinct = |members: &Vec<u32>| {
+            let mut rows = Vec::with_capacity(members.len());
+            let place = |&row: &u32| {
+                *known[originals[row as usize] as usize].get_or_insert_with(|| {
+                    rows.push(row);
+                    rows.len() as u32 - 1
+                })
+            };
+            let places = members.iter().map(place).collect();
+            Self { rows, places }
+        };
+        classes.iter().map(distinct).collect()
+    }
+
+    /// The places of these rows and then of `others`, in the two lists joined.
+    pub fn places_with(&self, others: &Self) -> Vec<u32> {
+        let later = others.places.iter().map(|place| place + self.rows.len() as u32);
+        self.places.iter().copied().chain(later).collect()
+    }
+}
+
+/// The `values` of each distinct row's copies, combined by `join`.
+pub fn merge(places: &[u32], values: &[f64], join: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    let mut merged: Vec<f64> = Vec::with_capacity(values.len());
+    for (&place, &value) in places.iter().zip(values) {
+        match merged.get_mut(place as usize) {
+            Some(earlier) => *earlier = join(*earlier, value),
+            None => merged.push(value),
+        }
+    }
+    merged
+}
+
+/// The bound of each distinct row.
+pub fn merge_bounds(places: &[u32], bounds: &[f64]) -> Vec<f64> {
+    merge(places, bounds, |a, b| (a + b).min(f64::MAX))
+}
+
+/// Fills the copies up to their `bounds` in order, which makes the fewest support vectors.
+pub fn share_out(places: &[u32], bounds: &[f64], coefficients: &[f64]) -> Vec<f64> {
+    // Rounding must not leave the last copy of a full variable short of its bound.
+    let size = |(b, bound): (&f64, f64)| if b.abs() >= bound { f64::INFINITY } else { b.abs() };
+    let mut left: Vec<f64> =
+        coefficients.iter().zip(merge_bounds(places, bounds)).map(size).collect();
+    let share = |(&place, bound): (&u32, &f64)| {
+        let (left, whole) = (&mut left[place as usize], coefficients[place as usize]);
+        let share = bound.min(*left);
+        *left -= share;
+        share.copysign(whole)
+    };
+    places.iter().zip(bounds).map(share).collect()
+}
