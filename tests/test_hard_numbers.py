@@ -250,6 +250,12 @@ def test_one_class_at_the_ends_of_nu(fit, rows):
     assert np.mean(fitted.labels(X) > 0) > 0.85
 
 
+def test_a_fit_that_single_precision_cannot_finish_starts_again_in_double():
+    X = np.random.default_rng(0).normal(0, 15, (4500, 1))
+    model = svmtrain(np.ones(4500), X, "-q -s 2 -g 1")
+    assert kkt_gap(model, np.ones(4500), X) <= 1e-3
+
+
 def test_raw_pixels_with_the_default_gamma_warn(fit):
     X = np.random.default_rng(0).integers(0, 256, (100, 64), np.uint8)
     y = targets(X, C_SVC)

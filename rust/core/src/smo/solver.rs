@@ -4,10 +4,10 @@ use super::descent::{Descent, Method, STEPS_PER_ROUND, TINY};
 use super::drift::Drift;
 use super::progress::Progress;
 use super::variables::{Variables, gap};
-use crate::Result;
 use crate::data::numbers;
 use crate::kernel::Gram;
 use crate::simd::Real;
+use crate::{Error, Result};
 
 /// A tiny problem takes LIBSVM's own steps to the end. A call's only problem can afford them for
 /// up to this many variables, and for as many steps as LIBSVM takes before it first shrinks.
@@ -101,11 +101,13 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             }
         }
         let mut remaining = f64::INFINITY;
-        for _ in 0..MOST_CORRECTIONS {
+        for correction in 1..=MOST_CORRECTIONS {
             self.descent.run(aim)?;
             remaining = self.certify(tolerance)?;
             if remaining < tolerance || self.descent.must_stop() {
                 break;
+            } else if correction == MOST_CORRECTIONS && T::ROUNDING > 0.0 {
+                return Err(Error::TooCoarse);
             }
             aim *= AIM;
         }
