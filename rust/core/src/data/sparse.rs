@@ -38,7 +38,8 @@ impl<'a> Csr<'a> {
         for (i, span) in starts.windows(2).enumerate() {
             let row = &columns[span[0]..span[1]];
             // Without an early exit, this is vectorised.
-            let ascends = row.windows(2).fold(true, |all, pair| all & (pair[0] < pair[1]));
+            let ascends =
+                row.windows(2).map(|pair| pair[0] < pair[1]).fold(true, |all, is| all & is);
             ensure!(
                 ascends && row.last().is_none_or(|&j| (j as usize) < cols),
                 "row {i} of the sparse matrix has column indices out of order or out of range"
