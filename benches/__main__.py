@@ -19,7 +19,7 @@ def _arguments() -> argparse.Namespace:
     groups = [*GROUPS, _SWEEP]
     add("names", nargs="*", default=groups, help=f"cases, or {', '.join(groups)}; default: all")
     add("--only", default="", metavar="REGEX", help="the sweep's rows, by 'topic: call: input'")
-    add("--variants", action="store_true", help="also time one thread, and AVX2")
+    add("--variants", action="store_true", help="also time one thread, and no AVX-512")
     add("--reuse", action="store_true", help="take the peers' results from earlier runs")
     add("--stored", action="store_true", help="take all results from earlier runs")
     add("--publish", action="store_true", help="write all stored results to docs/timings.md")

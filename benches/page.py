@@ -37,7 +37,8 @@ def publish(folder: Path) -> None:
         "# Timings",
         "`python -m benches --variants --publish` writes this page. [Performance](performance.md) "
         "gives the method.",
-        f"margrave {__version__} on {len(os.sched_getaffinity(0))} cores ({processor}), beside "
+        f"margrave {__version__} on {len(os.sched_getaffinity(0))} cores ({processor}, "
+        f"{race.INSTRUCTION_SET.upper()}), beside "
         f"{', '.join(f'{name} {version(name)}' for name in _PEERS)}.",
         "![How many times as fast margrave is as the fastest peer, case by case](leads.svg)",
         tables(cases, list(sweep.rows())),

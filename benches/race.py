@@ -8,8 +8,12 @@ from benches import report, timing
 from benches.cases import GROUPS, Case
 from benches.contestants import OURS
 from benches.measure import entrants
+from margrave._core import instruction_sets
 
-_VARIANTS = {report.ONE_THREAD: {"OMP_NUM_THREADS": "1"}, report.AVX2: {"MARGRAVE_SIMD": "avx2"}}
+INSTRUCTION_SET = instruction_sets()[0]
+_VARIANTS = {report.ONE_THREAD: {"OMP_NUM_THREADS": "1"}}
+if INSTRUCTION_SET == "avx512":
+    _VARIANTS[report.AVX2] = {"MARGRAVE_SIMD": "avx2"}
 _WITH_VARIANTS = GROUPS["svm"] + GROUPS["large"][:1]
 
 

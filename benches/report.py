@@ -107,8 +107,9 @@ def sections(results: dict[str, Entries]) -> Iterator[tuple[str, str]]:
     if groups:
         yield "Leads", _summary_table(groups)
     yield from ((_TITLES[group], _group_table(rows)) for group, rows in groups.items())
-    if rows := {case: entries for case, entries in results.items() if AVX2 in entries}:
-        yield "One thread, and no AVX-512", _variant_table(rows)
+    for variant, table in ((ONE_THREAD, _thread_table), (AVX2, _avx2_table)):
+        if rows := {case: entries for case, entries in results.items() if variant in entries}:
+            yield f"With {variant}", table(rows)
 
 
 def _summary_table(groups: dict[str, dict[str, Entries]]) -> str:
@@ -147,21 +148,27 @@ def _group_table(results: dict[str, Entries]) -> str:
     return markdown(head, rows) + (f"\n\nNot counted: {'; '.join(notes)}." if notes else "")
 
 
-def _variant_table(results: dict[str, Entries]) -> str:
+def _thread_table(results: dict[str, Entries]) -> str:
+    rows = []
+    for case, entries in results.items():
+        if why := fault(ONE_THREAD, entries) or fault(OURS, entries):
+            rows.append([case, why, ""])
+        else:
+            alone = entries[ONE_THREAD]["fit"]
+            rows.append([case, duration(alone), f"{alone / entries[OURS]['fit']:.2f}x"])
+    return markdown(["Case", "Fit", "All threads' gain"], rows)
+
+
+def _avx2_table(results: dict[str, Entries]) -> str:
     rows, leads = [], []
     for case, entries in results.items():
-        if why := fault(ONE_THREAD, entries) or fault(AVX2, entries) or fault(OURS, entries):
-            rows.append([case, why, "", "", ""])
-            continue
-        alone, ours, avx2 = (entries[name]["fit"] for name in (ONE_THREAD, OURS, AVX2))
-        onedal = entries.get("oneDAL", {}).get("fit")
-        leads.append(onedal and onedal / avx2)
-        over = f"{leads[-1]:.1f}x" if onedal else ""
-        rows.append([case, duration(alone), f"{alone / ours:.2f}x", duration(avx2), over])
-    rows.append(["**All**", "", "", "", _overall(leads)])
-    return markdown(
-        ["Case", "One thread", "All threads' gain", "AVX2", "Its lead over oneDAL"], rows
-    )
+        if why := fault(AVX2, entries):
+            rows.append([case, why, ""])
+        else:
+            ours, onedal = entries[AVX2]["fit"], entries.get("oneDAL", {}).get("fit")
+            leads.append(onedal and onedal / ours)
+            rows.append([case, duration(ours), f"{leads[-1]:.1f}x" if onedal else ""])
+    return markdown(["Case", "Fit", "Lead over oneDAL"], [*rows, ["**All**", "", _overall(leads)]])
 
 
 def chart(results: dict[str, Entries], path: Path) -> None:
