@@ -256,6 +256,16 @@ def test_a_fit_that_single_precision_cannot_finish_starts_again_in_double():
     assert kkt_gap(model, np.ones(4500), X) <= 1e-3
 
 
+@pytest.mark.parametrize(
+    ("columns", "scale", "options"), [(1, 5, "-t 0"), (3, 0.12, "-t 1 -d 2 -g 2.3")]
+)
+def test_heavy_tails_do_not_stall_a_large_regression(columns, scale, options):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(2, (4300, columns))
+    y, X = np.sin(2 * X[:, 0]), scale * X
+    assert kkt_gap(svmtrain(y, X, f"-q -s 3 -c 30 {options}"), y, X, 30) <= 1e-3
+
+
 def test_raw_pixels_with_the_default_gamma_warn(fit):
     X = np.random.default_rng(0).integers(0, 256, (100, 64), np.uint8)
     y = targets(X, C_SVC)

@@ -33,7 +33,7 @@ pub fn solve<T: Real>(
         members: Vec::new(),
         rows: Vec::new(),
         directions: Vec::new(),
-        rounding: T::ROUNDING.max(f64::EPSILON) * gram.engine.source.bound(),
+        least_size: f64::EPSILON * gram.engine.source.bound(),
         rows_added: 0,
     };
     let mut steps = 0;
@@ -60,8 +60,8 @@ struct Basis<T> {
     /// They span the changes of the members that keep the groups' sums, and `dᵀKe` is 1 for a
     /// direction with itself and 0 for two.
     directions: Vec<Vec<f64>>,
-    /// The error of a kernel value.
-    rounding: f64,
+    /// What a row's values are taken to reach even if its diagonal is zero.
+    least_size: f64,
     rows_added: usize,
 }
 
@@ -100,7 +100,7 @@ impl<T: Real> Basis<T> {
             }
             let product = self.product(&direction);
             let curvature = dot(&direction, &self.of_members(&product));
-            let noise = self.rounding * dot(&direction, &direction);
+            let noise = self.noise(&direction);
             let best = slope.abs() / (curvature + noise).max(noise);
             let (blocker, room) = self.nearest_bound(&direction);
             self.advance(&direction, &product, best.min(room));
@@ -112,6 +112,14 @@ impl<T: Real> Basis<T> {
             self.dismiss(blocker, direction[blocker]);
         }
         true
+    }
+
+    /// The rounding in the curvature along `direction`. Each member counts by its own values, so
+    /// that one far row does not blur all others.
+    fn noise(&self, direction: &[f64]) -> f64 {
+        let sizes = self.members.iter().zip(&self.rows).map(|(&v, row)| row[v].into().abs());
+        let terms = sizes.zip(direction).map(|(size, d)| size.max(self.least_size) * d * d);
+        T::ROUNDING.max(f64::EPSILON) * terms.sum::<f64>()
     }
 
     /// The direction in which the last member moves and the others stay level, or `None` if it is

@@ -24,16 +24,16 @@ const REDUCTION: f64 = 0.1;
 const SMALL_REDUCTION: f64 = 0.02;
 /// Pairs have stalled if all the steps of a round leave more than this fraction of the gap.
 const HEADWAY: f64 = 0.5;
-/// Steps between checks for an interruption.
+/// The most steps in a round, and so between checks for an interruption.
 pub const STEPS_PER_ROUND: u64 = 100_000;
 
 /// How a part is solved.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Method {
     /// By this same loop.
     Descent,
-    /// By SMO with over-relaxed steps, and a gradient as precise as the kernel values.
-    Pairs,
+    /// By at most so many over-relaxed steps of SMO, with a gradient as precise as the kernel.
+    Pairs(u64),
     /// By at most so many of LIBSVM's own steps, but for ties that rounding breaks differently.
     Faithful(u64),
     ActiveSet,
@@ -50,6 +50,8 @@ pub struct Descent<'g, 'a, T> {
     limit: u64,
     /// The rows that moved in the last round, which foretells the next.
     moved: usize,
+    /// The variables that moved in the last round and ended between their bounds.
+    settled: Vec<u32>,
 }
 
 impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
@@ -61,6 +63,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
             progress: Progress::new(0.0),
             limit,
             moved: 0,
+            settled: Vec::new(),
             drift: Drift::new(gram, false),
             gram,
             variables,
@@ -90,7 +93,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
                 // The steps have become too small for the variables to register.
                 return Ok(());
             }
-            exhausted = if steps == STEPS_PER_ROUND { gap } else { f64::INFINITY };
+            exhausted = if method == Method::Pairs(steps) { gap } else { f64::INFINITY };
         }
     }
 
@@ -100,7 +103,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
 
     /// The variables to solve next, and how.
     fn choose(&mut self, windows: &[Window], stalled: bool) -> Result<(Vec<u32>, Method)> {
-        let Self { gram, variables, .. } = self;
+        let Self { gram, variables, settled, .. } = self;
         let count = variables.len();
         if self.shrinking && count > TINY {
             let most = (SHRINK_FRACTION * count as f64) as usize;
@@ -111,11 +114,13 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
         let members = if count <= SMALL {
             numbers(count)
         } else {
-            working_set(variables, windows, WORKING_SET, |v| {
+            working_set(variables, windows, settled, WORKING_SET, |v| {
                 gram.distances(v % gram.size() as u32)
             })?
         };
-        Ok((members, if stalled { Method::ActiveSet } else { Method::Pairs }))
+        let method =
+            if stalled { Method::ActiveSet } else { Method::Pairs(patience(variables, &members)) };
+        Ok((members, method))
     }
 
     /// The fraction of the gap to which a part of `size` variables is solved.
@@ -125,7 +130,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
         match method {
             // The smaller the part, the more the others' update costs beside solving it further.
             Method::Descent => usual.min((size as f64 / count as f64).powi(2)),
-            Method::Pairs => usual,
+            Method::Pairs(_) => usual,
             Method::Faithful(_) | Method::ActiveSet => 0.0,
         }
     }
@@ -155,10 +160,13 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
     pub fn assign(&mut self, members: &[u32], values: &[f64]) -> Result<()> {
         let (variables, size) = (&mut self.variables, self.gram.size());
         let mut moves = Vec::new();
+        self.settled.clear();
         for (v, &value) in members.iter().map(|&v| v as usize).zip(values) {
             let delta = value - std::mem::replace(&mut variables.value[v], value);
             if delta != 0.0 {
-                moves.push(Move { row: (v % size) as u32, delta, returns: variables.is_free(v) });
+                let returns = variables.is_free(v);
+                moves.push(Move { row: (v % size) as u32, delta, returns });
+                self.settled.extend(returns.then_some(v as u32));
             }
         }
         self.moved = moves.len();
@@ -186,7 +194,7 @@ fn solve<T: Real>(
     limit: u64,
     moving: Option<usize>,
 ) -> Result<(Vec<f64>, u64)> {
-    if matches!(method, Method::Pairs | Method::Faithful(_)) {
+    if matches!(method, Method::Pairs(_) | Method::Faithful(_)) {
         let free = (0..variables.len() as u32).filter(|&v| variables.is_free(v as usize));
         gram.prefetch(&free.collect::<Vec<_>>(), moving)?;
     }
@@ -196,10 +204,20 @@ fn solve<T: Real>(
             part.run(tolerance)?;
             Ok((part.variables.value, part.steps))
         }
-        Method::Pairs => pairwise::relaxed(gram, &variables, tolerance, limit.min(STEPS_PER_ROUND)),
+        Method::Pairs(most) => pairwise::relaxed(gram, &variables, tolerance, limit.min(most)),
         Method::Faithful(most) => pairwise::faithful(gram, &variables, tolerance, limit.min(most)),
         Method::ActiveSet => conjugate::solve(gram, &variables, tolerance, limit),
     }
+}
+
+/// The steps that pairs get on `members`: about the time of the active-set method, which grows
+/// with the square of the free variables.
+fn patience(variables: &Variables, members: &[u32]) -> u64 {
+    /// A part that pairs suit takes a few steps for each variable.
+    const PER_VARIABLE: usize = 16;
+    const PER_SQUARE: usize = 4;
+    let free = members.iter().filter(|&&v| variables.is_free(v as usize)).count();
+    STEPS_PER_ROUND.min((PER_VARIABLE * members.len() + PER_SQUARE * free * free) as u64)
 }
 
 /// Joins the moves of variables that share a row.

@@ -11,6 +11,8 @@ use crate::simd::{MOST_LANES, load, vectorized};
 
 /// The share of a working set that goes to the worst violators, wherever they are.
 const WORST_SHARE: usize = 8;
+/// The most that goes to the variables that the last set settled.
+const SETTLED_SHARE: usize = 5;
 /// A neighbour may fall this far short of violating, as a fraction of the gap.
 const NEAR_MISS: f64 = 0.05;
 
@@ -40,9 +42,13 @@ pub fn violators(variables: &Variables, windows: &[Window], most: usize) -> Opti
 /// Neighbours pull on each other hardest, so a set of scattered violators is undone by the next
 /// set. Taking a neighbourhood at a time needs up to three times fewer moves. `distances` gives
 /// each row's distance from a variable's.
+///
+/// If the last set `settled` only a few variables, they stay. They violate nothing now, but two
+/// sets without them could undo each other for ever.
 pub fn working_set(
     variables: &Variables,
     windows: &[Window],
+    settled: &[u32],
     size: usize,
     distances: impl FnOnce(u32) -> Result<Vec<f64>>,
 ) -> Result<Vec<u32>> {
@@ -58,6 +64,9 @@ pub fn working_set(
         (variables.gradient[v as usize] - window.middle()).abs()
     };
     let worst = set.members.iter().copied().max_by(|a, b| urgency(a).total_cmp(&urgency(b)));
+    if settled.len() <= size / SETTLED_SHARE {
+        settled.iter().for_each(|&v| set.add(v));
+    }
     if let Some(worst) = worst {
         let mut distances = distances(worst)?;
         if distances.len() < variables.len() {
@@ -118,8 +127,11 @@ impl Set<'_> {
         if best.len() > count {
             prune(&mut best);
         }
-        for (_, v) in best {
-            self.taken[v as usize] = true;
+        best.into_iter().for_each(|(_, v)| self.add(v));
+    }
+
+    fn add(&mut self, v: u32) {
+        if !std::mem::replace(&mut self.taken[v as usize], true) {
             self.members.push(v);
         }
     }
