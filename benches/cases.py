@@ -190,7 +190,9 @@ GROUPS: dict[str, list[Case]] = {
         SvmCase("ijcnn1-one-class", _ijcnn1, "-s 2 -n 0.1 -g 2", stoppable=()),
         SvmCase("covtype-40k", lambda: _covtype(40_000), "-c 32 -g 8", stoppable=_SLOW),
         SvmCase("letter", lambda: _pair("letter.scale"), "-c 16 -g 4"),
-        SvmCase("usps-poly", lambda: _pair("usps"), "-t 1 -d 3 -r 1 -c 10 -g 0.00390625"),
+        SvmCase(
+            "usps-poly", lambda: _pair("usps"), "-t 1 -d 3 -r 1 -c 10 -g 0.00390625", stoppable=()
+        ),
         SvmCase("usps-probability", lambda: _pair("usps"), "-b 1 -c 10 -g 0.0078125", stoppable=()),
         SvmCase("news-linear", _news, "-t 0 -c 4"),
         SvmCase("news-rbf", _news, "-c 8 -g 0.5"),
