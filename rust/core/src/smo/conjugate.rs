@@ -12,8 +12,8 @@ use crate::kernel::Gram;
 use crate::simd::vectors::{add_rows, dot};
 use crate::simd::{Real, vectorized};
 
-/// The kernel rows that one call may add up. They take a few times as long as the round of pairs
-/// that failed, which bounds the loss on a problem with too many free variables.
+/// The kernel rows that one call may add up. They take a few times as long as the longest round
+/// of pairs, which bounds the loss on a problem with too many free variables.
 const MOST_ROWS_ADDED: usize = 1_000_000;
 /// The scans around a product take as long as adding so many rows.
 const SCAN_ROWS: usize = 10;
