@@ -1,13 +1,13 @@
 //! The choice of the fastest [`Source`] that is accurate enough.
 
 use super::KernelType;
-use super::computed::Parts;
-use super::external::{Callback, External};
-use super::formula::Formula;
-use super::points::{Encode, Points};
-use super::precomputed::Precomputed;
-use super::source::Source;
-use super::space::Space;
+use super::encode::points::{Encode, Points};
+use super::encode::space::Space;
+use super::function::formula::Formula;
+use super::source::computed::Parts;
+use super::source::external::{Callback, External};
+use super::source::precomputed::Precomputed;
+use super::source::traits::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};

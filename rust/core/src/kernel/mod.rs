@@ -5,44 +5,25 @@
 //! threads. A `Gram` is the kernel matrix of one problem, with its cache; a `Basis` is the
 //! matrix between a model and new rows.
 
-mod basis;
-mod block;
-mod budget;
-mod cache;
 mod choice;
-mod computed;
-mod engine;
-mod external;
-mod formula;
+mod encode;
 mod function;
 mod gram;
-mod lattice;
-mod lookup;
-mod matrix;
-mod nearest;
-mod packer;
-mod panel;
-mod patch;
-mod points;
-mod precomputed;
-mod sharp;
+mod predict;
 mod source;
-mod space;
-mod sums;
-mod table;
 
 pub use choice::Definition;
-pub use external::Callback;
-pub use formula::Formula;
-pub use function::{Kernel, KernelType};
-pub use matrix::kernel_matrix;
-pub use nearest::{Neighbour, nearest};
+pub use function::formula::Formula;
+pub use function::standard::{Kernel, KernelType};
+pub use predict::matrix::kernel_matrix;
+pub use predict::nearest::{Neighbour, nearest};
+pub use source::external::Callback;
 
-pub(crate) use basis::Basis;
-pub(crate) use block::Block;
-pub(crate) use budget::Budget;
 pub(crate) use choice::{Liberties, Origin, SINGLE_RANGE, source};
-pub(crate) use engine::Engine;
-pub(crate) use gram::{Gram, Move};
-pub(crate) use sums::Functions;
-pub(crate) use table::tabulate;
+pub(crate) use gram::block::Block;
+pub(crate) use gram::budget::Budget;
+pub(crate) use gram::engine::Engine;
+pub(crate) use gram::problem::{Gram, Move};
+pub(crate) use gram::table::tabulate;
+pub(crate) use predict::basis::Basis;
+pub(crate) use source::sums::Functions;

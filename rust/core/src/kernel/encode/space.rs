@@ -1,9 +1,9 @@
 //! How the rows of a matrix are best encoded, judged from a sample of them.
 
-use super::formula::Formula;
 use super::lattice::Lattice;
 use crate::Result;
 use crate::data::{Matrix, copied, reserve, zeros};
+use crate::kernel::function::formula::Formula;
 
 /// Odd, so that a median is one of the values.
 const SAMPLE_ROWS: usize = 31;
@@ -14,7 +14,7 @@ const SPARSE_DENSITY: f64 = 0.4;
 /// Below this density most lines of a panel would be empty.
 const WIDE_DENSITY: f64 = 1.0 / 40.0;
 /// An error, in units of the kernel's length scale, that leaves a value ten good digits.
-pub(super) const HARMLESS_ROUNDING: f64 = 1e-10;
+pub(in crate::kernel) const HARMLESS_ROUNDING: f64 = 1e-10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {

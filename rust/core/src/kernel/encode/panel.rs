@@ -1,20 +1,20 @@
 //! Panels of points, and the kernel values between rows and a panel.
 
-use super::formula::Formula;
 use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
 use super::points::{Encode, Points};
 use super::space::Layout;
+use crate::kernel::function::formula::Formula;
 use crate::simd::products::{self, Row};
 use crate::simd::{Line, Real, WIDTH, vectors};
 
 /// Up to [`WIDTH`] points, transposed.
 pub struct Panel<'a, W> {
-    pub(super) points: &'a Points<W>,
-    pub(super) ids: &'a [u32],
-    pub(super) norms: &'a Line,
-    pub(super) lines: &'a [Line<W>],
+    pub(in crate::kernel) points: &'a Points<W>,
+    pub(in crate::kernel) ids: &'a [u32],
+    pub(in crate::kernel) norms: &'a Line,
+    pub(in crate::kernel) lines: &'a [Line<W>],
     /// In the wide layout, the line of each position; line 0 stands for all unused ones.
-    pub(super) slots: &'a [u32],
+    pub(in crate::kernel) slots: &'a [u32],
 }
 
 impl<'a, W: Encode> Panel<'a, W> {
@@ -106,7 +106,11 @@ impl<'a, W: Encode> Panel<'a, W> {
 }
 
 /// Transposes up to [`WIDTH`] points into `lines`, which has a line for every word.
-pub(super) fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut [Line<W>]) {
+pub(in crate::kernel) fn transpose<W: Encode>(
+    points: &Points<W>,
+    ids: &[u32],
+    lines: &mut [Line<W>],
+) {
     if points.layout == Layout::Dense {
         // Eight points at a time, so that each store fills a stretch of its line.
         for (group, ids) in ids.chunks(8).enumerate() {

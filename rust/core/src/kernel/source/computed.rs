@@ -2,17 +2,17 @@
 
 use std::marker::PhantomData;
 
-use super::formula::Formula;
-use super::packer::Packers;
-use super::panel::Panel;
-use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Patches, Precision};
-use super::points::{Encode, Points};
-use super::source::Source;
-use super::space::{Layout, Space};
 use super::sums::{Functions, Sums};
+use super::traits::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};
+use crate::kernel::encode::packer::Packers;
+use crate::kernel::encode::panel::Panel;
+use crate::kernel::encode::patch::{PATCH_ROWS, Patch, PatchBuffer, Patches, Precision};
+use crate::kernel::encode::points::{Encode, Points};
+use crate::kernel::encode::space::{Layout, Space};
+use crate::kernel::function::formula::Formula;
 use crate::simd::WIDTH;
 
 /// A kernel function on points held as `W`, computed in `P`.

@@ -3,9 +3,9 @@
 use fearless_simd::f64x2;
 use fearless_simd::prelude::*;
 
-use super::patch::{PATCH_ROWS, Patch};
 use crate::Result;
 use crate::data::Buffer;
+use crate::kernel::encode::patch::{PATCH_ROWS, Patch};
 use crate::simd::products::add_lines;
 use crate::simd::{Line, Real, WIDTH, vectorized};
 
@@ -96,7 +96,7 @@ impl Functions {
     }
 
     /// Each function's rows and weights.
-    pub(super) fn lists(&self) -> Vec<Vec<(usize, f64)>> {
+    pub(in crate::kernel) fn lists(&self) -> Vec<Vec<(usize, f64)>> {
         let mut lists = vec![Vec::new(); self.count];
         for (number, patch) in self.patches.iter().enumerate() {
             for (function, terms) in patch.by_function() {
@@ -137,12 +137,12 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub(super) fn zeroed(functions: &Functions, columns: usize) -> Result<Self> {
+    pub(in crate::kernel) fn zeroed(functions: &Functions, columns: usize) -> Result<Self> {
         let functions = functions.count.max(1);
         Ok(Self { lines: Buffer::zeroed(functions * columns.div_ceil(WIDTH))?, functions })
     }
 
-    pub(super) fn panels(&mut self) -> impl Iterator<Item = &mut [Line]> {
+    pub(in crate::kernel) fn panels(&mut self) -> impl Iterator<Item = &mut [Line]> {
         self.lines.chunks_exact_mut(self.functions)
     }
 

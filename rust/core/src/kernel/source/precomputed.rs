@@ -2,13 +2,13 @@
 //! serial number, and column `s` of any row its kernel value with the row whose serial is `s`.
 
 use super::lookup::{self, LOOKUP_COST};
-use super::patch::Patches;
-use super::source::Source;
 use super::sums::{Functions, Sums};
+use super::traits::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};
 use crate::error::ensure;
+use crate::kernel::encode::patch::Patches;
 use crate::simd::vectorized;
 
 pub struct Precomputed<'a> {

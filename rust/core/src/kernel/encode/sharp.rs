@@ -4,12 +4,12 @@
 use super::panel::Panel;
 use super::points::Encode;
 use super::space::{HARMLESS_ROUNDING, Layout};
-use super::{Kernel, KernelType};
+use crate::kernel::function::standard::{Kernel, KernelType};
 use crate::simd::products::Row;
 use crate::simd::{Line, Real, WIDTH};
 
 impl<W: Encode> Panel<'_, W> {
-    pub(super) fn needs_sharpening(&self, kernel: &Kernel) -> bool {
+    pub(in crate::kernel) fn needs_sharpening(&self, kernel: &Kernel) -> bool {
         let blurred = |norm: f64| is_blurred(kernel.gamma, 2.0 * norm);
         kernel.kind == KernelType::Rbf
             && blurred(self.points.largest_norm)
@@ -17,7 +17,7 @@ impl<W: Encode> Panel<'_, W> {
     }
 
     /// Turns the dot products in `lines` into kernel values.
-    pub(super) fn sharp_rbf<P: Real>(
+    pub(in crate::kernel) fn sharp_rbf<P: Real>(
         &self,
         kernel: &Kernel,
         rows: &[Row<W>],

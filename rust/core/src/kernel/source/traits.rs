@@ -1,10 +1,10 @@
 //! Kernel values between the rows of one training matrix.
 
-use super::patch::Patches;
-use super::points::Points;
 use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
+use crate::kernel::encode::patch::Patches;
+use crate::kernel::encode::points::Points;
 
 /// Points are named by their row number in the matrix.
 pub trait Source: Send + Sync {

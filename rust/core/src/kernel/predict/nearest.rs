@@ -3,15 +3,15 @@
 //! Panels give `|u|² + |v|² - 2 u·v` quickly, but that sum cancels between close neighbours. So
 //! it only rules rows out, and those that it cannot are measured term by term.
 
-use super::formula::Formula;
-use super::packer::Packers;
-use super::patch::PatchBuffer;
-use super::points::Points;
-use super::space::Space;
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Dense, Matrix, numbers};
 use crate::error::ensure;
+use crate::kernel::encode::packer::Packers;
+use crate::kernel::encode::patch::PatchBuffer;
+use crate::kernel::encode::points::Points;
+use crate::kernel::encode::space::Space;
+use crate::kernel::function::formula::Formula;
 use crate::simd::WIDTH;
 
 #[derive(Clone, Copy, Debug)]

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::budget::Budget;
-use super::patch::{Patch, Patches};
-use super::points::Points;
-use super::source::Source;
-use super::sums::WeightedSum;
 use crate::control::Job;
+use crate::kernel::encode::patch::{Patch, Patches};
+use crate::kernel::encode::points::Points;
+use crate::kernel::source::sums::WeightedSum;
+use crate::kernel::source::traits::Source;
 use crate::simd::{Real, WIDTH, vectorized};
 use crate::{Result, memory};
 
@@ -59,7 +59,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Sets `out[r]` to the values of `rows[r]` with the block, rounded as `T` stores them.
-    pub(super) fn fill<T: Real>(
+    pub(in crate::kernel) fn fill<T: Real>(
         self,
         rows: &[u32],
         block: &Block<'a, T>,
@@ -108,7 +108,7 @@ impl<'a> Engine<'a> {
     }
 
     /// [`Engine::accumulate`] for the linear kernel of `points`, through their weighted sum.
-    pub(super) fn project(
+    pub(in crate::kernel) fn project(
         self,
         points: &Points<f64>,
         rows: &[u32],
@@ -142,7 +142,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The cost of each value that a row adds to a sum. A linear kernel adds rows for free.
-    pub(super) fn row_cost(self) -> f64 {
+    pub(in crate::kernel) fn row_cost(self) -> f64 {
         if self.source.linear().is_some() { 0.0 } else { self.source.cost() }
     }
 
@@ -151,7 +151,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The columns that one task takes, a whole number of panels.
-    pub(super) fn span(self, columns: usize, work: f64) -> usize {
+    pub(in crate::kernel) fn span(self, columns: usize, work: f64) -> usize {
         let pieces = self.job.pieces(work).max((work / LONGEST_TASK) as usize);
         columns.div_ceil(pieces).max(1).next_multiple_of(WIDTH)
     }

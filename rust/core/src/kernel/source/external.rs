@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::lookup;
-use super::patch::{PATCH_ROWS, Patch, Patches, Sink};
-use super::source::Source;
 use super::sums::{Functions, Sums};
+use super::traits::Source;
 use crate::Result;
 use crate::control::Job;
 use crate::data::numbers;
 use crate::error::ensure;
+use crate::kernel::encode::patch::{PATCH_ROWS, Patch, Patches, Sink};
 use crate::simd::WIDTH;
 
 /// Whatever the function does, it is far slower than reading a stored value.

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Kernel, KernelType};
+use super::standard::{Kernel, KernelType};
 use crate::error::{ensure, invalid};
 use crate::{Error, Result};
 
@@ -27,7 +27,7 @@ pub enum Formula {
 
 impl Formula {
     /// Unlike the linear kernel proper, this has a gamma to take up a change of units.
-    pub(super) const LINEAR: Self =
+    pub(in crate::kernel) const LINEAR: Self =
         Self::Plain(Kernel { kind: KernelType::Polynomial, degree: 1, gamma: 1.0, coef0: 0.0 });
 
     /// The type of the kernel, if it is just one of LIBSVM's.
@@ -37,7 +37,7 @@ impl Formula {
 
     /// If moving all points together leaves every value as it is, the shortest distance over
     /// which a value changes much.
-    pub(super) fn length_scale(&self) -> Option<f64> {
+    pub(in crate::kernel) fn length_scale(&self) -> Option<f64> {
         match self {
             Self::Plain(Kernel { kind: KernelType::Rbf, gamma, .. }) => Some(gamma.sqrt().recip()),
             Self::Scaled(_, inner) => inner.length_scale(),
@@ -49,7 +49,7 @@ impl Formula {
     }
 
     /// Whether a point's direction matters however short it is.
-    pub(super) fn has_cosine(&self) -> bool {
+    pub(in crate::kernel) fn has_cosine(&self) -> bool {
         match self {
             Self::Scaled(_, inner) => inner.has_cosine(),
             Self::Sum(parts) | Self::Product(parts) => parts.iter().any(Self::has_cosine),
@@ -58,12 +58,12 @@ impl Formula {
     }
 
     /// The formula as a weight and what it multiplies.
-    pub(super) fn unscaled(&self) -> (f64, &Self) {
+    pub(in crate::kernel) fn unscaled(&self) -> (f64, &Self) {
         if let Self::Scaled(weight, inner) = self { (*weight, inner) } else { (1.0, self) }
     }
 
     /// The same kernel for points that are measured in units of `step`.
-    pub(super) fn in_units_of(&self, step: f64) -> Self {
+    pub(in crate::kernel) fn in_units_of(&self, step: f64) -> Self {
         let both =
             |parts: &[Self; 2]| Box::new(parts.each_ref().map(|part| part.in_units_of(step)));
         match self {
@@ -81,7 +81,7 @@ impl Formula {
     }
 
     /// The time to apply the formula, in multiply-adds.
-    pub(super) fn cost(&self) -> f64 {
+    pub(in crate::kernel) fn cost(&self) -> f64 {
         const PASS: f64 = 4.0;
         match self {
             Self::Plain(kernel) => kernel.cost(),
@@ -92,12 +92,12 @@ impl Formula {
     }
 
     /// No value exceeds this in size, between points whose squared lengths are at most `norm`.
-    pub(super) fn bound(&self, norm: f64) -> f64 {
+    pub(in crate::kernel) fn bound(&self, norm: f64) -> f64 {
         self.evaluate(norm, &|kernel| kernel.bound(norm))
     }
 
     /// The value between a point of squared length `norm` and itself.
-    pub(super) fn with_itself(&self, norm: f64) -> f64 {
+    pub(in crate::kernel) fn with_itself(&self, norm: f64) -> f64 {
         self.evaluate(norm, &|kernel| kernel.with_itself(norm))
     }
 
@@ -113,7 +113,7 @@ impl Formula {
     }
 
     /// As [`Kernel::error`].
-    pub(super) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
+    pub(in crate::kernel) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
         let error = |part: &Self| part.error(norm, largest_norm, dot_error);
         let inherited = match self {
             Self::Plain(kernel) => return kernel.error(norm, largest_norm, dot_error),
@@ -130,7 +130,7 @@ impl Formula {
     }
 
     /// Whether every parameter and every part's bound passes `test`.
-    pub(super) fn all_sizes(&self, norm: f64, test: &impl Fn(f64) -> bool) -> bool {
+    pub(in crate::kernel) fn all_sizes(&self, norm: f64, test: &impl Fn(f64) -> bool) -> bool {
         test(self.bound(norm))
             && match self {
                 Self::Plain(kernel) => test(kernel.gamma),

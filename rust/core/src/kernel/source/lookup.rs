@@ -1,9 +1,9 @@
 //! Sweeps over kernel values that are already in memory somewhere.
 
-use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
 use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
+use crate::kernel::encode::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
 use crate::simd::{Real, WIDTH};
 
 /// A scattered read from a large matrix, in multiply-adds.

@@ -57,7 +57,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// The time to apply the function, in multiply-adds.
-    pub(super) fn cost(&self) -> f64 {
+    pub(in crate::kernel) fn cost(&self) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => 3.0,
             KernelType::Polynomial => 8.0,
@@ -67,7 +67,7 @@ impl Kernel {
     }
 
     /// No value exceeds this in size, between points whose squared lengths are at most `norm`.
-    pub(super) fn bound(&self, norm: f64) -> f64 {
+    pub(in crate::kernel) fn bound(&self, norm: f64) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => {
@@ -78,7 +78,7 @@ impl Kernel {
     }
 
     /// The value between a point of squared length `norm` and itself.
-    pub(super) fn with_itself(&self, norm: f64) -> f64 {
+    pub(in crate::kernel) fn with_itself(&self, norm: f64) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => (self.gamma * norm + self.coef0).powi(self.degree as i32),
@@ -89,7 +89,7 @@ impl Kernel {
 
     /// A bound on the error of any value with a point of squared length `norm`, in units of
     /// rounding, if dot products are off by `dot_error` such units, relatively.
-    pub(super) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
+    pub(in crate::kernel) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
         let argument_error =
             (dot_error + 3.0) * self.gamma * (norm * largest_norm).sqrt() + 2.0 * self.coef0.abs();
         match self.kind {
@@ -108,7 +108,12 @@ impl Kernel {
     }
 
     /// For RBF, [`Kernel::error`] on average over values whose own average is `mean`.
-    pub(super) fn mean_error(&self, norm: f64, dot_error: f64, mean: f64) -> Option<f64> {
+    pub(in crate::kernel) fn mean_error(
+        &self,
+        norm: f64,
+        dot_error: f64,
+        mean: f64,
+    ) -> Option<f64> {
         /// The mean is itself one of rounded values.
         const MARGIN: f64 = 1.05;
         // γr² is -ln K, and -K ln K is concave, so its mean is at most its value at the mean.
@@ -118,7 +123,7 @@ impl Kernel {
     }
 
     /// Turns the dot products in the first `live` lanes of `lines` into kernel values.
-    pub(super) fn apply<P: Real>(
+    pub(in crate::kernel) fn apply<P: Real>(
         &self,
         row_norms: impl Iterator<Item = f64>,
         column_norms: &Line,

@@ -6,13 +6,13 @@
 use super::block::Block;
 use super::budget::Lease;
 use super::engine::Engine;
-use super::lookup;
-use super::patch::{Patches, Precision};
-use super::points::Points;
-use super::source::Source;
-use super::sums::{Functions, Sums};
 use crate::Result;
 use crate::control::Job;
+use crate::kernel::encode::patch::{Patches, Precision};
+use crate::kernel::encode::points::Points;
+use crate::kernel::source::lookup;
+use crate::kernel::source::sums::{Functions, Sums};
+use crate::kernel::source::traits::Source;
 use crate::simd::Real;
 use crate::simd::vectors::gather;
 

@@ -1,11 +1,11 @@
 //! A whole kernel matrix, for users who want to see one.
 
 use super::basis::Basis;
-use super::formula::Formula;
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Matrix, numbers, zeros};
 use crate::error::ensure;
+use crate::kernel::function::formula::Formula;
 use crate::simd::WIDTH;
 
 /// The values between the rows of `a` and those of `b`, row by row.

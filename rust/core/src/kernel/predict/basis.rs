@@ -5,18 +5,18 @@
 
 use once_cell::race::OnceBox;
 
-use super::KernelType;
-use super::formula::Formula;
-use super::lookup::{self, LOOKUP_COST};
-use super::packer::Packers;
-use super::panel::Panel;
-use super::patch::{PatchBuffer, Sink};
-use super::points::{Encode, Points};
-use super::precomputed;
-use super::space::Space;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Buffer, Csr, Matrix, numbers};
+use crate::kernel::encode::packer::Packers;
+use crate::kernel::encode::panel::Panel;
+use crate::kernel::encode::patch::{PatchBuffer, Sink};
+use crate::kernel::encode::points::{Encode, Points};
+use crate::kernel::encode::space::Space;
+use crate::kernel::function::formula::Formula;
+use crate::kernel::function::standard::KernelType;
+use crate::kernel::source::lookup::{self, LOOKUP_COST};
+use crate::kernel::source::precomputed;
 use crate::simd::WIDTH;
 use crate::simd::products::Row;
 

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::block::Block;
 use super::cache::{Admission, RowCache, Rows};
 use super::engine::{ALWAYS_KEEP_COST, Engine};
-use super::sums::Functions;
 use crate::Result;
 use crate::data::{numbers, take};
+use crate::kernel::source::sums::Functions;
 use crate::simd::vectors::{add_rows, gather};
 use crate::simd::{Real, vectorized};
 
@@ -182,7 +182,7 @@ impl<'a, T: Real> Gram<'a, T> {
             .sum()
     }
 
-    /// As [`Source::mean_error`](super::source::Source::mean_error), for the values of `row`.
+    /// As [`Source::mean_error`](crate::kernel::source::traits::Source::mean_error), for the values of `row`.
     pub fn mean_error(&self, row: usize, mean: f64) -> Option<f64> {
         self.engine.source.mean_error(self.ids[row], mean)
     }

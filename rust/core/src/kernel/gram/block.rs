@@ -9,9 +9,9 @@ use crate::Result;
 use crate::simd::Real;
 
 pub struct Block<'a, T> {
-    pub(super) ids: Vec<u32>,
+    pub(in crate::kernel) ids: Vec<u32>,
     /// Packed on first use, if the budget allows.
-    pub(super) panels: OnceLock<Lease<'a, u8>>,
+    pub(in crate::kernel) panels: OnceLock<Lease<'a, u8>>,
     /// The block's kernel values with itself, if several problems need them.
     own: Option<Mutex<RowCache<'a, T>>>,
 }
@@ -40,7 +40,7 @@ impl<'a, T: Real> Block<'a, T> {
 
     /// Fills in the values of some rows with this block. `ids` are the points behind all rows,
     /// among which the block's own start at `first`.
-    pub(super) fn fill(
+    pub(in crate::kernel) fn fill(
         &self,
         engine: Engine<'a>,
         ids: &[u32],

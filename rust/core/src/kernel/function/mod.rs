@@ -1,0 +1,4 @@
+//! What a kernel is.
+
+pub mod formula;
+pub mod standard;
