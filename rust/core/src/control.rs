@@ -13,15 +13,15 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::error::ensure;
-use crate::memory::{self, Reservation};
-use crate::{Error, Result, threads};
+use crate::memory::collect;
+use crate::{Error, Result, memory, threads};
 
 /// Multiply-adds below which waking other threads takes longer than the work.
 const WORTH_THREADS: f64 = 4e6;
 const MAX_THREADS: usize = 1024;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// Bytes kept free for what a job allocates between two checks, whatever its size.
-const SMALL_ALLOCATIONS: usize = 32 << 20;
+/// The results of many small tasks add up, so memory is checked after this many.
+const TASKS_PER_MEMORY_CHECK: usize = 256;
 /// Progress is counted in this many parts of the whole.
 const PARTS: f64 = (1_u64 << 52) as f64;
 
@@ -54,9 +54,9 @@ impl Control<'_> {
     fn run_once(&self, work: f64, task: &mut (dyn FnMut(&Job) + Send)) -> Result<()> {
         let asked = self.threads.map(NonZeroUsize::get);
         ensure!(asked <= Some(MAX_THREADS), "threads must be at most {MAX_THREADS}");
-        let (mut pool, mut _room) = (None, None);
+        let mut pool = None;
         if work >= WORTH_THREADS {
-            _room = Some(Reservation::new(SMALL_ALLOCATIONS)?);
+            memory::check()?;
             let count = asked.unwrap_or_else(threads::default_count);
             // A user's kernel function may call back in. A worker that then waited for its own
             // pool could leave nobody to do the work.
@@ -121,8 +121,7 @@ impl Job<'_> {
         if self.threads == 1 { 1 } else { ((work / PIECE) as usize).clamp(1, 8 * self.threads) }
     }
 
-    /// Fails once the caller has asked to stop, or memory runs short. Long loops call this
-    /// regularly.
+    /// Fails once the caller has asked to stop. Long loops call this regularly.
     pub fn check(&self) -> Result<()> {
         if self.pool.is_none() {
             let mut polled = self.polled.lock().unwrap_or_else(PoisonError::into_inner);
@@ -131,7 +130,7 @@ impl Job<'_> {
                 *polled = Instant::now();
             }
         }
-        if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { memory::check() }
+        if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     pub fn is_out_of_time(&self) -> bool {
@@ -150,17 +149,30 @@ impl Job<'_> {
         items: impl IntoIterator<Item = I>,
         task: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let checked = |item| self.check().and_then(|()| task(item));
+        let run = |number: usize, item| {
+            self.check()?;
+            if (number + 1).is_multiple_of(TASKS_PER_MEMORY_CHECK) {
+                memory::check()?;
+            }
+            task(item)
+        };
+        let items = items.into_iter();
         if self.threads == 1 {
-            return items.into_iter().map(checked).collect();
+            return collect(items.enumerate().map(|(number, item)| run(number, item)));
         }
-        let slot = |item| Mutex::new((Some(item), None));
-        let slots: Vec<_> = items.into_iter().map(slot).collect();
+        let slots = collect(items.map(|item| Ok(Mutex::new((Some(item), None)))))?;
+        // Once memory has run out, the remaining tasks must not allocate more.
+        let out_of_memory = AtomicBool::new(false);
         in_parallel(slots.len(), &|number| {
             let (item, result) = &mut *slots[number].lock().unwrap_or_else(PoisonError::into_inner);
-            *result = item.take().map(checked);
+            if !out_of_memory.load(Ordering::Relaxed) {
+                *result = item.take().map(|item| run(number, item));
+            }
+            if let Some(Err(Error::OutOfMemory { .. })) = result {
+                out_of_memory.store(true, Ordering::Relaxed);
+            }
         });
-        slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+        collect(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1))
     }
 
     /// [`Job::map`] for tasks without a result.

@@ -1,72 +1,90 @@
-//! Room for ordinary allocations, which abort the process if they fail.
+//! How much memory the process may still use.
 //!
-//! Large arrays are allocated fallibly, in `data`. For the many small ones, running code holds a
-//! [`Reservation`], and gives up with an error while that much is still free. Small allocations
-//! fail only under a cap such as `ulimit -v`; without one, nothing is measured.
+//! Rust aborts the process when an ordinary allocation fails, which happens under a limit such as
+//! `ulimit -v`. So large buffers are allocated fallibly, in `data`, and are refused if they would
+//! leave too little for the ordinary allocations. Caches are sized to the memory that is left.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, Result};
 
-/// Bytes that are not worth a look at the caps.
-const NEGLIGIBLE: usize = 64 << 10;
+/// Smaller requests are not worth a system call. They come out of the headroom.
+const NEGLIGIBLE: usize = 256 << 10;
 
-/// The bytes of all reservations, which are counted only under a cap.
-static RESERVED: AtomicUsize = AtomicUsize::new(0);
+/// The bytes that large buffers and caches leave free for ordinary allocations.
+static HEADROOM: AtomicUsize = AtomicUsize::new(32 << 20);
 
-/// A promise that [`require`] will keep so many bytes free.
+/// Enlarges the headroom while it lives, for a solver's vectors of one number for each row.
 #[must_use]
-pub struct Reservation(usize);
+pub struct Headroom(usize);
 
-impl Reservation {
-    pub fn new(bytes: usize) -> Result<Self> {
-        let Some(room) = (bytes > NEGLIGIBLE).then(system::room).flatten() else {
-            return Ok(Self(0));
-        };
-        fit(bytes, room)?;
-        RESERVED.fetch_add(bytes, Ordering::Relaxed);
+impl Headroom {
+    pub fn for_rows(rows: usize) -> Result<Self> {
+        /// Regression needs the most: about twenty vectors, each with two numbers for a row.
+        const BYTES_PER_ROW: usize = 320;
+        let bytes = rows.saturating_mul(BYTES_PER_ROW);
+        require(bytes)?;
+        HEADROOM.fetch_add(bytes, Ordering::Relaxed);
         Ok(Self(bytes))
     }
 }
 
-impl Drop for Reservation {
+impl Drop for Headroom {
     fn drop(&mut self) {
-        RESERVED.fetch_sub(self.0, Ordering::Relaxed);
+        HEADROOM.fetch_sub(self.0, Ordering::Relaxed);
     }
 }
 
-/// Fails unless `bytes` more would leave all reservations whole.
+/// Fails if allocating `bytes` would use up some of the headroom.
 #[inline]
 pub fn require(bytes: usize) -> Result<()> {
-    if bytes > NEGLIGIBLE { keep_free(bytes) } else { Ok(()) }
+    if bytes > NEGLIGIBLE { require_beside_headroom(bytes) } else { Ok(()) }
 }
 
-/// Fails if ordinary allocations have eaten into the reservations.
-#[inline]
+/// Fails if ordinary allocations have used up some of the headroom.
 pub fn check() -> Result<()> {
-    keep_free(0)
+    require_beside_headroom(0)
 }
 
+fn require_beside_headroom(bytes: usize) -> Result<()> {
+    let bytes = bytes.saturating_add(HEADROOM.load(Ordering::Relaxed));
+    let fits = system::room().is_none_or(|room| bytes <= room);
+    if fits { Ok(()) } else { Err(Error::OutOfMemory { bytes }) }
+}
+
+/// Makes room in `vector` for `more` further elements.
 #[inline]
-fn keep_free(bytes: usize) -> Result<()> {
-    if RESERVED.load(Ordering::Relaxed) == 0 {
-        return Ok(());
+pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
+    if more > vector.capacity() - vector.len() {
+        // A vector that grows at least doubles its capacity.
+        require(more.max(vector.capacity()).saturating_mul(size_of::<T>()))?;
+        vector.try_reserve(more).map_err(|_| out_of_memory::<T>(more))?;
     }
-    system::room().map_or(Ok(()), |room| fit(bytes, room))
+    Ok(())
 }
 
-/// The bytes that a cache may fill: half of what the process's cap and its container leave.
+/// Collects `items` up to the first error, and fails if they do not fit in memory.
+pub fn collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, items.size_hint().0)?;
+    for item in items {
+        reserve(&mut all, 1)?;
+        all.push(item?);
+    }
+    Ok(all)
+}
+
+pub(crate) fn out_of_memory<T>(len: usize) -> Error {
+    Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
+}
+
+/// The bytes that a cache may fill: half of what `ulimit` and the control group leave.
 pub fn affordable() -> usize {
     static CONTAINER: LazyLock<Option<usize>> = LazyLock::new(system::container_limit);
-    let capped = system::room().map(|room| room.saturating_sub(RESERVED.load(Ordering::Relaxed)));
+    let capped = system::room().map(|room| room.saturating_sub(HEADROOM.load(Ordering::Relaxed)));
     let contained = CONTAINER.and_then(|limit| Some(limit.saturating_sub(system::resident()?)));
     capped.into_iter().chain(contained).min().map_or(usize::MAX, |room| room / 2)
-}
-
-fn fit(bytes: usize, room: usize) -> Result<()> {
-    let bytes = bytes.saturating_add(RESERVED.load(Ordering::Relaxed));
-    if bytes <= room { Ok(()) } else { Err(Error::OutOfMemory { bytes }) }
 }
 
 #[cfg(target_os = "linux")]

@@ -6,23 +6,14 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
-use crate::{Error, Result, memory};
+use crate::Result;
+pub use crate::memory::reserve;
+use crate::memory::{self, out_of_memory};
 
 /// A vector of `len` zeros.
 pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    require_room::<T>(len)?;
+    memory::require(len.saturating_mul(size_of::<T>()))?;
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
-}
-
-/// Makes room for `more` further elements.
-#[inline]
-pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
-    if more > vector.capacity() - vector.len() {
-        // A vector at least doubles.
-        require_room::<T>(more.max(vector.capacity()))?;
-        vector.try_reserve(more).map_err(|_| out_of_memory::<T>(more))?;
-    }
-    Ok(())
 }
 
 /// A copy of `values`.
@@ -31,14 +22,6 @@ pub fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
     reserve(&mut copy, values.len())?;
     copy.extend_from_slice(values);
     Ok(copy)
-}
-
-fn require_room<T>(len: usize) -> Result<()> {
-    memory::require(len.saturating_mul(size_of::<T>()))
-}
-
-fn out_of_memory<T>(len: usize) -> Error {
-    Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
 }
 
 /// Zeroed memory that starts on a cache line. Large buffers ask for huge pages, because

@@ -8,10 +8,11 @@ use crate::control::{Control, Job};
 use crate::data::{reserve, zeros};
 use crate::error::{ensure, invalid};
 use crate::kernel::{Budget, Engine, Functions, tabulate};
+use crate::memory::Headroom;
 use crate::simd::WIDTH;
 use crate::svm::{
     Judge, Output, Params, Report, Samples, Score, Shuffler, Tally, Task, Trained, Trainer,
-    about_kernel, reserve_for_rows, support,
+    about_kernel, support,
 };
 use crate::{Error, Result};
 
@@ -58,7 +59,6 @@ pub fn search(
     control: &Control,
 ) -> Result<Trained<Vec<Trial>>> {
     let first = settings.first().ok_or_else(|| invalid!("there is nothing to search"))?;
-    let _room = reserve_for_rows(samples)?;
     let task = Task::new(samples, first)?;
     let (mut shuffler, mut warnings) = (Shuffler::new(first.seed), task.warnings.clone());
     let mut folds = folds.draw(&task, &mut shuffler, &mut warnings)?;
@@ -103,7 +103,7 @@ fn search_kernel(
         let source = table.as_deref().unwrap_or(trainer.engine.source);
         let trainer = Trainer { engine: Engine { source, ..trainer.engine }, ..trainer };
         let by_fold = job.map(0..folds.len(), |fold| {
-            let _room = reserve_for_rows(samples)?;
+            let _headroom = Headroom::for_rows(task.rows.len())?;
             run_fold(trainer, &feasible, folds, fold)
         })?;
 

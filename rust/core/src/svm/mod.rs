@@ -25,7 +25,7 @@ pub use params::{ClassWeights, Params, SvmType};
 pub use predict::Prediction;
 pub use samples::Samples;
 pub use score::{Score, Tally};
-pub use train::{Trained, reserve_for_rows, train};
+pub use train::{Trained, train};
 
 pub(crate) use classes::{Classes, MAX_CLASSES};
 pub(crate) use judge::Judge;

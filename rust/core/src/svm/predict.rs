@@ -7,8 +7,7 @@ use crate::control::{Control, Job};
 use crate::data::{Buffer, Csr, Matrix, numbers, zeros};
 use crate::error::ensure;
 use crate::kernel::{Basis, Formula, Functions, KernelType};
-use crate::memory::Reservation;
-use crate::simd::products::Row;
+use crate::memory;
 use crate::simd::{Line, WIDTH};
 
 /// Reading and encoding one value of a matrix, in multiply-adds.
@@ -37,7 +36,7 @@ impl Predictor {
     fn new(model: &Model, job: &Job) -> Result<Self> {
         /// What sorting a coefficient into its function takes.
         const BYTES_PER_TERM: usize = 64;
-        let _room = Reservation::new(BYTES_PER_TERM * model.coefficients.len())?;
+        memory::require(BYTES_PER_TERM * model.coefficients.len())?;
         let vectors = &model.vectors;
         let collapses = model.kernel.kind == KernelType::Linear
             && (model.function_count() == 1
@@ -100,9 +99,6 @@ impl Model {
         let work = (predictor.cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64)
             * rows.len() as f64;
         let span = rows.len().div_ceil(job.pieces(work)).max(1).next_multiple_of(WIDTH);
-        // Each thread lists the vectors, and its judge holds a few numbers for each function.
-        let scratch = size_of::<Row<f64>>() * self.vectors.rows() + 32 * self.function_count();
-        let _room = Reservation::new(job.threads() * scratch)?;
         let mut value_spans = values.chunks_mut((span * columns).max(1));
         let pieces = rows.chunks(span).zip(labels.chunks_mut(span));
         let pieces = pieces.map(|piece| (piece, value_spans.next().unwrap_or_default()));

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::data::{Matrix, check_vector, numbers};
 use crate::error::ensure;
 use crate::kernel::SINGLE_RANGE;
+use crate::memory::Headroom;
 
 pub struct Samples<'a> {
     pub x: &'a Matrix<'a>,
@@ -33,6 +34,7 @@ pub struct Task<'a> {
     /// Each label, and the sum of its rows' sample weights.
     class_totals: Vec<(f64, f64)>,
     sample_weights: Option<&'a [f64]>,
+    _headroom: Headroom,
 }
 
 impl<'a> Task<'a> {
@@ -60,6 +62,7 @@ impl<'a> Task<'a> {
         }
 
         let mut task = Self {
+            _headroom: Headroom::for_rows(count)?,
             x,
             y,
             zero_based,

@@ -12,7 +12,6 @@ use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
 use crate::kernel::{Budget, KernelType, Origin};
-use crate::memory::Reservation;
 
 /// A result, and what the user should know about how it came to be.
 pub struct Trained<T> {
@@ -21,7 +20,6 @@ pub struct Trained<T> {
 }
 
 pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Trained<Model>> {
-    let _room = reserve_for_rows(samples)?;
     let task = Task::new(samples, params)?;
     task.check_nu(params.nu)?;
     let classes = task.classes(&task.rows)?;
@@ -34,13 +32,6 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
             Ok(Trained { result, warnings })
         })
     })
-}
-
-/// Room for the many vectors with a number for each row that a fit allocates.
-pub fn reserve_for_rows(samples: &Samples) -> Result<Reservation> {
-    /// Regression has about twenty at once, each with two numbers a row.
-    const BYTES_PER_ROW: usize = 320;
-    Reservation::new(BYTES_PER_ROW.saturating_mul(samples.y.len()))
 }
 
 /// Gathers the rows that any function uses, and lays out their coefficients.

@@ -11,11 +11,11 @@ use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, lapl
 use super::samples::Task;
 use super::shuffle::Shuffler;
 use crate::control::Job;
+use crate::data::reserve;
 use crate::error::ensure;
 use crate::kernel::{
     Block, Budget, Definition, Engine, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
 };
-use crate::memory::Reservation;
 use crate::simd::Real;
 use crate::smo::TINY;
 use crate::{Error, Result};
@@ -115,6 +115,7 @@ impl Trainer<'_> {
             self.fit_pairs::<f64>(classes, settings, shuffler)?
         };
         let mut by_setting: Vec<Vec<Function>> = settings.iter().map(|_| Vec::new()).collect();
+        by_setting.iter_mut().try_for_each(|all| reserve(all, by_pair.len()))?;
         for functions in by_pair {
             by_setting.iter_mut().zip(functions).for_each(|(all, function)| all.push(function));
         }
@@ -127,11 +128,8 @@ impl Trainer<'_> {
         settings: &[&Params],
         mut shuffler: Option<Shuffler>,
     ) -> Result<Vec<Vec<Function>>> {
-        /// What a fitted function takes, beside its terms, until the model is assembled.
-        const BYTES_PER_FUNCTION: usize = 512;
         let count = classes.members.len();
         let functions = count * (count - 1) / 2;
-        let _room = Reservation::new(BYTES_PER_FUNCTION * functions * settings.len())?;
         let holds_out = shuffler.is_some() && self.task.params.svm_type != SvmType::OneClass;
         let problems = functions * if holds_out { 1 + FOLDS } else { 1 };
         let engine = Engine { stake: self.task.work() / problems as f64, ..self.engine };
