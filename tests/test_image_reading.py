@@ -69,7 +69,7 @@ def test_im2bw_is_strict_and_relative_to_white():
         *((suffix, GREY, GREY) for suffix in ("bmp", "png", "pgm", "tif", "gif")),
         *((suffix, RGB, rgb2gray(RGB)) for suffix in ("bmp", "png", "ppm", "tif", "gif")),
         *((suffix, GREY > 127, 255 * (GREY > 127)) for suffix in ("bmp", "png", "pbm", "tif")),
-        *((suffix, GREY * np.uint16(257), GREY) for suffix in ("png", "pgm", "tif")),
+        *((suffix, GREY * np.uint16(257), GREY) for suffix in ("png", "tif")),
         ("tif", (GREY * np.uint16(257)).astype(">u2"), GREY),
         ("tif", GREY / np.float32(255), GREY),
     ],

@@ -13,6 +13,7 @@ from margrave._cli.console import require_operands
 from margrave._cli.pictures import parse, plain_output
 from margrave._images.evaluation import Recognition, name_of
 from margrave._images.recognizer import Recognizer
+from margrave._text import printable
 
 _KEYS = ("path", "class", "probability", "distance", "match")
 
@@ -31,4 +32,5 @@ def run(arguments: list[str]) -> None:
 
 def _line(answer: Recognition) -> str:
     numbers = (f"{x:g}" for x in (answer.probability, answer.distance) if x is not None)
-    return "\t".join([answer.name, name_of(answer.label), *numbers, *filter(None, [answer.match])])
+    fields = [answer.name, name_of(answer.label), *numbers, *filter(None, [answer.match])]
+    return "\t".join(map(printable, fields))

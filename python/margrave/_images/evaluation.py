@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from margrave._arrays import Floats
 from margrave._images.pixels import Levels
 from margrave._images.reading import Label
+from margrave._text import printable
 
 # A confusion matrix of more classes is listed by its entries, since it fits no screen.
 _WIDEST_MATRIX = 40
@@ -112,7 +113,7 @@ class Evaluation:
 
 
 def name_of(label: Label | None) -> str:
-    return "unknown" if label is None else str(label)
+    return "unknown" if label is None else printable(str(label))
 
 
 def class_table(evaluation: Evaluation) -> list[list[str]]:
@@ -127,6 +128,8 @@ def class_table(evaluation: Evaluation) -> list[list[str]]:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """A table with its first column to the left and the others to the right."""
+    # A folder's name need not be valid Unicode, and `print` would refuse it.
+    rows = [[cell.encode(errors="backslashreplace").decode() for cell in row] for row in rows]
     widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from os import DirEntry, scandir
 from os.path import realpath, splitext
 
+from margrave._text import printable
+
 # Whatever is not listed here has to be an image, so that none is ever dropped unseen.
 _CLUTTER_FOLDERS = {"@eadir", "__macosx", "__pycache__"}
 _CLUTTER_FILES = {"icon\r", "license", "readme"}
@@ -28,14 +30,15 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 def images_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
     """The images in a folder and its subfolders. `above` holds the folders that led here."""
     if (real := realpath(folder)) in above:
-        raise ValueError(f"{folder}: a link leads back to a folder that holds it")
+        raise ValueError(f"{printable(folder)}: a link leads back to a folder that holds it")
     for entry in _entries(folder):
         if entry.is_dir():
             yield from images_in(entry.path, (*above, real))
         elif entry.is_file():
             yield entry.path
         else:
-            raise ValueError(f"{entry.path}: neither a file nor a folder; is it a broken link?")
+            name = printable(entry.path)
+            raise ValueError(f"{name}: neither a file nor a folder; is it a broken link?")
 
 
 def labelled_images(folder: str) -> tuple[list[str], list[str]]:
@@ -50,10 +53,12 @@ def labelled_images(folder: str) -> tuple[list[str], list[str]]:
         if not found:
             strays.append(entry.path)
     if not paths:
-        raise ValueError(f"{folder}: expected a subfolder of images for each class, but found none")
+        raise ValueError(f"{printable(folder)}: expected a subfolder of images for each class")
     if strays:
         others = f", and {len(strays) - 1} more" if len(strays) > 1 else ""
-        warnings.warn(f"skipped {strays[0]}{others}: not a folder of images", stacklevel=2)
+        warnings.warn(
+            f"skipped {printable(strays[0])}{others}: not a folder of images", stacklevel=2
+        )
     return paths, labels
 
 

@@ -16,6 +16,7 @@ from margrave._images.folders import natural_order
 from margrave._images.pixels import Levels
 from margrave._images.progress import progress
 from margrave._images.reading import Label, Reader, Source
+from margrave._images.scales import PeakRange, training_range
 from margrave._images.settings import DEFAULT_ENERGY, Settings
 from margrave._model import Model
 from margrave._pca import PrincipalComponents
@@ -56,6 +57,8 @@ class Knowledge:
     count: int
     pca: PrincipalComponents
     classifier: Machine | Gallery
+    # Recognisers stored by release 0.1 lack it.
+    peaks: PeakRange | None = None
 
 
 def learn(reader: Reader, sources: list[Source], labels: list[Label]) -> Knowledge:
@@ -63,17 +66,18 @@ def learn(reader: Reader, sources: list[Source], labels: list[Label]) -> Knowled
     classes = _classes(labels, settings)
     places = {label: place for place, label in enumerate(classes)}
     y = np.array([places[label] for label in labels], np.int64)
-    images = reader.read(sources)
+    images, peaks = reader.read(sources)
+    names = [source.name for source in sources]
+    peak_range = training_range(names, peaks)
     with progress("Finding components", shown):
         pca = _components(as_rows(images), settings, threads)
         scores = pca.transform(as_rows(images), settings.whiten)
     classifier: Machine | Gallery
     if settings.classifier == "nearest":
-        names = [source.name for source in sources]
         classifier = Gallery(scores, y, names, np.rint(255 * images).astype(np.uint8))
     else:
         classifier = _machine(y, scores, settings, threads, shown)
-    return Knowledge(classes, images.shape[1:], len(images), pca, classifier)
+    return Knowledge(classes, images.shape[1:], len(images), pca, classifier, peak_range)
 
 
 def as_rows(images: Levels) -> Levels:

@@ -7,48 +7,86 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from margrave import _core
+from margrave._images.decoding import decode
 
 # Grey levels from 0, black, to 1, white.
 Levels: TypeAlias = NDArray[np.float32]
 
-# White, by the kind and size of a type. Black is 0.
-_WHITES = {("b", 1): 1, ("u", 1): 255, ("u", 2): 65535}
-# The types that the core weighs, by their codes. Others are widened.
-_WEIGHED_AS = {"B": np.uint8, "H": np.uint16, "f": np.float32, "?": np.uint8}
+# MATLAB's white for each type, by NumPy's type code.
+_WHITES = {"?": 1, "B": 255, "H": 65535, "e": 1, "f": 1, "d": 1, "g": 1}
+# The type in which the core converts colours, by NumPy's type code. Others use float64.
+_CORE_TYPES = {"?": np.uint8, "B": np.uint8, "H": np.uint16, "f": np.float32}
 
 
-def rgb2gray(image: ArrayLike) -> NDArray[Any]:
-    """The grey levels of an image, or a stack, whose last axis is red, green and blue.
+def rgb2gray(image: ArrayLike | Image.Image) -> NDArray[Any]:
+    """Convert colours to grey, as MATLAB's `rgb2gray` does.
 
-    The result has the type of `image`; integers are rounded to the nearest.
+    Grey is 0.2989 R + 0.5870 G + 0.1140 B, computed with all of MATLAB's digits.
+
+    Parameters
+    ----------
+    image : array-like of shape (..., 3) or PIL.Image.Image
+        An image, or a stack of images, whose last axis is red, green and blue. Its type must be
+        uint8, uint16, bool or floating-point.
+
+    Returns
+    -------
+    grey : ndarray of shape (...)
+        It has the type of `image`. Integers are rounded to the nearest.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from margrave import rgb2gray
+    >>> rgb2gray(np.array([[[255, 0, 0], [120, 119, 112]]], np.uint8))
+    array([[ 76, 119]], dtype=uint8)
     """
-    rgb = np.asarray(image)
+    rgb = decode(image) if isinstance(image, Image.Image) else np.asarray(image)
     if rgb.ndim < 2 or rgb.shape[-1] != 3:
         raise ValueError(f"a colour image has a last axis of 3, but the shape is {rgb.shape}")
-    _white(rgb)
-    colours = np.require(rgb, _WEIGHED_AS.get(rgb.dtype.char, np.float64), ["C", "A"]).reshape(-1)
+    white_of(rgb)
+    colours = np.require(rgb, _CORE_TYPES.get(rgb.dtype.char, np.float64), ["C", "A"]).reshape(-1)
     grey = np.empty(len(colours) // 3, colours.dtype)
     _core.weigh_colours((colours, grey))
     return grey.astype(rgb.dtype, copy=False).reshape(rgb.shape[:-1])
 
 
-def im2bw(image: ArrayLike, level: float = 0.5) -> NDArray[np.bool_]:
-    """True where a grey or colour image is brighter than `level`, a fraction of white.
+def im2bw(image: ArrayLike | Image.Image, level: float = 0.5) -> NDArray[np.bool_]:
+    """Convert an image to black and white, as MATLAB's `im2bw` does.
 
-    White is 255 for uint8, 65535 for uint16 and 1 for floats. A boolean image stays as it is.
+    Parameters
+    ----------
+    image : array-like of shape (height, width) or (height, width, 3), or PIL.Image.Image
+        A colour image is first converted by `rgb2gray`. As in MATLAB, white is 255 in a uint8
+        array, 65535 in uint16 and 1 in floats. A boolean image is returned unchanged.
+    level : float, default=0.5
+        The threshold, as a fraction of white.
+
+    Returns
+    -------
+    bw : ndarray of bool, of shape (height, width)
+        True where the image is strictly brighter than the threshold.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from margrave import im2bw
+    >>> im2bw(np.array([[0, 5, 6, 255]], np.uint8), 5 / 255)
+    array([[False, False,  True,  True]])
     """
-    pixels = np.asarray(image)
+    pixels = as_grey(decode(image)) if isinstance(image, Image.Image) else np.asarray(image)
     require_level(level, "level")
     if pixels.ndim > 2 and pixels.shape[-1] == 3:
         pixels = rgb2gray(pixels)
     if pixels.dtype == np.bool_:
         return pixels.copy()
-    white, limit = _white(pixels), float(level)
+    white, limit = white_of(pixels), float(level)
     if pixels.dtype.kind == "f":
         return pixels > limit
-    # Dividing, unlike multiplying, puts a pixel of k exactly on a level of k / 255.
+    # The threshold is found by division, so that a pixel of k is exactly at the level k / 255.
     return pixels > bisect_right(range(white + 1), limit, key=lambda k: k / white) - 1
 
 
@@ -58,11 +96,10 @@ def require_level(level: float, name: str) -> None:
 
 
 def as_grey(image: NDArray[Any]) -> NDArray[Any]:
-    """One channel from one to four, of which an even last is the opacity over white."""
+    """A grey or colour image as grey. A second or fourth channel is its opacity over white."""
     if image.ndim not in (2, 3) or not image.size or (image.ndim == 3 and image.shape[2] > 4):
         raise ValueError(f"an image is height x width, with up to 4 channels, not {image.shape}")
-    white = _white(image)
-    # Another scale would silently disagree with that of files and of other arrays.
+    white = white_of(image)
     if image.dtype.kind == "f" and not 0 <= image.min() <= image.max() <= 1:
         found = f"{image.min():g} to {image.max():g}"
         raise ValueError(f"floating-point pixels must be from 0 to 1, not {found}")
@@ -70,9 +107,7 @@ def as_grey(image: NDArray[Any]) -> NDArray[Any]:
         return image
     channels = image.shape[2]
     grey = rgb2gray(image[..., :3]) if channels > 2 else image[..., 0]
-    if channels % 2:
-        return grey
-    if image[..., -1].min() == white:
+    if channels % 2 or image[..., -1].min() == white:
         return grey
     opacity = image[..., -1] / white
     blend = grey * opacity + white * (1 - opacity)
@@ -81,16 +116,14 @@ def as_grey(image: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_levels(grey: NDArray[Any]) -> Levels:
-    levels: Levels = np.divide(grey, _white(grey), dtype=np.float32)
+    levels: Levels = np.divide(grey, white_of(grey), dtype=np.float32)
     return levels
 
 
-def _white(image: NDArray[Any]) -> int:
-    kind = image.dtype.kind
-    white = 1 if kind == "f" else _WHITES.get((kind, image.itemsize))
-    if white is None:
+def white_of(image: NDArray[Any]) -> int:
+    if (white := _WHITES.get(image.dtype.char)) is None:
         raise ValueError(
             f"pixels must be uint8, uint16, bool or floating-point, not {image.dtype}, "
-            "which does not say what white is"
+            "which does not say which value is white"
         )
     return white

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from margrave import _core
+from margrave._images.decoding import decode, is_16_bit_colour
 from margrave._images.folders import images_in, labelled_images
-from margrave._images.pixels import Levels, as_grey, as_levels, im2bw
+from margrave._images.pixels import Levels, as_grey, as_levels, im2bw, white_of
 from margrave._images.progress import progress
+from margrave._images.scales import Peak
 from margrave._images.settings import Settings
+from margrave._text import printable
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
 ImagesLike: TypeAlias = ImageLike | Iterable[ImageLike]
@@ -28,7 +31,6 @@ _MOST_PIXELS = 2**32
 _PIXELS_WORTH_THREADS = 256 * 256
 # Enough to outweigh handing a task to a thread.
 _PIXELS_PER_TASK = 2**18
-_NUMPY_MODES = {"1", "L", "LA", "RGB", "RGBA", "F"}
 
 
 class Source(NamedTuple):
@@ -55,7 +57,7 @@ def sources_of(images: ImagesLike, width: int | None = None) -> list[Source]:
         elif found := [Source(file, file) for file in images_in(path)]:
             sources += found
         else:
-            raise ValueError(f"{path}: the folder holds no images")
+            raise ValueError(f"{printable(path)}: the folder holds no images")
     return sources
 
 
@@ -86,12 +88,15 @@ class Reader:
     threads: int | None
     show_progress: bool
 
-    def read(self, sources: Sequence[Source], shape: tuple[int, ...] | None = None) -> Levels:
-        """The stack of images, which must come to `shape` or, without one, to that of the first."""
+    def read(
+        self, sources: Sequence[Source], shape: tuple[int, ...] | None = None
+    ) -> tuple[Levels, list[Peak]]:
+        """The stack of images and their peaks. All must come to `shape`, by default the first's."""
         if not sources:
-            return np.empty((0, *(shape or ())), np.float32)
-        first = _grey(sources[0])
-        standard = "the training images are" if shape else f"{sources[0].name} is"
+            return np.empty((0, *(shape or ())), np.float32), []
+        first, first_peak = _read_grey(sources[0])
+        peaks = [first_peak] * len(sources)
+        standard = "the training images are" if shape else f"{printable(sources[0].name)} is"
         shape = shape or self._prepare(first).shape
         if len(sources) * shape[0] * shape[1] > _MOST_PIXELS:
             raise ValueError(
@@ -102,11 +107,11 @@ class Reader:
 
         def fill(places: range) -> int:
             for place in places:
-                image = self._prepare(_grey(sources[place]) if place else first)
-                if image.shape != shape:
+                grey, peaks[place] = _read_grey(sources[place]) if place else (first, first_peak)
+                if (image := self._prepare(grey)).shape != shape:
                     raise ValueError(
-                        f"{sources[place].name}: {_size(image.shape)} pixels, but {standard} "
-                        f"{_size(shape)}; to resize images, fit with a size (--size WxH)"
+                        f"{printable(sources[place].name)}: {_size(image.shape)} pixels, but "
+                        f"{standard} {_size(shape)}; to resize images, fit with a size (--size WxH)"
                     )
                 stack[place] = image
             return len(places)
@@ -124,7 +129,7 @@ class Reader:
         finally:
             # After an error or Ctrl-C, the images that are being decoded are not waited for.
             pool.shutdown(wait=False, cancel_futures=True)
-        return stack
+        return stack, peaks
 
     def _prepare(self, grey: NDArray[Any]) -> NDArray[Any]:
         size, level = self.settings.size, self.settings.binarize
@@ -141,35 +146,41 @@ def _spread(pool: Executor, work: Callable[[range], int], tasks: list[range]) ->
         return map(work, tasks)
 
 
-def _grey(source: Source) -> NDArray[Any]:
+def _read_grey(source: Source) -> tuple[NDArray[Any], Peak]:
     name, content = source
     try:
-        if isinstance(content, str):
-            # Given a name, Pillow would open the file again to map it, which is slower.
-            with open(content, "rb") as file, Image.open(file) as image:
-                ImageOps.exif_transpose(image, in_place=True)
-                content = _pixels(image)
-        elif isinstance(content, Image.Image):
-            content = _pixels(ImageOps.exif_transpose(content))
-        return as_grey(content)
+        if isinstance(content, np.ndarray):
+            return _with_peak(content, narrowed=False)
+        if isinstance(content, Image.Image):
+            return _from_pillow(content)
+        # Given a name, Pillow would open the file again to map it, which is slower.
+        with open(content, "rb") as file, Image.open(file) as image:
+            return _from_pillow(image)
     except UnidentifiedImageError:
-        raise ValueError(f"{name}: not an image that Pillow can open") from None
-    except Exception as error:  # Pillow's decoders raise all kinds.
+        raise ValueError(f"{printable(name)}: not an image that Pillow can open") from None
+    except Exception as error:  # Pillow's decoders raise many kinds of exception.
         if isinstance(error, MemoryError) or getattr(error, "filename", None):
             raise
-        raise ValueError(f"{name}: {error}") from None
+        raise ValueError(printable(f"{name}: {error}")) from None
 
 
-def _pixels(image: Image.Image) -> NDArray[Any]:
-    if image.mode.startswith("I"):
-        # Pillow widens some 16-bit formats to 32 bits.
-        wide = np.asarray(image)
-        if wide.min() < 0 or wide.max() > 65535:
-            raise ValueError("integer pixels must be from 0 to 65535")
-        return np.where(wide == image.info.get("transparency", -1), 65535, wide).astype(np.uint16)
-    if image.mode not in _NUMPY_MODES or "transparency" in image.info:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    return np.asarray(image)
+def _from_pillow(image: Image.Image) -> tuple[NDArray[Any], Peak]:
+    narrowed = is_16_bit_colour(image)
+    return _with_peak(decode(image, upright=True), narrowed)
+
+
+def _with_peak(pixels: NDArray[Any], narrowed: bool) -> tuple[NDArray[Any], Peak]:
+    """The grey image and its peak. If `narrowed`, the pixels are the high 8 bits of 16."""
+    grey, white = as_grey(pixels), white_of(pixels)
+    # On a small image, argmax is several times faster than max.
+    top = float(grey.item(grey.argmax()))
+    if white == 65535 and pixels.ndim == 3:
+        # An opacity of 255 in 65535 would otherwise pass for a white image.
+        top = min(top, float(pixels.max()))
+    if narrowed:
+        # What looks black may have held 0 to 255.
+        top = top or 1
+    return grey, Peak(top / white, narrowed or white == 65535 or (white == 255 and top == 1))
 
 
 def _as_label(label: object) -> Label:

@@ -18,7 +18,9 @@ from margrave._images.learning import Gallery, Knowledge, Machine, as_rows, in_o
 from margrave._images.pixels import Levels
 from margrave._images.progress import progress
 from margrave._images.reading import ImagesLike, Label, Reader, Source, labelled_sources, sources_of
+from margrave._images.scales import require_scale
 from margrave._images.settings import Settings
+from margrave._text import printable
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -93,7 +95,7 @@ class Recognizer:
         with progress("Recognising", self._reader.show_progress, len(sources)) as advance:
             for start in range(0, len(sources), step):
                 batch = sources[start : start + step]
-                answers += self._answers(batch, reader.read(batch, self.shape), limit)
+                answers += self._answers(batch, self._read(batch, reader), limit)
                 advance(len(batch))
         return answers
 
@@ -121,7 +123,7 @@ class Recognizer:
             names = ", ".join(map(repr, others[:5])) + ", ..." * (len(others) > 5)
             warnings.warn(f"images of classes never learnt count as wrong: {names}", stacklevel=2)
         truth = [known.get(str(label), label if others else None) for label in given]
-        stack = self._reader.read(sources, self.shape)
+        stack = self._read(sources)
         with progress("Recognising", self._reader.show_progress):
             answers = self._answers(sources, stack, limit)
         unknown = () if limit is None else (None,)
@@ -129,7 +131,7 @@ class Recognizer:
 
     def prepare(self, images: ImagesLike) -> Levels:
         """The images as the recogniser sees them: a stack of grey levels from 0 to 1."""
-        return self._reader.read(self._sources(images), self.shape)
+        return self._read(self._sources(images))
 
     def transform(self, images: ImagesLike) -> Floats:
         """What the classifier sees: a row of scores on the components for each image."""
@@ -218,7 +220,7 @@ class Recognizer:
         if search := self.search:
             score = f"{search.scoring.replace('_', ' ')} {search.best_score:.4g}%"
             options = f"-c {search.best_C:g} -g {search.best_gamma:.4g} (cross-validated {score})"
-        return [*lines, f"SVM of {self.model.totalSV} support vectors with {options}"]
+        return [*lines, f"SVM of {self.model.totalSV} support vectors with {printable(options)}"]
 
     @property
     def _knowledge(self) -> Knowledge:
@@ -233,6 +235,12 @@ class Recognizer:
 
     def _sources(self, images: ImagesLike) -> list[Source]:
         return sources_of(images, self.shape[1])
+
+    def _read(self, sources: list[Source], reader: Reader | None = None) -> Levels:
+        stack, peaks = (reader or self._reader).read(sources, self.shape)
+        if training := self._knowledge.peaks:
+            require_scale([source.name for source in sources], peaks, training)
+        return stack
 
     def _scores(self, stack: Levels) -> Floats:
         return self.pca.transform(as_rows(stack), self.settings.whiten)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from margrave import __version__, plot
 from margrave._images.evaluation import Evaluation, class_table, name_of
+from margrave._text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -97,7 +98,11 @@ def _heading(title: str, caption: str) -> str:
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
     def line(row: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>\n"
+        return (
+            "<tr>"
+            + "".join(f"<{tag}>{escape(printable(cell))}</{tag}>" for cell in row)
+            + "</tr>\n"
+        )
 
     return f"<table>{line(rows[0], 'th')}{''.join(line(row, 'td') for row in rows[1:])}</table>"
 

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from margrave import _core
 from margrave._arrays import as_integer
 from margrave._images.learning import Gallery, Knowledge, Machine, in_order
+from margrave._images.scales import PeakRange
 from margrave._images.settings import Settings
 from margrave._model import Model
 from margrave._pca import PrincipalComponents
@@ -38,7 +39,7 @@ _Part: TypeAlias = dict[str, Any]
 def save(path: StrPath, settings: Settings, knowledge: Knowledge) -> None:
     parts = {
         "settings": asdict(settings),
-        "data": {name: getattr(knowledge, name) for name in ("classes", "shape", "count")},
+        "data": {name: getattr(knowledge, name) for name in ("classes", "shape", "count", "peaks")},
         "pca": knowledge.pca._arrays,
         **_classifier_parts(knowledge.classifier),
     }
@@ -151,7 +152,10 @@ def _assemble(parts: dict[str, _Part], threads: int | None) -> tuple[Settings, K
         _require(parts["svm"]["width"] == components, "its SVM does not fit its components")
         places = machine.model.Label.tolist()
     _require(bool(places) and set(places) <= set(range(len(classes))), "it lacks class names")
-    return settings, Knowledge(classes, (height, width), count, pca, classifier)
+    if (peaks := data.get("peaks")) is not None:
+        peaks = PeakRange(*peaks)
+        _require(0 < peaks.low <= peaks.high <= 1, "its grey levels are out of range")
+    return settings, Knowledge(classes, (height, width), count, pca, classifier, peaks)
 
 
 def _machine(svm: _Part, search: _Part | None) -> Machine:

@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.text import Text
 
+from margrave._text import printable
+
 BLUE, RED = "#1f5fa8", "#c0262d"
 # Letters in a caption; longer ones would leave room for only a few tiles in a row.
 _LONGEST_NAME = 24
@@ -43,7 +45,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def shortened(name: str) -> str:
     """A name that fits a caption. Names tend to differ at their ends, so the middle goes."""
     # A file name need not be Unicode.
-    name = name.encode(errors="replace").decode()
+    name = printable(name).encode(errors="replace").decode()
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 

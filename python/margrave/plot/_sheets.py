@@ -125,7 +125,7 @@ def _sample(
         places = _spread(range(images.total), count)
         return [images.answers[place].name for place in places], images.images[places]
     sources = _spread(recognizer._sources(images), count)
-    return [source.name for source in sources], recognizer._reader.read(sources, recognizer.shape)
+    return [source.name for source in sources], recognizer._read(sources)
 
 
 def _spread(items: Sequence[_Item], count: int) -> list[_Item]:
