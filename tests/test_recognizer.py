@@ -16,7 +16,7 @@ from sklearn import metrics
 from sklearn.decomposition import PCA
 
 from margrave import Recognizer, _core, load_model, svmpredict
-from margrave._images.progress import progress
+from margrave._progress import Reporting
 from pictures import NAMES, patterns, write
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -226,9 +226,14 @@ def test_a_later_format_asks_for_an_upgrade():
 def test_progress_shows_in_a_notebook(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     monkeypatch.setattr(sys, "stderr", shown := io.StringIO())
-    with progress("Reading", True, 4) as advance:
-        advance(3)
+    monkeypatch.setattr("margrave._progress._DELAY", 0)
+    Recognizer(progress=False).fit(*TRAIN).recognize(TEST[0])
+    assert not shown.getvalue()
+    Recognizer().fit(*TRAIN).recognize(TEST[0])
+    assert "Reading images 100%" in shown.getvalue()
+    assert "Recognising 100%" in shown.getvalue()
+    with Reporting("Waiting", None, measured=False):
         for _ in range(600):
-            if "75%" not in shown.getvalue():
+            if "Waiting" not in shown.getvalue():
                 time.sleep(0.05)
-    assert "Reading  75%" in shown.getvalue()
+    assert "Waiting [00:" in shown.getvalue()

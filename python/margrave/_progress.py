@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Seconds before a step earns a bar. Quicker ones do not even import tqdm.
 _DELAY = 0.5
+# Seconds between two drawings of a clock.
+_TICK = 0.1
 _MEASURED = "{desc} {percentage:3.0f}%|{bar}| [{elapsed}]"
 _UNMEASURED = "{desc} [{elapsed}]"
 
@@ -46,17 +48,42 @@ class Bar:
             self._drawn.close()
 
 
-class Reporting:
-    """The callback, if any, that a user's `progress` argument asks for while a step runs."""
+class _Clock(Bar):
+    """A bar that redraws itself from a thread, while the caller is busy."""
 
-    def __init__(self, title: str, progress: Progress, *, quiet: bool = False) -> None:
+    def __init__(self, title: str) -> None:
+        from threading import Event, Thread
+
+        super().__init__(title)
+        self._closed, self._thread = Event(), Thread(target=self._tick, daemon=True)
+        self._thread.start()
+
+    def _tick(self) -> None:
+        while not self._closed.wait(_TICK):
+            self(None)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+        super().close()
+
+
+class Reporting:
+    """The callback, if any, that a user's `progress` argument asks for while a step runs.
+
+    A step that cannot measure its progress passes `measured=False`, and its bar is a clock.
+    """
+
+    def __init__(
+        self, title: str, progress: Progress, *, quiet: bool = False, measured: bool = True
+    ) -> None:
         self._callback: Callback | None = None
         if callable(progress):
             self._callback = progress
         elif progress not in (None, True, False):
             raise TypeError(f"progress must be a function, True or False, not {progress!r}")
         elif progress or (progress is None and not quiet and is_watched()):
-            self._callback = Bar(title)
+            self._callback = Bar(title) if measured else _Clock(title)
 
     def __enter__(self) -> Callback | None:
         return self._callback

@@ -14,7 +14,6 @@ from margrave import _core
 from margrave._arrays import Floats
 from margrave._images.folders import natural_order
 from margrave._images.pixels import Levels
-from margrave._images.progress import progress
 from margrave._images.reading import Label, Reader, Source
 from margrave._images.scales import PeakRange, training_range
 from margrave._images.settings import DEFAULT_ENERGY, Settings
@@ -69,7 +68,7 @@ def learn(reader: Reader, sources: list[Source], labels: list[Label]) -> Knowled
     images, peaks = reader.read(sources)
     names = [source.name for source in sources]
     peak_range = training_range(names, peaks)
-    with progress("Finding components", shown):
+    with reader.reporting("Finding components", measured=False):
         pca = _components(as_rows(images), settings, threads)
         scores = pca.transform(as_rows(images), settings.whiten)
     classifier: Machine | Gallery

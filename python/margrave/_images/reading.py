@@ -16,9 +16,9 @@ from margrave import _core
 from margrave._images.decoding import decode, is_16_bit_colour
 from margrave._images.folders import images_in, labelled_images
 from margrave._images.pixels import Levels, as_grey, as_levels, im2bw, white_of
-from margrave._images.progress import progress
 from margrave._images.scales import Peak
 from margrave._images.settings import Settings
+from margrave._progress import Reporting
 from margrave._text import printable
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
@@ -114,7 +114,7 @@ class Reader:
                         f"{standard} {_size(shape)}; to resize images, fit with a size (--size WxH)"
                     )
                 stack[place] = image
-            return len(places)
+            return places.stop
 
         places, step = range(len(sources)), max(_PIXELS_PER_TASK // first.size, 1)
         tasks = [places[start : start + step] for start in places[::step]]
@@ -123,13 +123,17 @@ class Reader:
             threads = self.threads or _core.default_threads()
         pool = ThreadPoolExecutor(threads)
         try:
-            with progress("Reading images", self.show_progress, len(sources)) as advance:
-                for count in _spread(pool, fill, tasks) if threads > 1 else map(fill, tasks):
-                    advance(count)
+            with self.reporting("Reading images") as report:
+                for done in _spread(pool, fill, tasks) if threads > 1 else map(fill, tasks):
+                    if report:
+                        report(done / len(sources))
         finally:
             # After an error or Ctrl-C, the images that are being decoded are not waited for.
             pool.shutdown(wait=False, cancel_futures=True)
         return stack, peaks
+
+    def reporting(self, title: str, *, measured: bool = True) -> Reporting:
+        return Reporting(title, None, quiet=not self.show_progress, measured=measured)
 
     def _prepare(self, grey: NDArray[Any]) -> NDArray[Any]:
         size, level = self.settings.size, self.settings.binarize

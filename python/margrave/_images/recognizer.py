@@ -16,7 +16,6 @@ from margrave._images import storage
 from margrave._images.evaluation import Evaluation, Recognition
 from margrave._images.learning import Gallery, Knowledge, Machine, as_rows, in_order, learn
 from margrave._images.pixels import Levels
-from margrave._images.progress import progress
 from margrave._images.reading import ImagesLike, Label, Reader, Source, labelled_sources, sources_of
 from margrave._images.scales import require_scale
 from margrave._images.settings import Settings
@@ -92,11 +91,12 @@ class Recognizer:
         reader, answers = replace(self._reader, show_progress=False), []
         # A hundred batches keep a bar moving, but each must be large enough for threads.
         step = max(1, min(_BATCH_PIXELS // self.mean.size, max(256, len(sources) // 100)))
-        with progress("Recognising", self._reader.show_progress, len(sources)) as advance:
+        with self._reader.reporting("Recognising") as report:
             for start in range(0, len(sources), step):
                 batch = sources[start : start + step]
                 answers += self._answers(batch, self._read(batch, reader), limit)
-                advance(len(batch))
+                if report:
+                    report(len(answers) / len(sources))
         return answers
 
     def predict(self, images: ImagesLike) -> NDArray[Any]:
@@ -124,7 +124,7 @@ class Recognizer:
             warnings.warn(f"images of classes never learnt count as wrong: {names}", stacklevel=2)
         truth = [known.get(str(label), label if others else None) for label in given]
         stack = self._read(sources)
-        with progress("Recognising", self._reader.show_progress):
+        with self._reader.reporting("Recognising", measured=False):
             answers = self._answers(sources, stack, limit)
         unknown = () if limit is None else (None,)
         return Evaluation((*self.classes, *others, *unknown), truth, answers, stack)
@@ -141,7 +141,7 @@ class Recognizer:
         """Write one HTML page of pictures, including those of `sample`. It needs matplotlib."""
         from margrave._images.report import page
 
-        with progress("Drawing the report", self._reader.show_progress):
+        with self._reader.reporting("Drawing the report", measured=False):
             _core.write_file(path, page(self, sample))
 
     def save(self, path: StrPath) -> None:
