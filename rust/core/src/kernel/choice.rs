@@ -53,12 +53,14 @@ pub fn source<'a>(
         return Ok((Box::new(Precomputed::numbered(x, job)?), Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
-    let space = Space::survey(x, kernel, linear && liberties.centre)?;
+    let shift = liberties.centre && (linear || kernel.linear_term() > 0.0);
+    let space = Space::survey(x, kernel, shift)?;
+    let origin = if shift { space.origin_entries() } else { Vec::new() };
     // A weighted sum of points, which the linear kernel lives on, needs double precision.
-    let (kernel, origin, weighable) = if linear {
-        (&Formula::LINEAR, space.origin_entries(), Some(Points::real(&space, x, &all, job)?))
+    let (kernel, weighable) = if linear {
+        (&Formula::LINEAR, Some(Points::real(&space, x, &all, job)?))
     } else {
-        (kernel, Vec::new(), None)
+        (kernel, None)
     };
 
     let single =

@@ -11,8 +11,8 @@ use crate::kernel::{Budget, Engine, Functions, tabulate};
 use crate::memory::Headroom;
 use crate::simd::WIDTH;
 use crate::svm::{
-    Judge, Output, Params, Report, Samples, Score, Shuffler, Tally, Task, Trained, Trainer,
-    about_kernel, support,
+    Judge, Output, Params, Report, SWAMPED, Samples, Score, Shuffler, Tally, Task, Trained,
+    Trainer, about_kernel, support,
 };
 use crate::{Error, Result};
 
@@ -131,6 +131,7 @@ struct Outcome {
     reports: Vec<Report>,
     /// The error that training on these rows would have been.
     no_margin: Option<String>,
+    is_swamped: bool,
 }
 
 fn run_fold(
@@ -153,6 +154,7 @@ fn run_fold(
             labels: zeros(held_out.len())?,
             reports: reports.iter().copied().filter(|report| !report.converged).collect(),
             no_margin: trial(trainer.require_margins(&classes, params.nu, functions))?.err(),
+            is_swamped: functions.iter().any(|function| function.is_swamped),
         });
         models.push(model);
     }
@@ -192,6 +194,7 @@ fn pool(
     outcomes: &[&Outcome],
     warning: Option<String>,
 ) -> Result<Validation> {
+    ensure!(!outcomes.iter().any(|outcome| outcome.is_swamped), "{SWAMPED}");
     let mut warnings = Vec::from_iter(warning);
     let causes: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.no_margin.as_ref()).collect();
     if let Some(cause) = causes.first() {

@@ -9,6 +9,7 @@ mod options;
 mod params;
 mod predict;
 mod probability;
+mod rounding;
 mod samples;
 mod score;
 mod shuffle;
@@ -29,6 +30,7 @@ pub use train::{Trained, train};
 
 pub(crate) use classes::{Classes, MAX_CLASSES};
 pub(crate) use judge::Judge;
+pub(crate) use rounding::SWAMPED;
 pub(crate) use samples::Task;
 pub(crate) use shuffle::Shuffler;
 pub(crate) use trainer::{Trainer, support};

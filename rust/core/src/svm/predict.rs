@@ -2,6 +2,8 @@
 
 use super::judge::{Judge, Output};
 use super::model::Model;
+use super::rounding::{check_classifier, may_centre, shifts};
+use super::samples::largest;
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Buffer, Csr, Matrix, numbers, zeros};
@@ -24,10 +26,12 @@ pub struct Prediction {
 
 /// A model's decision functions, arranged for speed. It is made on first use.
 pub(super) struct Predictor {
-    /// The weight vectors of a linear model, if they are smaller than its support vectors.
+    /// The weight vectors of a linear model, if they are faster or more accurate than its support vectors.
     weights: Option<Csr<'static>>,
     basis: Basis,
     functions: Functions,
+    /// What each function adds to its kernel values, if they are of centred data.
+    shifts: Vec<f64>,
     /// The time of one row, in multiply-adds.
     cost: f64,
 }
@@ -37,10 +41,13 @@ impl Predictor {
         /// What sorting a coefficient into its function takes.
         const BYTES_PER_TERM: usize = 64;
         memory::require(BYTES_PER_TERM * model.coefficients.len())?;
+        /// Larger terms of a linear model lose digits as they cancel, which its weights do not.
+        const LARGEST_TERM: f64 = 1e8;
         let vectors = &model.vectors;
         let collapses = model.kernel.kind == KernelType::Linear
             && (model.function_count() == 1
-                || model.function_count() * vectors.cols() <= 2 * vectors.values().len());
+                || model.function_count() * vectors.cols() <= 2 * vectors.values().len()
+                || largest(vectors.values()).powi(2) * largest(&model.coefficients) > LARGEST_TERM);
         let weights = collapses.then(|| model.weight_vectors()).transpose()?;
         let count = weights.as_ref().unwrap_or(vectors).rows();
 
@@ -50,9 +57,15 @@ impl Predictor {
             Functions::new(count, model.functions())
         };
         let formula = model.formula.clone().unwrap_or(Formula::Plain(model.kernel));
-        let basis = Basis::new(&formula, weights.as_ref().unwrap_or(vectors), job)?;
+        let centre = may_centre(model);
+        let basis = Basis::new(&formula, weights.as_ref().unwrap_or(vectors), centre, job)?;
+        let shifts =
+            if centre { shifts(model, &basis.origin())? } else { zeros(functions.count())? };
+        if let Some(diagonal) = basis.diagonal(count).filter(|_| !collapses) {
+            check_classifier(model, &diagonal)?;
+        }
         let cost = basis.cost() * count as f64 + 2.0 * functions.term_count() as f64;
-        Ok(Self { weights, basis, functions, cost })
+        Ok(Self { weights, basis, functions, shifts, cost })
     }
 }
 
@@ -111,7 +124,7 @@ impl Model {
                 job.check()?;
                 for batch in sweeper.encode(x, rows, job)? {
                     let sums = &mut *sums;
-                    sums.iter_mut().for_each(|sum| sum[..batch.places.len()].fill(0.0));
+                    for (sum, &shift) in sums.iter_mut().zip(&predictor.shifts) { sum[..batch.places.len()].fill(shift); }
                     if let Some(values) = sweeper.lone_row(&batch, job)? {
                         functions.add_lone(&values, sums);
                     } else {

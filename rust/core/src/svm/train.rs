@@ -1,8 +1,9 @@
 //! Training: from samples to a model.
 
 use super::classes::{Classes, column_for, pairs};
-use super::model::{Model, ModelParts};
+use super::model::Model;
 use super::params::Params;
+use super::rounding::{SWAMPED, shift_rho};
 use super::samples::{Samples, Task};
 use super::shuffle::Shuffler;
 use super::trainer::{Function, Trainer, support};
@@ -11,7 +12,7 @@ use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
-use crate::kernel::{Budget, KernelType, Origin};
+use crate::kernel::{Budget, KernelType};
 
 /// A result, and what the user should know about how it came to be.
 pub struct Trained<T> {
@@ -37,6 +38,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
 /// Gathers the rows that any function uses, and lays out their coefficients.
 fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Result<Model> {
     let Task { x, y, params, zero_based, .. } = trainer.task;
+    ensure!(!functions.iter().any(|function| function.is_swamped), "{SWAMPED}");
     trainer.require_margins(classes, params.nu, functions)?;
     let mut model = trainer.outline(classes, params, functions);
     let (rows, places) = support(classes, functions.iter(), x.rows());
@@ -58,7 +60,7 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
     (model.vectors, width) = support_vectors(x, &rows, params, trainer.engine.job)?;
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
     if !trainer.origin.is_empty() {
-        shift_rho(&mut model, trainer.origin)?;
+        shift_rho(&mut model, trainer.origin, trainer.task)?;
     }
     Model::new(model)
 }
@@ -80,22 +82,4 @@ fn support_vectors(
         serials.push_row(&[(0, if numbered { x.get(row, 0) } else { (row + 1) as f64 })])?;
     }
     Ok((serials, if numbered { x.cols() } else { 1 + x.rows() }))
-}
-
-/// Refers a linear model that was trained about `origin` to the true origin.
-fn shift_rho(model: &mut ModelParts, origin: &Origin) -> Result<()> {
-    let mut columns = Csr::empty(origin.len());
-    for i in 0..model.vectors.rows() {
-        let entries = (0..).zip(origin).map(|(k, &(column, _))| (k, model.vectors.get(i, column)));
-        columns.push_row(&entries.collect::<Vec<_>>())?;
-    }
-    // These weights are summed as prediction sums them, so their rounding cancels there.
-    let weights = columns.combinations(model.functions())?;
-    for (function, rho) in model.rho.iter_mut().enumerate() {
-        let terms =
-            origin.iter().enumerate().map(|(k, (_, value))| weights.get(function, k) * value);
-        *rho += terms.sum::<f64>();
-        ensure!(rho.is_finite(), "the values in X are too large; scale them");
-    }
-    Ok(())
 }

@@ -8,6 +8,7 @@ use super::formulation::{Problem, Solution};
 use super::model::{ModelParts, Report};
 use super::params::{Params, SvmType};
 use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, laplace_scale};
+use super::rounding::is_swamped;
 use super::samples::Task;
 use super::shuffle::Shuffler;
 use crate::control::Job;
@@ -43,6 +44,8 @@ pub struct Trainer<'a> {
 pub struct Function {
     /// The training rows with a nonzero coefficient.
     pub terms: Vec<(u32, f64)>,
+    /// Whether rounding has left too little of the function.
+    pub is_swamped: bool,
     rho: f64,
     report: Report,
     has_margin: bool,
@@ -194,10 +197,11 @@ impl Trainer<'_> {
                 )?,
                 None => Calibration::None,
             };
+            let is_swamped = is_swamped(&solution, &rows, self.task, self.engine);
             let Solution { coefficients, rho, report, has_margin, .. } = solution;
             let terms =
                 rows.iter().copied().zip(coefficients).filter(|term| term.1 != 0.0).collect();
-            functions.push(Function { terms, rho, report, has_margin, calibration });
+            functions.push(Function { terms, is_swamped, rho, report, has_margin, calibration });
         }
         Ok(functions)
     }

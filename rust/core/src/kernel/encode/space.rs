@@ -70,7 +70,7 @@ impl Space {
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
         if let Some(length_scale) = kernel.length_scale().or(shift.then_some(f64::INFINITY)) {
-            space.centre(x, &sample, length_scale)?;
+            space.centre(x, &sample, length_scale, kernel.linear_term())?;
         }
         let (mut values, mut entries) = (Vec::new(), Vec::new());
         for &i in &sample {
@@ -86,7 +86,13 @@ impl Space {
         Ok(space)
     }
 
-    fn centre(&mut self, x: &Matrix, sample: &[usize], length_scale: f64) -> Result<()> {
+    fn centre(
+        &mut self,
+        x: &Matrix,
+        sample: &[usize],
+        length_scale: f64,
+        linear_term: f64,
+    ) -> Result<()> {
         let mut nonzeros = zeros::<u8>(self.features())?;
         let mut entries = Vec::new();
         for &i in sample {
@@ -103,7 +109,10 @@ impl Space {
             // A fill value such as 1e20 would take the digits of the column's real values.
             let swamps = median.abs() * f64::EPSILON > HARMLESS_ROUNDING * length_scale
                 && (0..x.rows()).any(|i| x.get(i, column).abs() < median.abs() / 2.0);
-            if median != 0.0 && median.is_finite() && !swamps {
+            // A combination with a linear term moves only the columns whose offset costs digits.
+            let is_near = linear_term > 0.0
+                && linear_term * median * median * f64::EPSILON <= HARMLESS_ROUNDING;
+            if median != 0.0 && median.is_finite() && !swamps && !is_near {
                 self.origin[feature] = median;
                 self.moved.push(feature as u32);
             }

@@ -48,6 +48,23 @@ impl Formula {
         }
     }
 
+    /// The weight `a`, if this is a combination of the form `a u·v` plus a kernel that ignores
+    /// shifts. Otherwise 0.
+    pub(crate) fn linear_term(&self) -> f64 {
+        if self.plain().is_some() { 0.0 } else { self.linear_weight().unwrap_or(0.0) }
+    }
+
+    fn linear_weight(&self) -> Option<f64> {
+        match self {
+            Self::Plain(Kernel { kind: KernelType::Polynomial, degree: 1, gamma, .. }) => {
+                Some(*gamma)
+            }
+            Self::Scaled(weight, inner) => Some(weight * inner.linear_weight()?),
+            Self::Sum(parts) => Some(parts[0].linear_weight()? + parts[1].linear_weight()?),
+            _ => self.length_scale().map(|_| 0.0),
+        }
+    }
+
     /// Whether a point's direction matters however short it is.
     pub(in crate::kernel) fn has_cosine(&self) -> bool {
         match self {

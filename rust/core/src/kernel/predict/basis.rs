@@ -62,9 +62,9 @@ enum Rows {
 
 impl Basis {
     /// For a precomputed kernel, `vectors` is the column of serial numbers.
-    pub fn new(kernel: &Formula, vectors: &Csr, job: &Job) -> Result<Self> {
+    pub fn new(kernel: &Formula, vectors: &Csr, shift: bool, job: &Job) -> Result<Self> {
         let x = Matrix::Sparse(vectors.borrowed());
-        let space = Space::survey(&x, kernel, false)?;
+        let space = Space::survey(&x, kernel, shift)?;
         let mut basis = Self {
             kernel: kernel.clone(),
             space,
@@ -88,6 +88,17 @@ impl Basis {
     /// The time of one kernel value, in multiply-adds.
     pub fn cost(&self) -> f64 {
         self.cost
+    }
+
+    /// The column and value of each nonzero coordinate of the origin.
+    pub fn origin(&self) -> Vec<(usize, f64)> {
+        self.space.origin_entries()
+    }
+
+    /// The kernel value of each vector with itself, unless the kernel is precomputed.
+    pub fn diagonal(&self, count: usize) -> Option<Vec<f64>> {
+        let lattice = self.lattice.as_ref().map(|own| own.diagonal(count));
+        lattice.or_else(|| Some(self.real.get()?.diagonal(count)))
     }
 
     /// `vectors` must be those that the basis was made from.
@@ -195,6 +206,10 @@ impl<W: Encode> Encoded<W> {
             packers: Packers::new(),
             panels: OnceBox::new(),
         }
+    }
+
+    fn diagonal(&self, count: usize) -> Vec<f64> {
+        (0..count as u32).map(|id| self.kernel.with_itself(self.points.norm(id))).collect()
     }
 
     fn values(

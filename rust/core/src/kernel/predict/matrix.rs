@@ -20,7 +20,7 @@ pub fn kernel_matrix(
     let mut out = zeros(a.rows().saturating_mul(width))?;
     control.run(a.rows() as f64 * (b.stored() as f64 + formula.cost() * width as f64), |job| {
         let vectors = b.select(&numbers(width), job)?;
-        let basis = Basis::new(formula, &vectors, job)?;
+        let basis = Basis::new(formula, &vectors, false, job)?;
         job.each(rows.chunks(WIDTH).zip(out.chunks_mut(WIDTH * width.max(1))), |(rows, out)| {
             let mut sweeper = basis.sweeper(&vectors);
             for batch in sweeper.encode(a, rows, job)? {

@@ -1,0 +1,144 @@
+//! Data far from the origin, where float64 rounding can swamp a decision function.
+//!
+//! A decision value is a sum of kernel values that mostly cancel. If an offset makes each of them
+//! 1e17, the sum is noise. RBF kernels avoid that by centring the data. So does a linear kernel,
+//! alone or in a sum, because its coefficients add up to zero and a shift then changes only `rho`.
+//! Every other fit is refused if it is swamped.
+
+use super::formulation::Solution;
+use super::model::ModelParts;
+use super::params::{Params, SvmType};
+use super::samples::{Task, largest};
+use crate::Result;
+use crate::data::Csr;
+use crate::error::ensure;
+use crate::kernel::{Engine, Formula, Origin};
+
+/// The share of a function's scale, such as a classifier's margin, that rounding may take.
+const TOLERATED: f64 = 1e-2;
+
+pub const SWAMPED: &str = "rounding of the kernel values swamps the decision values, because X has \
+    a large offset or scale, or C is huge; centre and scale the columns of X";
+
+/// Whether rounding leaves too little of the `solution` for the given training rows.
+pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, engine: Engine) -> bool {
+    let Params { svm_type, tolerance, .. } = task.params;
+    // Without a margin there are no coefficients. Their bounds tell whether one could be seen.
+    let bounds = || rows.iter().map(|&row| task.weights[row as usize]).collect();
+    let coefficients = if solution.has_margin { &solution.coefficients } else { &bounds() };
+    let total: f64 = coefficients.iter().map(|b| b.abs()).sum();
+    if f64::EPSILON * engine.source.bound() * total <= tolerance {
+        return false;
+    }
+    let diagonal = engine.source.diagonal(rows);
+    let scale = match svm_type {
+        SvmType::OneClass => range(&solution.decisions),
+        _ => scale(task),
+    };
+    // A fit that stopped short on widely spread rows has its warning, and may still be of use.
+    let is_offset = range(&diagonal) < largest(&diagonal) / 2.0;
+    (solution.report.converged || is_offset)
+        && noise(&diagonal, coefficients.iter().copied().enumerate())
+            > tolerance.max(TOLERATED * scale)
+}
+
+/// Fails if a stored classifier's votes would be noise. `diagonal` holds the kernel value of each
+/// support vector with itself.
+pub fn check_classifier(model: &ModelParts, diagonal: &[f64]) -> Result<()> {
+    let has_warned = model.reports.iter().any(|report| !report.converged);
+    let is_small = f64::EPSILON * largest(diagonal) * largest(&model.coefficients)
+        < (diagonal.len() as f64).recip();
+    if model.svm_type.is_classifier() && !has_warned && !is_small {
+        ensure!(model.functions().all(|terms| noise(diagonal, terms) <= 1.0), "{SWAMPED}");
+    }
+    Ok(())
+}
+
+/// The rounding error of a typical row's decision value, given the kernel's `diagonal`.
+fn noise(diagonal: &[f64], terms: impl Iterator<Item = (usize, f64)>) -> f64 {
+    // |K(u, v)|² is at most K(u, u) K(v, v), and the errors add up like a random walk.
+    let (mut sizes, mut squares) = (Vec::new(), 0.0);
+    for (row, coefficient) in terms {
+        sizes.push(diagonal[row].abs());
+        squares += coefficient * coefficient * diagonal[row].abs();
+    }
+    if sizes.is_empty() {
+        return 0.0;
+    }
+    let middle = sizes.len() / 2;
+    let median = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+    f64::EPSILON * median.sqrt() * squares.sqrt()
+}
+
+/// Whether prediction may centre the data, although the model's kernel has a linear term.
+pub fn may_centre(model: &ModelParts) -> bool {
+    /// Far above what the solver's rounding leaves of a sum of zero.
+    const ZERO: f64 = 1e-6;
+    model.formula.as_ref().is_some_and(|formula| formula.linear_term() > 0.0)
+        && model.functions().all(|terms| {
+            let (sum, total) = terms.fold((0.0, 0.0), |(s, t), (_, b)| (s + b, t + b.abs()));
+            sum.abs() <= ZERO * total
+        })
+}
+
+/// What measuring the data from `origin` takes from each decision function of a combined kernel.
+pub fn shifts(model: &ModelParts, origin: &Origin) -> Result<Vec<f64>> {
+    let factor = model.formula.as_ref().map_or(0.0, Formula::linear_term);
+    let weights = weights(model, origin, true)?;
+    Ok((0..weights.rows()).map(|f| factor * at_origin(&weights, f, origin)).collect())
+}
+
+/// Refers a model that was trained on data measured from `origin` to the true origin.
+pub fn shift_rho(model: &mut ModelParts, origin: &Origin, task: &Task) -> Result<()> {
+    let factor = model.formula.as_ref().map_or(1.0, Formula::linear_term);
+    // These are the weights that prediction uses, so their error cancels at the origin.
+    let used = weights(model, origin, model.formula.is_some())?;
+    let accurate = weights(model, origin, true)?;
+    let deviation = |&(column, centre): &(usize, f64)| {
+        let vectors = &model.vectors;
+        let total: f64 = (0..vectors.rows()).map(|i| (vectors.get(i, column) - centre).abs()).sum();
+        total / vectors.rows().max(1) as f64
+    };
+    let deviations: Vec<f64> = origin.iter().map(deviation).collect();
+    let limit = task.params.tolerance.max(TOLERATED * scale(task));
+    for (f, rho) in model.rho.iter_mut().enumerate() {
+        *rho += factor * at_origin(&used, f, origin);
+        ensure!(rho.is_finite(), "the values in X are too large; scale them");
+        for (k, &(column, centre)) in origin.iter().enumerate() {
+            let error = (used.get(f, k) - accurate.get(f, k)).abs() * deviations[k]
+                + f64::EPSILON * (used.get(f, k) * centre).abs();
+            ensure!(
+                factor * error <= limit,
+                "column {column} of X has an offset of {centre:.1e}, too large for the model to \
+                 keep its digits; centre and scale the columns of X"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Each function's weights in the columns of `origin`. If they are `centred`, the support vectors
+/// are measured from the first one, which gives the same sums with less rounding.
+fn weights(model: &ModelParts, origin: &Origin, centred: bool) -> Result<Csr<'static>> {
+    let (vectors, mut columns) = (&model.vectors, Csr::empty(origin.len()));
+    for i in 0..vectors.rows() {
+        let value = |j| vectors.get(i, j) - if centred { vectors.get(0, j) } else { 0.0 };
+        let entries = (0..).zip(origin).map(|(k, &(column, _))| (k, value(column)));
+        columns.push_row(&entries.collect::<Vec<_>>())?;
+    }
+    columns.combinations(model.functions())
+}
+
+fn at_origin(weights: &Csr, function: usize, origin: &Origin) -> f64 {
+    origin.iter().enumerate().map(|(k, (_, value))| weights.get(function, k) * value).sum()
+}
+
+/// A classifier's margin, or the range of a regression's targets.
+fn scale(task: &Task) -> f64 {
+    if task.params.svm_type.is_regression() { range(task.y) } else { 1.0 }
+}
+
+fn range(values: &[f64]) -> f64 {
+    let (low, high) = (f64::INFINITY, f64::NEG_INFINITY);
+    values.iter().copied().fold(high, f64::max) - values.iter().copied().fold(low, f64::min)
+}
