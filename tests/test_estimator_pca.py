@@ -42,7 +42,9 @@ def data(seed, shape, density=0.5):
 
 def scattered(shape, density=0.01):
     """Sparse, and too large for the cross products to be the faster method."""
-    X = sparse.random_array(shape, density=density, format="csr", rng=np.random.default_rng(0))
+    X = sparse.random_array(
+        shape, density=density, format="csr", random_state=np.random.default_rng(0)
+    )
     return (X * np.arange(1, shape[1] + 1) ** -0.3).tocsr()
 
 

@@ -25,7 +25,9 @@ every_way = pytest.mark.parametrize("fit", WAYS)
 
 def scattered(n, p):
     """Large and sparse enough for Lanczos."""
-    return sparse.random_array((n, p), density=0.01, rng=np.random.default_rng(0)).toarray()
+    return sparse.random_array(
+        (n, p), density=0.01, random_state=np.random.default_rng(0)
+    ).toarray()
 
 
 @every_way

@@ -65,8 +65,9 @@ from margrave import Moments, pca
 from margrave.estimators import PCA
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-X = np.random.default_rng(0).integers(0, 256, (8000, 6000), dtype="u1")
-S = sparse.random_array((40_000, 20_000), density=1e-3, format="csr", rng=0)
+rng = np.random.default_rng(0)
+X = rng.integers(0, 256, (8000, 6000), dtype="u1")
+S = sparse.random_array((40_000, 20_000), density=1e-3, format="csr", random_state=rng)
 for call in [
     lambda: pca(X),
     lambda: pca(X.T, algorithm="svd"),
@@ -99,7 +100,7 @@ from margrave.estimators import PCA
 
 rng = np.random.default_rng(0)
 long, square = rng.integers(0, 9, (1_500_000, 4), dtype="u1"), rng.random((700, 700))
-S = sparse.random_array((3000, 1_000_000), density=2e-5, format="csr", rng=rng)
+S = sparse.random_array((3000, 1_000_000), density=2e-5, format="csr", random_state=rng)
 fitted, weights = PCA(2).fit(long.T), np.ones(len(long))
 calls = [
     lambda: tuple(pca(long, weights=weights, num_components=2)),
