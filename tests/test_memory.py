@@ -34,7 +34,7 @@ rng = np.random.default_rng(0)
         ("X = rng.random((2000, 5000), 'f'); y = X[:, 0] > 0.5", "svmtrain(y, X, '-q -t 0')"),
         ("X = toy(2000)[1]; y = np.arange(2000) // 2", "svmtrain(y, X, '-q', time_limit=0.1)"),
         (
-            "X = sparse.random_array((400, 10**7), density=1e-3, rng=rng).tocsr()",
+            "X = sparse.random_array((400, 10**7), density=1e-3, random_state=rng).tocsr()",
             "svmpredict(None, X, svmtrain(np.arange(400) % 2, X, '-q'))",
         ),
         (
@@ -71,6 +71,22 @@ cap(150)
 print(svmtrain(y, X, "-q -m 4000", threads=1).converged)
 """
     assert run_python(code).stdout == "True\n"
+
+
+def test_a_cap_does_not_make_every_task_read_the_memory_in_use(run_python):
+    code = f"""{PRELUDE}
+def reads():
+    return int(re.search(r"syscr: (\\d+)", Path("/proc/self/io").read_text())[1])
+
+y, X = np.arange(1500) // 5, rng.standard_normal((1500, 10))
+svmtrain(y[:20], X[:20], "-q")
+cap(6000)
+before = reads()
+svmtrain(y, X, "-q", threads=2)
+print(reads() - before)
+"""
+    pairs = 300 * 299 // 2
+    assert int(run_python(code).stdout) < pairs / 20
 
 
 def test_a_thousand_fits_leak_nothing(run_python):

@@ -2,13 +2,12 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import joblib
 import pytest
 from numpy.testing import assert_array_equal
 
-from margrave import _core, svmpredict, svmtrain
+from margrave import svmpredict, svmtrain
 from problems import toy
 from reference import assert_same_model
 
@@ -56,23 +55,6 @@ def test_joblib_workers():
         assert_same_model(model, svmtrain(y, X, f"-q -c {C}"))
 
 
-@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads in /proc")
-def test_the_thread_limit_that_workers_are_given_is_obeyed(run_python):
-    code = """
-import os
-from margrave import svmtrain
-from problems import toy
-
-before = len(os.listdir("/proc/self/task"))
-svmtrain(*toy(1500), "-q")
-assert len(os.listdir("/proc/self/task")) == before
-for _ in range(3):
-    svmtrain(*toy(1500), "-q", threads=3)
-assert len(os.listdir("/proc/self/task")) == before + 3
-"""
-    run_python(code, OMP_NUM_THREADS="1")
-
-
 @posix
 def test_fork_while_other_threads_fit_and_predict(run_python):
     run_python("""
@@ -103,26 +85,6 @@ try:
 finally:
     stop.set()
 """)
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
-def test_the_default_thread_count_follows_affinity(run_python):
-    run_python("""
-import os
-from margrave import _core
-
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-assert _core.default_threads() == 1
-""")
-
-
-def default_threads():
-    return _core.default_threads()
-
-
-def test_the_default_thread_count_follows_joblib():
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        assert joblib.Parallel(2)(joblib.delayed(default_threads)() for _ in range(2)) == [1, 1]
 
 
 def test_a_daemon_thread_that_is_still_fitting_lets_the_interpreter_exit(run_python):

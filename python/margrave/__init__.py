@@ -3,6 +3,10 @@
 from importlib import import_module
 
 from margrave._core import __version__
+from margrave._threads import obey_limits
+
+obey_limits()
+del obey_limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

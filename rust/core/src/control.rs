@@ -63,6 +63,7 @@ impl Control<'_> {
             let is_nested = rayon::current_thread_index().is_some();
             pool = (count > 1 && !is_nested).then(|| threads::pool(count)).flatten();
         }
+        let pool = pool.as_deref();
         let job = &Job {
             control: *self,
             pool,

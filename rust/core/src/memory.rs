@@ -4,8 +4,9 @@
 //! `ulimit -v`. So large buffers are allocated fallibly, in `data`, and are refused if they would
 //! leave too little for the ordinary allocations. Caches are sized to the memory that is left.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use once_cell::race::OnceBox;
 
 use crate::{Error, Result};
 
@@ -81,9 +82,11 @@ pub(crate) fn out_of_memory<T>(len: usize) -> Error {
 
 /// The bytes that a cache may fill: half of what `ulimit` and the control group leave.
 pub fn affordable() -> usize {
-    static CONTAINER: LazyLock<Option<usize>> = LazyLock::new(system::container_limit);
+    /// Unlike a `OnceLock`, this cannot be left locked by a fork.
+    static GROUP_LIMIT: OnceBox<Option<usize>> = OnceBox::new();
+    let limit = GROUP_LIMIT.get_or_init(|| Box::new(system::group_limit()));
     let capped = system::room().map(|room| room.saturating_sub(HEADROOM.load(Ordering::Relaxed)));
-    let contained = CONTAINER.and_then(|limit| Some(limit.saturating_sub(system::resident()?)));
+    let contained = limit.and_then(|limit| Some(limit.saturating_sub(system::resident()?)));
     capped.into_iter().chain(contained).min().map_or(usize::MAX, |room| room / 2)
 }
 
@@ -92,8 +95,9 @@ mod system {
     use std::fs::read_to_string;
 
     use rustix::process::{Resource, getrlimit};
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-    /// The bytes left under the caps on address space and on data, if there are any.
+    /// The bytes left under `ulimit -v` and `ulimit -d`, if either is set.
     pub fn room() -> Option<usize> {
         let caps = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
         let [size, _, _, _, _, data] = caps.iter().any(Option::is_some).then(usage)??;
@@ -101,18 +105,17 @@ mod system {
         caps.into_iter().zip([size, data]).filter_map(left).min()
     }
 
-    /// The bytes in memory that no file backs.
+    /// The resident bytes that no file backs, which the system cannot reclaim.
     pub fn resident() -> Option<usize> {
         usage().map(|[_, resident, shared, ..]| resident.saturating_sub(shared))
     }
 
-    pub fn container_limit() -> Option<usize> {
-        /// Version 1 of control groups writes a huge number for "no limit".
-        const UNLIMITED: usize = usize::MAX / 4;
-        ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
-            .iter()
-            .find_map(|path| read_to_string(path).ok()?.trim().parse().ok())
-            .filter(|&limit| limit < UNLIMITED)
+    /// The lowest memory limit among the process's control group and that group's ancestors.
+    pub fn group_limit() -> Option<usize> {
+        let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+        let details = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, details);
+        Some(system.process(own)?.cgroup_limits()?.total_memory as usize)
     }
 
     /// The first fields of `statm`, in bytes.
@@ -129,9 +132,35 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    pub use {unknown as container_limit, unknown as resident, unknown as room};
+    pub use {unknown as group_limit, unknown as resident, unknown as room};
 
     pub fn unknown() -> Option<usize> {
         None
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs::read_to_string;
+    use std::path::Path;
+
+    /// Reads the limits on this process by hand, where control groups are usually mounted.
+    #[test]
+    fn no_limit_of_a_nested_group_is_missed() {
+        let mut machine = sysinfo::System::new().unwrap();
+        machine.refresh_memory();
+        let found = super::system::group_limit().unwrap_or(machine.total_memory() as usize);
+        for line in read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
+            let (file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+                [_, "memory", group] => ("memory.limit_in_bytes", format!("/memory{group}")),
+                [_, "", group] => ("memory.max", group.to_owned()),
+                _ => continue,
+            };
+            for folder in Path::new(&format!("/sys/fs/cgroup{group}")).ancestors() {
+                let text = read_to_string(folder.join(file)).unwrap_or_default();
+                let limit = text.trim().parse().unwrap_or(usize::MAX);
+                assert!(found <= limit, "{found} exceeds the limit of {}", folder.display());
+            }
+        }
     }
 }

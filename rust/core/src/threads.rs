@@ -1,39 +1,41 @@
-//! Thread pools, and how many threads to use.
+//! The thread pool, and how many threads a call uses by default.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use once_cell::race::OnceBox;
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// The cores allowed by affinity and container limits, capped by `OMP_NUM_THREADS`, through
-/// which joblib and cluster schedulers tell their workers how many to use.
+static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// The number of cores that affinity and the control group allow, or the limit if that is lower.
 pub fn default_count() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    // The variable may list a count for each level of nesting.
-    let cap = std::env::var("OMP_NUM_THREADS").ok();
-    let cap = cap.and_then(|text| text.split(',').next()?.trim().parse().ok());
-    cap.map_or(cores, |cap: NonZeroUsize| cores.min(cap.get()))
+    cores.min(LIMIT.load(Ordering::Relaxed))
 }
 
-/// A list without locks, since a fork could leave one held for good.
-struct Pools {
-    /// The process and the number of threads. A forked child inherits a pool without its threads.
-    key: (u32, usize),
-    pool: ThreadPool,
-    next: OnceBox<Self>,
+/// Limits [`default_count`] for the whole process.
+pub fn set_limit(limit: NonZeroUsize) {
+    LIMIT.store(limit.get(), Ordering::Relaxed);
 }
 
-/// This process's private pool of `count` threads, unless the system refuses to start them.
-pub(crate) fn pool(count: usize) -> Option<&'static ThreadPool> {
-    static FIRST: OnceBox<Pools> = OnceBox::new();
-    let key = (std::process::id(), count);
-    let start = || -> Result<_, ThreadPoolBuildError> {
+/// A pool of `count` threads, or `None` if the system refuses to start them.
+///
+/// Only the latest pool is kept for reuse. An earlier one ends when its last call returns.
+pub(crate) fn pool(count: usize) -> Option<Arc<ThreadPool>> {
+    /// The latest pool, and the id of the process that started it.
+    static LATEST: Mutex<Option<(Arc<ThreadPool>, u32)>> = Mutex::new(None);
+    let start = || {
         let builder = ThreadPoolBuilder::new().thread_name(|i| format!("margrave-{i}"));
-        Ok(Box::new(Pools { key, pool: builder.num_threads(count).build()?, next: OnceBox::new() }))
+        builder.num_threads(count).build().ok().map(Arc::new)
     };
-    let mut pools = FIRST.get_or_try_init(start).ok()?;
-    while pools.key != key {
-        pools = pools.next.get_or_try_init(start).ok()?;
+    // Never wait for this lock: after a fork, the thread that holds it may no longer exist.
+    let Ok(mut latest) = LATEST.try_lock() else { return start() };
+    let process = std::process::id();
+    // A forked child inherits the pool without its threads, so it can neither use nor stop it.
+    std::mem::forget(latest.take_if(|(_, owner)| *owner != process));
+    if latest.as_ref().is_none_or(|(pool, _)| pool.current_num_threads() != count) {
+        *latest = Some((start()?, process));
     }
-    Some(&pools.pool)
+    latest.as_ref().map(|(pool, _)| Arc::clone(pool))
 }

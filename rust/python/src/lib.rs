@@ -30,6 +30,15 @@ fn default_threads() -> usize {
     margrave_core::threads::default_count()
 }
 
+#[pyfunction]
+fn set_thread_limit(limit: std::num::NonZeroUsize) {
+    margrave_core::threads::set_limit(limit);
+}
+
+/// Never imported. It exports `PyInit_margrave_threads`, by which threadpoolctl knows this library.
+#[pymodule]
+mod margrave_threads {}
+
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     // A mistyped MARGRAVE_SIMD should fail at import, not slow everything down unseen.
@@ -37,6 +46,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
     module.add_function(wrap_pyfunction!(default_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(set_thread_limit, module)?)?;
     module.add_function(wrap_pyfunction!(nearest::nearest_rows, module)?)?;
     module.add_function(wrap_pyfunction!(pixels::weigh_colours, module)?)?;
     module.add_function(wrap_pyfunction!(files::parse_data, module)?)?;
