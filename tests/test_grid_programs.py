@@ -40,7 +40,7 @@ def test_it_resumes_and_draws():
     lines = ours(f"margrave grid {GRID} -resume data").stdout.splitlines()
     assert lines[0] == "[resumed] 1.0 0.0 99.5 (best c=2.0, g=1.0, rate=99.5)"
     assert (len(lines), lines[-1]) == (25, "2.0 1.0 99.5")
-    assert len(Path("data.out").read_text().splitlines()) == 24
+    assert Path("data.out").read_text().count("rate=") == 24
     assert np.ptp(imread("data.png")) > 0
 
 

@@ -88,7 +88,7 @@ def test_a_signal_ends_a_program_quietly_and_leaves_the_old_file(name):
         process.stdin.flush()
         process.send_signal(number)
         assert process.communicate(timeout=60)[1] == b""
-    assert process.returncode == (130 if name == "SIGINT" else -number)
+    assert process.returncode == -number
     assert [file.read_text() for file in Path("out").iterdir()] == ["old"]
 
 

@@ -5,6 +5,7 @@ Start-up time matters here, so nothing on the way to Rust imports NumPy, argpars
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -32,8 +33,8 @@ _COMMANDS = {
     "evaluate": "score a recogniser on a folder of images",
     "demo": "recognise handwritten digits with PCA and an SVM",
 }
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# What a shell reports for a program that SIGPIPE ended.
+_PIPE_CLOSED = 141
 
 
 def main() -> int:
@@ -61,12 +62,18 @@ def _launch(program: str, name: str, arguments: list[str]) -> int:
 
 def _guard(program: str, action: Callable[[], int]) -> int:
     """Turns whatever ends `action` into at most one line and an exit status."""
+    # UTF-8 can print every name. One that is not Unicode goes out as the bytes that it came in.
+    for stream, errors in (sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace"):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors)
     try:
         status = action()
-        sys.stdout.flush()
+        print(end="", flush=True)
         return status
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        # Python then dies of the signal, which tells a shell to end its loop too.
+        sys.excepthook = lambda *_: None
+        raise
     except OSError as error:
         _drain_stdout()
         if isinstance(error, BrokenPipeError):
@@ -83,7 +90,7 @@ def _guard(program: str, action: Callable[[], int]) -> int:
 def _drain_stdout() -> None:
     """At exit, Python would try again to write what is left, and report that failure too."""
     try:
-        sys.stdout.flush()
+        print(end="", flush=True)
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -35,18 +35,27 @@ def require_operands(given: list[str], required: list[str], optional: int = 0) -
         raise UsageError(f"unexpected argument {surplus[0]!r}")
 
 
-def require_folder(path: str) -> None:
-    """Checks an output's name early, so that a slip does not cost a whole run."""
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise ValueError(f"{path}: the output needs a file name in a folder that exists")
-
-
-def require_apart(output: str | None, *inputs: str) -> None:
-    """Refuses an output that would replace an input."""
-    if output is not None and os.path.isfile(output):
+def require_writable(output: str | None, *inputs: str) -> None:
+    """Refuses, before any work is done, an output that cannot be written or is an input."""
+    if output is None or output == "/dev/stdout":
+        return
+    if not output or os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
+        raise ValueError(f"{output}: the output needs a file name in a folder that exists")
+    if os.path.isfile(output):
         for path in filter(os.path.isfile, inputs):
             if os.path.samefile(output, path):
                 raise ValueError(f"{output}: the output would replace the input {path}")
+        os.close(os.open(output, os.O_WRONLY))
+    elif not os.path.exists(output):
+        # Only trying tells whether the folder, the file system and the name all allow it.
+        target = os.path.realpath(output) if os.path.islink(output) else output
+        os.close(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        os.unlink(target)
+    elif not os.access(output, os.W_OK):  # Opening and closing a pipe would end its reader.
+        raise ValueError(f"{output}: Permission denied")
+
+
+require_folder = require_writable
 
 
 def read_data(path: str) -> _core.Dataset:

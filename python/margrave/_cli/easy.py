@@ -13,18 +13,25 @@ import os
 
 from margrave import _core
 from margrave._cli import grid
-from margrave._cli.console import require_operands
+from margrave._cli.console import UsageError, require_operands, require_writable
 from margrave._cli.predict import predict
 from margrave._cli.scale import scale
 from margrave._cli.train import train
 
 
 def run(arguments: list[str]) -> None:
+    for word in arguments:
+        if word.startswith("-"):
+            raise UsageError(f"unknown option {word!r}; this command has no options")
     require_operands(arguments, ["training file"], optional=1)
-    # A slip in the test file's name should not cost a whole search.
+    # A slip in a file's name should not cost a whole search.
     for path in arguments:
         os.stat(path)
     name, *test_name = map(os.path.basename, arguments)
+    outputs = [f"{name}.{kind}" for kind in ("scale", "range", "scale.out", "scale.png", "model")]
+    outputs += [f"{test}.{kind}" for test in test_name for kind in ("scale", "predict")]
+    for output in outputs:
+        require_writable(output, *arguments)
 
     print("Scaling training data...")
     scale(arguments[0], f"{name}.scale", save=f"{name}.range")

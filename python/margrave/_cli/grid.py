@@ -8,7 +8,8 @@ and the lowest is best.
   -log2g first,last,step  those of gamma, default 3,-15,-2; null leaves gamma automatic
   -v n                    the number of folds, default 5
   -out file               where the rates go, default the data file's name plus .out; or null
-  -resume [file]          skip the points that the file has; by default the -out file
+  -resume [file]          skip the points that the file has; by default the -out file.
+                          New rates are appended to the -out file
   -png file               the contour plot, default the data file's name plus .png; or null
   -gnuplot null           draw nothing; any other value, and -svmtrain, are ignored
 
@@ -31,7 +32,7 @@ import numpy as np
 
 from margrave import _core
 from margrave._arrays import SparseRows
-from margrave._cli.console import UsageError, require_apart, require_folder, warn
+from margrave._cli.console import UsageError, require_writable, warn
 from margrave._compression import read_bytes, streamed, suffix
 from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
 
@@ -86,8 +87,7 @@ def plan(arguments: list[str]) -> Plan:
         warn([f"{png} needs matplotlib, which is not installed"])
         png = None
     for path in filter(None, (out, png)):
-        require_folder(path)
-        require_apart(path, data_file)
+        require_writable(path, data_file)
     log2c, log2g = _exponents(given, "-log2c", "-5,15,2"), _exponents(given, "-log2g", "3,-15,-2")
     if log2c == log2g == [None]:
         raise UsageError("-log2c and -log2g cannot both be null")
@@ -101,12 +101,10 @@ def search(plan: Plan, *, verbose: bool) -> tuple[Point, float]:
     resumed = _read_rates(plan) if plan.resume else {}
     rates, best = dict(resumed), None
     sign = -1 if trainer.is_regression else 1
-    pending = _rates_by_gamma(plan, trainer, resumed)
+    pending = _recorded(plan, _rates_by_gamma(plan, trainer, resumed))
     for point in dict.fromkeys([*resumed, *_coarse_to_fine(plan.log2c, plan.log2g)]):
         while point not in rates:
             rates.update(next(pending))
-            if plan.out:
-                _core.write_file(plan.out, "".join(map(_line, rates.items())).encode())
         if isnan(rate := rates[point]):
             continue
         if (
@@ -127,6 +125,26 @@ def search(plan: Plan, *, verbose: bool) -> tuple[Point, float]:
     if plan.png and len(rates) > 1:
         _draw(plan.png, rates, best, trainer.is_regression)
     return best, rates[best]
+
+
+def _recorded(plan: Plan, batches: Iterator[Rates]) -> Iterator[Rates]:
+    """Writes each batch of rates to the output file, which a resumed search appends to."""
+    if (out := plan.out) is None:
+        yield from batches
+    elif os.path.exists(out) and (not os.path.isfile(out) or os.path.samefile(out, 1)):
+        # What has gone to a pipe or a terminal cannot be replaced.
+        with open(os.dup(1) if os.path.samefile(out, 1) else out, "wb", buffering=0) as stream:
+            for rates in batches:
+                stream.write(_lines(rates))
+                yield rates
+    else:
+        text = read_bytes(out) if plan.resume and os.path.exists(out) else b""
+        if text and not text.endswith(b"\n"):
+            text += b"\n"
+        for rates in batches:
+            text += _lines(rates)
+            _core.write_file(out, text)
+            yield rates
 
 
 def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterator[Rates]:
@@ -188,10 +206,12 @@ def _unless_null(path: str) -> str | None:
     return None if path == "null" else path
 
 
-def _line(result: tuple[Point, float]) -> str:
-    point, rate = result
-    settings = (f"log2{k}={v} " for k, v in zip("cg", point, strict=True) if v is not None)
-    return f"{''.join(settings)}rate={rate}\n"
+def _lines(rates: Rates) -> bytes:
+    text = ""
+    for point, rate in rates.items():
+        text += "".join(f"log2{k}={v} " for k, v in zip("cg", point, strict=True) if v is not None)
+        text += f"rate={rate}\n"
+    return text.encode()
 
 
 def _read_rates(plan: Plan) -> Rates:

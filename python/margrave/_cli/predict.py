@@ -10,7 +10,7 @@ is MATLAB's struct. An output_file of - is standard output.
 """
 
 from margrave import _core, _messages
-from margrave._cli.console import output_path, require_apart, require_operands, warn
+from margrave._cli.console import output_path, require_operands, require_writable, warn
 from margrave._compression import streamed
 from margrave._model_files import read_model
 
@@ -31,7 +31,7 @@ def predict(
     quiet: bool = False,
 ) -> None:
     output, model = output_path(output_file), read_model(model_file)
-    require_apart(output, data_file, model_file)
+    require_writable(output, data_file, model_file)
     score = _core.predict_file(model, probability, streamed(data_file), output)
     if not quiet:
         _messages.show(_messages.prediction_preface(model, probability))

@@ -19,8 +19,8 @@ from margrave._cli.console import (
     BAD_INPUT,
     Failure,
     read_data,
-    require_apart,
     require_operands,
+    require_writable,
     warn,
 )
 from margrave._compression import require_plain, streamed
@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> None:
     (limits, label_limits, save, restore, notes), files = _core.scale_arguments(arguments)
     require_operands(files, ["data file"])
     warn(notes)
-    require_apart(save, files[0])
+    require_writable(save, files[0])
     try:
         scale(files[0], None, limits, label_limits, save=save, restore=restore)
     except ValueError as error:
@@ -59,6 +59,9 @@ def scale(
         require_plain(save)
         _core.write_file(save, scaling.text())
     written = data.write_scaled(output_file, scaling)
+    if data.stored and not written and saved is None:
+        advice = "scale test rows with -r and the ranges that -s saved from the training file"
+        warn([f"dropped every feature, as none varies in {data_file}; {advice}"])
     if written > data.stored:
         hint = "; -l 0 keeps non-negative data sparse" if scaling.limits[0] else ""
         warn([f"scaling turned {data.stored} stored values into {written}{hint}"])

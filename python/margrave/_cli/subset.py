@@ -15,8 +15,8 @@ from margrave._cli.console import (
     BAD_INPUT,
     Failure,
     output_path,
-    require_apart,
     require_operands,
+    require_writable,
     warn,
 )
 from margrave._compression import streamed
@@ -33,7 +33,7 @@ def run(arguments: list[str]) -> None:
     if outputs[1:] and (rest is None or os.path.realpath(rest) == os.path.realpath(outputs[0])):
         raise ValueError("the rest needs a file of its own")
     for output in (subset, rest):
-        require_apart(output, data_file)
+        require_writable(output, data_file)
     seed = int.from_bytes(os.urandom(4)) if seed is None else seed
     try:
         _core.write_subset(streamed(data_file), int(count), not uniform, seed, (subset, rest))

@@ -34,7 +34,7 @@ from __future__ import annotations
 import os
 
 from margrave import _core, _messages
-from margrave._cli.console import read_data, require_apart, require_folder, require_operands, warn
+from margrave._cli.console import read_data, require_operands, require_writable, warn
 from margrave._compression import require_plain
 from margrave._model_files import write_model
 from margrave._progress import Reporting
@@ -57,8 +57,7 @@ def run(arguments: list[str]) -> None:
 
 def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
     require_plain(model_file)
-    require_folder(model_file)
-    require_apart(model_file, data_file)
+    require_writable(model_file, data_file)
     with Reporting("Training", None, quiet=trainer.quiet) as report:
         model, notes = read_data(data_file).train(trainer, report)
     warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])

@@ -1,34 +1,42 @@
 //! Writing a file so that a failure leaves the old one whole.
+//!
+//! Text goes to a draft, which is renamed over the target once it is complete. Sometimes a rename
+//! is impossible (a read-only folder, a bind mount) or would differ from a plain write (a hard
+//! link, another owner). The complete draft is then copied into the target instead.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{Builder, TempPath};
+use tempfile::{Builder, SpooledTempFile, TempPath};
 
-use super::PIECE_BYTES;
+use super::{PIECE_BYTES, platform};
 use crate::control::Control;
 use crate::{Error, Result};
 
 /// The most that waits in the system's cache. Flushing cannot be interrupted, and takes about a
 /// quarter of a second for this much on a hard disk.
-const UNSYNCED_BYTES: usize = 32 << 20;
+const UNSYNCED_BYTES: u64 = 32 << 20;
+/// A draft that cannot lie beside its target stays in memory up to this size. A larger one moves
+/// to the system's temporary folder.
+const IN_MEMORY_BYTES: usize = 256 << 20;
 
-/// Text goes to a temporary file, which replaces the target on [`Output::finish`].
+/// A file that is being written. The target changes only on [`Output::finish`].
 pub struct Output<'a> {
     path: &'a Path,
     sink: Sink,
 }
 
 enum Sink {
-    Temporary(Temporary),
+    Rename(Draft),
+    Copy(SpooledTempFile),
     /// Pipes and devices are written directly.
     Stream(Box<dyn Write + Send>),
 }
 
 impl<'a> Output<'a> {
     pub fn create(path: &'a Path) -> Result<Self> {
-        Ok(Self { path, sink: named(path, Self::open(path))? })
+        Ok(Self { path, sink: named(path, Sink::open(path))? })
     }
 
     /// Without a path, text goes to standard output.
@@ -37,37 +45,14 @@ impl<'a> Output<'a> {
         path.map_or(Ok(Self { path: Path::new("standard output"), sink }), Self::create)
     }
 
-    fn open(path: &Path) -> io::Result<Sink> {
-        // Replacing it would unlink the file to which the shell has redirected it.
-        if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path) {
-            return Ok(Sink::Stream(Box::new(io::stdout())));
-        }
-        let existing = fs::metadata(path).ok();
-        if let Some(metadata) = &existing {
-            // This also refuses a file that may not be written, which a rename would not.
-            let file = File::options().write(true).open(path)?;
-            if !metadata.is_file() {
-                return Ok(Sink::Stream(Box::new(file)));
-            }
-        }
-        let temporary = Temporary::beside(target_of(path)?, existing.is_some())?;
-        if let Some(metadata) = existing {
-            temporary.file.set_permissions(metadata.permissions())?;
-        }
-        Ok(Sink::Temporary(temporary))
-    }
-
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = match &mut self.sink {
-            Sink::Temporary(temporary) => temporary.write(bytes),
-            Sink::Stream(stream) => stream.write_all(bytes),
-        };
-        named(self.path, written)
+        named(self.path, self.sink.write(bytes))
     }
 
     pub fn finish(self) -> Result<()> {
         let finished = match self.sink {
-            Sink::Temporary(temporary) => temporary.replace_target(),
+            Sink::Rename(draft) => draft.replace_target(),
+            Sink::Copy(draft) => overwrite(self.path, draft),
             Sink::Stream(mut stream) => stream.flush(),
         };
         named(self.path, finished)
@@ -86,104 +71,145 @@ fn named<T>(path: &Path, result: io::Result<T>) -> Result<T> {
     result.map_err(|source| Error::Io { path: path.into(), source })
 }
 
-struct Temporary {
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
+        // Opening it anew would erase what the program has already printed.
+        if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path) {
+            return Ok(Self::Stream(Box::new(io::stdout())));
+        }
+        // This also refuses a file that may not be written, which a rename would not.
+        let old = match File::options().write(true).open(path) {
+            Ok(file) if !file.metadata()?.is_file() => return Ok(Self::Stream(Box::new(file))),
+            Ok(file) => Some(file),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        Ok(match (Draft::beside(follow_links(path), old.as_ref()), old) {
+            (Ok(draft), _) => Self::Rename(draft),
+            (Err(_), Some(_)) => Self::Copy(SpooledTempFile::new(IN_MEMORY_BYTES)),
+            (Err(_), None) => Self::Stream(Box::new(File::create(path)?)),
+        })
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Rename(draft) => match draft.write(bytes) {
+                Err(error) if draft.may_fit_in_place(&error) => {
+                    let mut moved = SpooledTempFile::new(IN_MEMORY_BYTES);
+                    draft.file.rewind()?;
+                    io::copy(&mut (&draft.file).take(draft.len).chain(bytes), &mut moved)?;
+                    *self = Self::Copy(moved);
+                    Ok(())
+                }
+                written => written,
+            },
+            Self::Copy(draft) => draft.write_all(bytes),
+            Self::Stream(stream) => stream.write_all(bytes),
+        }
+    }
+}
+
+/// A temporary file in the target's folder.
+struct Draft {
     file: File,
     /// Where the system allows it, the file has no name until it is whole, so that even a killed
     /// process leaves nothing behind.
     name: Option<TempPath>,
     target: PathBuf,
-    /// The bytes that are not yet on the disk, if we are to wait for it.
-    unsynced: Option<usize>,
+    replaces: bool,
+    len: u64,
 }
 
-impl Temporary {
-    fn beside(target: PathBuf, replaces: bool) -> io::Result<Self> {
+impl Draft {
+    /// Fails if the draft cannot be made, or cannot stand in for the `old` file.
+    fn beside(target: PathBuf, old: Option<&File>) -> io::Result<Self> {
         let folder = folder_of(&target);
-        let (file, name) = if let Ok(file) = nameless::create(folder) {
+        let (file, name) = if let Ok(file) = platform::create_nameless(folder) {
             (file, None)
         } else {
             let (file, name) =
                 Builder::new().make_in(folder, |name| File::create_new(name))?.into_parts();
             (file, Some(name))
         };
-        // A crash must not cost an earlier file, and a network file system, which has no nameless
-        // files, tells of a full disk only when it is flushed.
-        let unsynced = (replaces || name.is_some()).then_some(0);
-        Ok(Self { file, name, target, unsynced })
+        if let Some(old) = old {
+            platform::copy_identity(old, &file)?;
+            file.set_permissions(old.metadata()?.permissions())?;
+        }
+        Ok(Self { file, name, target, replaces: old.is_some(), len: 0 })
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes)?;
-        self.unsynced = self.unsynced.map(|unsynced| unsynced + bytes.len());
-        if self.unsynced >= Some(UNSYNCED_BYTES) {
-            self.file.sync_data()?;
-            self.unsynced = Some(0);
+        let len = self.len + bytes.len() as u64;
+        if len / UNSYNCED_BYTES > self.len / UNSYNCED_BYTES {
+            self.sync()?;
         }
+        self.len = len;
         Ok(())
     }
 
+    /// A disk without room for two files may have room for one. Only a local disk, which a
+    /// nameless file shows, is sure to have kept the earlier writes.
+    fn may_fit_in_place(&self, error: &io::Error) -> bool {
+        let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+        full && self.replaces && self.name.is_none()
+    }
+
+    /// A crash must not cost an earlier file, and a network file system reports a full disk only
+    /// when it is flushed. A new file on a local disk need not wait.
+    fn sync(&self) -> io::Result<()> {
+        if self.replaces || self.name.is_some() { sync(&self.file) } else { Ok(()) }
+    }
+
     fn replace_target(self) -> io::Result<()> {
-        if self.unsynced.is_some() {
-            self.file.sync_data()?;
-        }
-        let link = |name: &Path| nameless::link(&self.file, name);
+        self.sync()?;
+        let link = |name: &Path| platform::link(&self.file, name);
         let name = match self.name {
-            Some(name) => name,
-            None => Builder::new().make_in(folder_of(&self.target), link)?.into_temp_path(),
+            Some(name) => Ok(name),
+            None => Builder::new().make_in(folder_of(&self.target), link).map(|n| n.into_parts().1),
         };
-        drop(self.file);
-        Ok(name.persist(self.target)?)
+        let renamed = name.and_then(|name| Ok(name.persist(&self.target)?));
+        renamed.or_else(|_| overwrite(&self.target, self.file))
     }
 }
 
-/// A symbolic link stays one, and what it leads to is replaced or made.
-fn target_of(path: &Path) -> io::Result<PathBuf> {
-    match (fs::canonicalize(path), fs::read_link(path)) {
-        (Err(error), Ok(next)) if error.kind() == io::ErrorKind::NotFound => {
-            target_of(&folder_of(path).join(next))
+/// Copies a complete draft into the file at `path`, as a plain write would.
+fn overwrite(path: &Path, mut draft: impl Read + Seek) -> io::Result<()> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+    let (old_len, len) = (file.metadata()?.len(), draft.stream_position()?);
+    // Trying the new end first finds a full disk or a size limit while the old content is whole.
+    let start = file.seek(SeekFrom::Start(old_len.min(len.saturating_sub(1))))?;
+    if let Err(error) = io::copy(&mut io::repeat(0).take(len - start), &mut file) {
+        return file.set_len(old_len).and(Err(error));
+    }
+    // If the process is killed now, the file is cut short, but is no mixture of old and new.
+    file.set_len(0)?;
+    file.rewind()?;
+    draft.rewind()?;
+    io::copy(&mut draft, &mut file)?;
+    sync(&file)
+}
+
+/// Waits for the disk, if the file system can.
+fn sync(file: &File) -> io::Result<()> {
+    file.sync_data().or_else(|error| match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// Where symbolic links lead, so that they stay links. The links in `/proc`, such as `/dev/fd/3`,
+/// are not followed: each stands for an open file, which a rename would not reach.
+fn follow_links(path: &Path) -> PathBuf {
+    let folder = folder_of(path);
+    match fs::read_link(path) {
+        Ok(next) if !fs::canonicalize(folder).is_ok_and(|folder| folder.starts_with("/proc")) => {
+            follow_links(&folder.join(next))
         }
-        (Err(_), Err(_)) => std::path::absolute(path),
-        (found, _) => found,
+        _ => path.into(),
     }
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-#[cfg(target_os = "linux")]
-mod nameless {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
-
-    use super::{File, Path, fs, io};
-
-    pub fn create(folder: &Path) -> io::Result<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = open(folder, flags, Mode::from_raw_mode(0o666))?.into();
-        // Without /proc, the file could never be given a name.
-        fs::metadata(alias(&file)).map(|_| file)
-    }
-
-    pub fn link(file: &File, name: &Path) -> io::Result<()> {
-        Ok(linkat(CWD, alias(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-    }
-
-    fn alias(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod nameless {
-    use super::{File, Path, io};
-
-    pub fn create(_: &Path) -> io::Result<File> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
