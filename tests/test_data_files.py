@@ -92,7 +92,7 @@ def test_every_program_names_file_line_and_cause(in_scratch, line, status):
         ("1;0.5;0.7", "CSV"),
         ("label a b", '"label"'),
         ("1:0.5 2:1", '"1:0.5"'),
-        ("nan 1:1", '"nan"'),
+        ("inf 1:1", '"inf"'),
         ("1 1:1,5", '"1:1,5" needs a number'),
         ("1 2:1 1:3 2:1", "index 2 occurs twice"),
         ("1 1:1 2:", '"2:" needs a number'),

@@ -142,9 +142,10 @@ def test_files_that_matlab_wrote_are_read_as_scipy_reads_them(name, release):
     if not path.exists():
         pytest.skip("SciPy was installed without its test data")
     with path.open("rb") as file:
-        found, expected = read_variables(file)[0][name](), loadmat(path)[name]
+        (variables, structs), expected = read_variables(file), loadmat(path)[name]
+    found = variables[name]()
     if name == "teststruct":
-        found, expected = found.fields["doublefield"](), expected[0, 0]["doublefield"]
+        found, expected = dict(structs)[name]["doublefield"](), expected[0, 0]["doublefield"]
     assert_array_equal(dense(found), dense(expected))
 
 

@@ -118,7 +118,7 @@ def test_every_cut_is_noticed(path):
         ("rho 0.00001", "rho 1 2", "rho has 2 values"),
         ("rho 0.00001", "rho -nan", "rho holds NaN"),
         ("rho 0.00001", "rho x", '"x" is not a number'),
-        ("probB 0.25\n", "", "probB has 0 values"),
+        ("probB 0.25", "probB 0.25 1", "probB has 2 values"),
         ("gamma 0.5\n", "", "needs gamma"),
         ("gamma 0.5", "gamma 0.5\ngamma 1", "gamma occurs twice"),
         ("degree 2", "degree 2.5", "degree must be"),

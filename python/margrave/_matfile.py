@@ -1,4 +1,4 @@
-"""MAT-files of versions 5 to 7, as far as a model needs them: real matrices and structs.
+"""MAT-files of versions 5 to 7, as far as a model needs them: real matrices, structs and cells.
 
 SciPy's reader trusts the type codes and sizes in a file, so damage can crash the interpreter.
 The layout is that of MathWorks' "MAT-File Format": nested elements, each with a type and a size.
@@ -11,6 +11,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from struct import pack, unpack_from
 from typing import Any, NamedTuple, TypeAlias
 
@@ -29,61 +30,67 @@ _NUMBERS = {
 }  # fmt: skip
 _MATRIX, _COMPRESSED = 14, 15
 # Classes of matrix, and the flag of a complex one.
-_STRUCT, _SPARSE, _DENSE, _COMPLEX = 2, 5, range(6, 16), 0x800
+_CELL, _STRUCT, _SPARSE, _DENSE, _COMPLEX = 1, 2, 5, range(6, 16), 0x800
 # This much of a matrix holds its class, shape and name.
 _PREFACE_BYTES = 1024
 # What zlib gets at a time, so that Ctrl-C is answered even if it expands a thousandfold.
 _STEP_BYTES = 64 << 10
+# How deep a model may lie inside cells and structs.
+_MOST_DEPTH = 16
 
 # The type and content of each element.
 _Elements: TypeAlias = Iterator[tuple[int, memoryview]]
-# Gives a dense or sparse matrix or a `Struct`, and None for any other kind.
-Reader: TypeAlias = Callable[[], Any]
+# Matrices by name. Each function decodes its matrix, or gives None if that is not numeric.
+Fields: TypeAlias = dict[str, Callable[[], Any]]
+# Structs, each with MATLAB's expression for it, such as `results{2}.svm`.
+Structs: TypeAlias = Iterator[tuple[str, Fields]]
 
 
-class Struct(NamedTuple):
-    """An array of `size` structs, and the fields of the first."""
-
-    size: int
-    fields: dict[str, Reader]
-
-
-def read_variables(file: io.BufferedReader) -> tuple[dict[str, Reader], list[str]]:
-    """The variables, and the names of the structs. None is unpacked unasked, as it may be huge."""
+def read_variables(file: io.BufferedReader) -> tuple[Fields, Structs]:
+    """The variables, and all structs in them. Nothing is unpacked before it is needed."""
     mark = file.read(_HEADER_BYTES)[_HEADER_BYTES - 4 :]
     if mark in _VERSION_7_3:
         raise _refusal("MAT-files of version 7.3 cannot be read")
     _require(mark in _ORDERS, "it lacks the header")
     parser = _Parser(_ORDERS[mark])
-    variables: dict[str, Reader] = {}
-    groups = {}
+    variables: Fields = {}
+    containers = {}
     for kind, content in parser.elements(memoryview(file.read())):
         _require(kind in (_MATRIX, _COMPRESSED), "an element is no variable")
         start = content if kind == _MATRIX else _inflate(content, _PREFACE_BYTES)[8:]
         group, _, name = parser.preface(parser.elements(start))
-        variables[name] = partial(parser.matrix if kind == _MATRIX else parser.compressed, content)
-        groups[name] = group
-    return variables, [name for name, group in groups.items() if group == _STRUCT]
+        variables[name] = partial(parser.variable, kind, content)
+        if group in (_CELL, _STRUCT):
+            containers[name] = kind, content
+    found = (parser.structs(name, parser.unpacked(*packed)) for name, packed in containers.items())
+    return variables, chain.from_iterable(found)
 
 
-def file_of(name: str, value: object) -> bytes:
-    """A file of one variable. Compressed, as MATLAB saves by default, it has a checksum."""
-    plain: Any = io.BytesIO()
-    savemat(plain, {name: value}, oned_as="column")
-    # SciPy would compress in one slow call that Ctrl-C cannot end.
-    content, packer = plain.getbuffer(), zlib.compressobj(zlib.Z_BEST_SPEED)
-    packed = [*map(packer.compress, _steps(content[_HEADER_BYTES:])), packer.flush()]
-    tag = pack("=II", _COMPRESSED, sum(map(len, packed)))
-    return b"".join([content[:_HEADER_BYTES], tag, *packed])
+def file_of(variables: dict[str, Any]) -> bytes:
+    """The bytes of a file. Each variable is compressed, which also gives it a checksum."""
+    pieces = []
+    for name, value in variables.items():
+        plain: Any = io.BytesIO()
+        savemat(plain, {name: value}, oned_as="column")
+        # SciPy would compress in one slow call that Ctrl-C cannot end.
+        content, packer = plain.getbuffer(), zlib.compressobj(zlib.Z_BEST_SPEED)
+        packed = [*map(packer.compress, _steps(content[_HEADER_BYTES:])), packer.flush()]
+        pieces += [pack("=II", _COMPRESSED, sum(map(len, packed))), *packed]
+    return b"".join([content[:_HEADER_BYTES], *pieces])
 
 
 class _Parser(NamedTuple):
     order: str
 
-    def compressed(self, content: memoryview) -> Any:
+    def unpacked(self, kind: int, content: memoryview) -> memoryview:
+        if kind == _MATRIX:
+            return content
         size = 8 + self.tag(_inflate(content, 8))[1]
         # Asking for more takes zlib to the checksum at the end.
-        return self.matrix(_next(self.elements(_inflate(content, size + 8, whole=True)))[1])
+        return _next(self.elements(_inflate(content, size + 8, whole=True)))[1]
+
+    def variable(self, kind: int, content: memoryview) -> Any:
+        return self.matrix(self.unpacked(kind, content))
 
     def tag(self, content: memoryview) -> tuple[int, int]:
         _require(len(content) >= 8, "it is cut short")
@@ -108,7 +115,7 @@ class _Parser(NamedTuple):
     def preface(self, parts: _Elements) -> tuple[int, list[int], str]:
         """The class, shape and name of a matrix; class 0 for any that a model cannot hold."""
         flags = int(self.numbers(parts)[:1].sum())
-        if flags & _COMPLEX or (group := flags & 0xFF) not in (_STRUCT, _SPARSE, *_DENSE):
+        if flags & _COMPLEX or (group := flags & 0xFF) not in (_CELL, _STRUCT, _SPARSE, *_DENSE):
             return 0, [], ""
         shape = self.numbers(parts)
         _require(2 <= len(shape) <= 64 and shape.min() >= 0, "a matrix has no proper shape")
@@ -123,9 +130,7 @@ class _Parser(NamedTuple):
             values = self.numbers(parts, "iuf")
             _require(len(values) == math.prod(shape), "a matrix does not fit its shape")
             return values.astype(np.float64).reshape(shape, order="F")
-        if group == _SPARSE:
-            return self.sparse(shape, parts)
-        return self.struct(math.prod(shape), parts) if group == _STRUCT else None
+        return self.sparse(shape, parts) if group == _SPARSE else None
 
     def sparse(self, shape: list[int], parts: _Elements) -> Any:
         rows, starts, values = self.numbers(parts), self.numbers(parts), self.numbers(parts, "iuf")
@@ -138,11 +143,24 @@ class _Parser(NamedTuple):
         entries = values.astype(np.float64), rows.astype(np.int32), starts.astype(np.int32)
         return sparse.csc_array(entries, shape=(shape[0], shape[1]))
 
-    def struct(self, size: int, parts: _Elements) -> Struct:
-        length, text = int(self.numbers(parts)[:1].sum()), _next(parts)[1]
-        names = (_name(text[i : i + length]) for i in range(0, len(text), max(length, 1)))
-        fields = zip(names, parts, strict=False)
-        return Struct(size, {name: partial(self.matrix, content) for name, (_, content) in fields})
+    def structs(self, name: str, content: memoryview, depth: int = 0) -> Structs:
+        if not content or depth > _MOST_DEPTH:
+            return
+        parts = self.elements(content)
+        group, shape, _ = self.preface(parts)
+        if group == _CELL:
+            for k, (_, item) in enumerate(parts, 1):
+                yield from self.structs(f"{name}{{{k}}}", item, depth + 1)
+        elif group == _STRUCT:
+            length, text = int(self.numbers(parts)[:1].sum()), _next(parts)[1]
+            keys = [_name(text[i : i + length]) for i in range(0, len(text), max(length, 1))]
+            # The fields of one struct of an array follow those of the struct before it.
+            for k, values in enumerate(zip(*[parts] * len(keys), strict=False), 1):
+                own = name if math.prod(shape) == 1 else f"{name}({k})"
+                fields = {key: value for key, (_, value) in zip(keys, values, strict=True)}
+                yield own, {key: partial(self.matrix, value) for key, value in fields.items()}
+                for key, value in fields.items():
+                    yield from self.structs(f"{own}.{key}", value, depth + 1)
 
 
 def _inflate(packed: memoryview, most: int, *, whole: bool = False) -> memoryview:

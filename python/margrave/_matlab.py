@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from margrave import _core
-from margrave._arrays import Floats, Sparse, as_dense, as_matrix, as_vector, is_sparse
-from margrave._matfile import Reader, Struct, file_of, read_variables
-from margrave._model import Model
+from margrave._arrays import Floats, Sparse, as_dense, as_matrix, as_vector, is_sparse, to_csr
+from margrave._matfile import Fields, Structs, file_of, read_variables
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -28,55 +27,69 @@ _REQUIRED = frozenset(_FIELDS).difference(_ABSENT[10])
 # MATLAB's sparse matrices take four bytes for every column, empty or not.
 _MOST_COLUMNS = 2**26
 _PRECOMPUTED = 4
+# The struct has no room to say that the first column of SVs is index 0 of the data files. A
+# variable beside it does, whose name is the struct's with this ending.
+_ZERO_BASED = "_zero_based"
 
 
-def write_struct(path: StrPath, core: _core.Model, fields: int | None) -> None:
-    model, absent = Model(core), _ABSENT.get(len(_FIELDS) if fields is None else fields)
+def write_struct(path: StrPath, model: _core.Model, fields: int | None) -> None:
+    state, absent = model.state(), _ABSENT.get(len(_FIELDS) if fields is None else fields)
     if absent is None:
         raise ValueError(f"fields must be 10, 11 or 12, not {fields!r}")
-    if core.formula is not None:
+    if model.formula is not None:
         raise ValueError("MATLAB's struct cannot hold a combined kernel; save the model as text")
-    if absent and model.Prob_density_marks.size:
+    if absent and state["density_marks"].size:
         raise ValueError("a one-class model with probabilities needs fields=12")
-    if (columns := model.SVs.shape[1]) > _MOST_COLUMNS:
+    if (columns := state["vectors"][3]) > _MOST_COLUMNS:
         raise ValueError(f"{columns} columns are too many for a .mat file; save the model as text")
-    struct = {name: _as_matlab(getattr(model, name)) for name in _FIELDS if name not in absent}
-    _core.write_file(path, file_of("model", struct))
-
-
-def _as_matlab(value: Any) -> Any:
-    return value if is_sparse(value) else np.asarray(value, np.float64)
+    numbers = {
+        "Parameters": model.parameters,
+        "nr_class": model.class_count,
+        "totalSV": model.vector_count,
+        "rho": state["rho"],
+        "Label": state["labels"],
+        "sv_indices": state["rows"] + 1.0,
+        "ProbA": state["prob_a"],
+        "ProbB": state["prob_b"],
+        "Prob_density_marks": state["density_marks"],
+        "nSV": state["class_sizes"],
+        "sv_coef": state["coefficients"].reshape(model.vector_count, model.class_count - 1),
+    }
+    struct = {name: np.asarray(numbers[name], np.float64) for name in numbers if name not in absent}
+    variables: dict[str, Any] = {"model": {**struct, "SVs": to_csr(state["vectors"])}}
+    if state["zero_based"] and model.parameters[1] != _PRECOMPUTED:
+        variables[f"model{_ZERO_BASED}"] = 1.0
+    _core.write_file(path, file_of(variables))
 
 
 def read_struct(path: StrPath, variable: str | None) -> _core.Model:
     try:
         with Path(path).open("rb") as file:
-            fields = _find_struct(*read_variables(file), variable)
-        return _model({name: fields[name]() for name in _FIELDS if name in fields})
+            variables, structs = read_variables(file)
+        name, fields = _choose_struct(variables, structs, variable)
+        zero_based = bool(np.any(variables.get(name + _ZERO_BASED, bool)()))
+        return _model({key: fields[key]() for key in _FIELDS if key in fields}, zero_based)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def _find_struct(
-    variables: dict[str, Reader], names: list[str], variable: str | None
-) -> dict[str, Reader]:
+def _choose_struct(variables: Fields, structs: Structs, variable: str | None) -> tuple[str, Fields]:
     # MATLAB's `save -struct` makes a variable of each field.
     if variable is None and _REQUIRED.issubset(variables):
-        return variables
-    structs = ((name, variables[name]()) for name in names)
-    models = {name: s for name, s in structs if isinstance(s, Struct) and {*s.fields} >= _REQUIRED}
+        return "", variables
+    models = {name: fields for name, fields in structs if _REQUIRED.issubset(fields)}
     if not models:
         raise ValueError(f"no variable is a struct with LIBSVM's fields, {', '.join(_FIELDS)}")
     if variable is None and len(models) == 1:
         [variable] = models
     if variable is None or variable not in models:
-        raise ValueError(f"choose one of its models with variable=: {', '.join(models)}")
-    if (count := models[variable].size) != 1:
-        raise ValueError(f"{variable} is an array of {count} models; save one by itself")
-    return models[variable].fields
+        names = list(models)
+        listed = ", ".join(names if len(names) <= 20 else [*names[:19], "...", names[-1]])
+        raise ValueError(f"choose one of its models with variable= or --variable: {listed}")
+    return variable, models[variable]
 
 
-def _model(struct: dict[str, Any]) -> _core.Model:
+def _model(struct: dict[str, Any], zero_based: bool) -> _core.Model:
     def reals(name: str) -> Floats:
         value = struct.get(name, ())
         return as_vector(value, name) if np.size(value) else np.empty(0)
@@ -110,7 +123,7 @@ def _model(struct: dict[str, Any]) -> _core.Model:
             "prob_a": reals("ProbA"),
             "prob_b": reals("ProbB"),
             "density_marks": reals("Prob_density_marks"),
-            "zero_based": True if kernel == _PRECOMPUTED else None,
+            "zero_based": True if zero_based or kernel == _PRECOMPUTED else None,
             "width": None,
             # Zeros stand for rows that are not known.
             "rows": (rows - 1 if rows.all() else rows[:0]).astype(np.uint32),

@@ -26,14 +26,16 @@ pub fn check_data(
                 scratch.clear();
                 let mut verdict = if is_sample { scratch.read_line(line, job) } else { Ok(true) };
                 if let (true, &Ok(ascends)) = (strict, &verdict)
-                    && let Some(name) = liberty(line, offset == 0 && text.marked, ascends, end)
+                    && let Some(name) = extension(line, offset == 0 && text.marked, ascends, end)
                 {
                     verdict = Err(invalid!("LIBSVM does not allow {name}"));
                 }
                 match verdict {
                     Ok(_) => continue,
                     // If this is not text, one complaint is enough.
-                    Err(Error::Invalid(fault)) if !line.0.contains(&0) => report(number, fault)?,
+                    Err(Error::Invalid(fault)) if text.not_text(offset).is_none() => {
+                        report(number, fault)?
+                    }
                     Err(error) => return Err(text.locate(offset, error)),
                 }
                 faults += 1;
@@ -47,14 +49,15 @@ pub fn check_data(
 
 /// What LIBSVM would refuse in a line that we can read. `marked` tells of a byte-order mark
 /// before it, and `end` is the text after it.
-fn liberty(line: Cursor, marked: bool, ascends: bool, end: &[u8]) -> Option<&'static str> {
-    let liberties = [
+fn extension(line: Cursor, marked: bool, ascends: bool, end: &[u8]) -> Option<&'static str> {
+    let extensions = [
         (marked, "a byte-order mark"),
         (line.0.contains(&b'#'), "a comment"),
         (line.0.is_empty(), "a blank line"),
         (line.0.contains(&b'q'), "qid"),
+        ({ line }.number().is_some_and(f64::is_nan), "NaN as a label to train on"),
         (!ascends, "indices that do not ascend"),
         (!end.starts_with(b"\n") && !end.starts_with(b"\r\n"), "a line without a newline"),
     ];
-    liberties.into_iter().find_map(|(taken, name)| taken.then_some(name))
+    extensions.into_iter().find_map(|(used, name)| used.then_some(name))
 }

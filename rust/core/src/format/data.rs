@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::input::Input;
 use super::output::Output;
-use super::rows::{FirstIndex, RowReader, Syntax, write_rows};
+use super::rows::{RowReader, Syntax, write_rows};
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Csr, Matrix, check_vector};
@@ -48,9 +48,8 @@ pub fn write_data(
     zero_based: bool,
     control: &Control,
 ) -> Result<()> {
-    check_vector("y", y, x.rows(), "finite", f64::is_finite)?;
-    let first = if zero_based { FirstIndex::Zero } else { FirstIndex::One };
+    check_vector("y", y, x.rows(), "finite, or NaN if unknown", |label| !label.is_infinite())?;
     let mut out = Output::create(path)?;
-    write_rows(&mut out, y, x, first, control)?;
+    write_rows(&mut out, y, x, zero_based, control)?;
     out.finish()
 }

@@ -1,14 +1,13 @@
 //! Model files: a header of `key value ...` lines, `SV`, then a line for each support vector.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use super::input::Input;
 use super::lines::write_lines;
 use super::output::Output;
-use super::rows::{FirstIndex, RowReader, Syntax, write_rows};
+use super::rows::{Heads, RowReader, Syntax, write_rows};
 use super::text::{Cursor, Text};
-use super::{POLL_NUMBERS, push};
+use super::{POLL_NUMBERS, append, push};
 use crate::control::Control;
 use crate::data::{Matrix, copied};
 use crate::error::{ensure, invalid};
@@ -19,7 +18,7 @@ use crate::{Error, Result};
 /// Starts a model with a combined kernel. LIBSVM refuses the key, as it should.
 const EXTENSION: (&str, usize) = ("margrave_format", 1);
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     EXTENSION.0,
     "formula",
     "svm_type",
@@ -35,11 +34,12 @@ const KEYS: [&str; 15] = [
     "probB",
     "prob_density_marks",
     "nr_sv",
+    "SV",
 ];
 
 pub fn parse_model(mut input: Input, control: &Control) -> Result<Model> {
     let path = input.path;
-    let mut header = Header { path, control, lines: HashMap::new(), last_line: 0 };
+    let mut header = Header { path, control, entries: Vec::new() };
     let mut body = None;
     while let Some(text) = input.next_block()? {
         let dotted = without_commas(text.bytes)?;
@@ -84,43 +84,77 @@ fn without_commas(bytes: &[u8]) -> Result<Option<Vec<u8>>> {
 struct Header<'a> {
     path: &'a Path,
     control: &'a Control<'a>,
-    /// The line number and the values of each key.
-    lines: HashMap<&'static str, (usize, Vec<u8>)>,
-    /// The number of the line `SV`.
-    last_line: usize,
+    entries: Vec<Entry>,
+}
+
+/// A key of the header, its line number, and the text of its values.
+struct Entry {
+    key: &'static str,
+    line: usize,
+    values: Vec<u8>,
 }
 
 impl Header<'_> {
-    /// Takes the lines of a block up to `SV`, and returns the offset past that if it is there.
+    /// Reads a block up to the line `SV`, and returns the offset past that line if it is there.
+    /// As in LIBSVM, a line break between words counts as a space.
     fn read(&mut self, text: Text) -> Result<Option<usize>> {
-        for (offset, line) in text.lines(text.span()) {
-            let (mut values, number) = (line, text.line_number(offset));
-            let word = values.word().unwrap_or_default();
-            if word == b"SV" {
-                self.last_line = number;
-                return Ok(Some(text.line_end(offset)));
-            }
-            let Some(key) = KEYS.into_iter().find(|key| key.as_bytes() == word) else {
-                // A file that stops inside a key is cut short, as the caller will say.
-                let rest = &text.bytes[offset..];
-                if KEYS.iter().chain(&["SV"]).any(|key| key.as_bytes().starts_with(rest)) {
-                    break;
+        for (number, (offset, mut line)) in text.numbered_lines() {
+            let (first, mut values) = (line, line.0);
+            while let (before, Some(word)) = (line.0, line.word()) {
+                let Some(key) = KEYS.into_iter().find(|key| key.as_bytes() == word) else {
+                    if before.len() == first.0.len() && !self.expects(first) {
+                        // A file that stops inside a key is cut short, as the caller will say.
+                        if KEYS.iter().any(|key| key.as_bytes().starts_with(&text.bytes[offset..]))
+                        {
+                            return Ok(None);
+                        }
+                        let cause = format!("{} is not a key of a LIBSVM model", first.quote());
+                        return Err(text.error(offset, cause));
+                    }
+                    continue;
+                };
+                self.add_values(&values[..values.len() - before.len()])?;
+                if self.entries.len() > 2 * KEYS.len() {
+                    return Err(text.error(offset, "the header repeats its keys over and over"));
                 }
-                let cause = format!("{} is not a key of a LIBSVM model", line.quote());
-                return Err(text.error(offset, cause));
-            };
-            if self.lines.insert(key, (number, copied(values.0)?)).is_some() {
-                return Err(text.error(offset, format!("{key} occurs twice")));
+                self.entries.push(Entry { key, line: number, values: Vec::new() });
+                values = line.0;
+                match key {
+                    "SV" => return Ok(Some(text.line_end(offset))),
+                    "formula" => break,
+                    _ => {}
+                }
             }
+            self.add_values(values)?;
         }
         Ok(None)
     }
 
+    /// Whether a line that starts without a key can belong to the latest key.
+    fn expects(&self, mut line: Cursor) -> bool {
+        let latest = self.entries.last().filter(|_| line.has_more());
+        latest.is_some_and(|entry| line.number().is_some() || !Cursor(&entry.values).has_more())
+    }
+
+    fn add_values(&mut self, words: &[u8]) -> Result<()> {
+        let Some(Entry { values, .. }) = self.entries.last_mut() else { return Ok(()) };
+        push(values, b' ').and_then(|()| append(values, words))
+    }
+
+    fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| entry.key == key)
+    }
+
     /// The model so far, and the reader of its support vectors.
     fn body(&self) -> Result<(ModelParts, RowReader)> {
+        for Entry { key, values, .. } in &self.entries {
+            if values.trim_ascii() != self.values(key).0.trim_ascii() {
+                return Err(self.error(key, format!("{key} occurs twice, with different values")));
+            }
+        }
         let parts = self.parts()?;
         let syntax = Syntax {
-            heads: (self.class_count()? - 1, "coefficient"),
+            heads: Heads::Coefficients(self.class_count()? - 1),
             zero_based: (parts.kernel.kind == KernelType::Precomputed).then_some(true),
         };
         Ok((parts, RowReader::new(syntax)))
@@ -152,7 +186,7 @@ impl Header<'_> {
     /// The model without its support vectors.
     fn parts(&self) -> Result<ModelParts> {
         let (extension, version) = EXTENSION;
-        if self.lines.contains_key(extension) && self.integer(extension, 1, usize::MAX)? > version {
+        if self.entry(extension).is_some() && self.integer(extension, 1, usize::MAX)? > version {
             return Err(self.error(extension, "this model is in a later format; upgrade margrave"));
         }
         let svm_type = self.choice("svm_type", &SvmType::ALL, SvmType::name)?;
@@ -167,18 +201,22 @@ impl Header<'_> {
         if kind.has_coef0() {
             kernel.coef0 = self.real("coef0")?;
         }
-        let sizes = self.list("nr_sv")?;
+        // LIBSVM ignores the lists that a model's type does not use, and R writes some.
+        let list_if = |used: bool, key| if used { self.list(key) } else { Ok(Vec::new()) };
+        let (classifier, one_class) = (svm_type.is_classifier(), svm_type == SvmType::OneClass);
+        let sigmoids = classifier && self.entry("probA").and(self.entry("probB")).is_some();
+        let sizes = list_if(classifier, "nr_sv")?;
         if sizes.len() > MAX_CLASSES || sizes.iter().any(|&n| n < 0.0 || n.fract() != 0.0) {
             return Err(self.error("nr_sv", "nr_sv must hold counts, one for each class"));
         }
         Ok(ModelParts {
             formula: self.formula()?,
-            labels: self.list("label")?,
+            labels: list_if(classifier, "label")?,
             class_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             rho: self.list("rho")?,
-            prob_a: self.list("probA")?,
-            prob_b: self.list("probB")?,
-            density_marks: self.list("prob_density_marks")?,
+            prob_a: list_if(sigmoids || svm_type.is_regression(), "probA")?,
+            prob_b: list_if(sigmoids, "probB")?,
+            density_marks: list_if(one_class, "prob_density_marks")?,
             ..ModelParts::new(svm_type, kernel)
         })
     }
@@ -186,7 +224,7 @@ impl Header<'_> {
     fn formula(&self) -> Result<Option<Formula>> {
         /// Twice what the longest formula takes. Messages quote its words.
         const MOST_BYTES: usize = 64 << 10;
-        let Some((_, words)) = self.lines.get("formula") else { return Ok(None) };
+        let Some(Entry { values: words, .. }) = self.entry("formula") else { return Ok(None) };
         if words.len() > MOST_BYTES {
             return Err(self.error("formula", "the kernel's formula is too long"));
         }
@@ -196,7 +234,7 @@ impl Header<'_> {
 
     /// What follows `key`; nothing if it is absent.
     fn values(&self, key: &str) -> Cursor<'_> {
-        Cursor(self.lines.get(key).map_or(&[], |line| &line.1))
+        Cursor(self.entry(key).map_or(&[], |entry| &entry.values))
     }
 
     fn list(&self, key: &str) -> Result<Vec<f64>> {
@@ -234,15 +272,23 @@ impl Header<'_> {
     }
 
     fn choice<T: Copy>(&self, key: &str, all: &[T], name: fn(T) -> &'static str) -> Result<T> {
-        let word = self.values(key).word();
-        all.iter().copied().find(|&choice| word == Some(name(choice).as_bytes())).ok_or_else(|| {
+        let mut rest = self.values(key);
+        let word = rest.word().unwrap_or_default();
+        if rest.has_more() {
+            return Err(self.error(key, format!("{} is not a key of a LIBSVM model", rest.quote())));
+        }
+        // Ports of LIBSVM write the names of its constants, such as EPSILON_SVR and POLY.
+        let lower = word.to_ascii_lowercase();
+        let full = if lower == b"poly" { b"polynomial" } else { &lower[..] };
+        all.iter().copied().find(|&choice| full == name(choice).as_bytes()).ok_or_else(|| {
             let names: Vec<_> = all.iter().map(|&choice| name(choice)).collect();
-            self.error(key, format!("the header needs {key} with one of {}", names.join(", ")))
+            let (names, found) = (names.join(", "), Cursor(word).quote());
+            self.error(key, format!("the header needs {key} with one of {names}, not {found}"))
         })
     }
 
     fn error(&self, key: &str, cause: impl Into<String>) -> Error {
-        let line = self.lines.get(key).map_or(self.last_line, |line| line.0);
+        let line = self.entry(key).or(self.entries.last()).map_or(1, |entry| entry.line);
         Error::Format { path: self.path.into(), line, cause: cause.into() }
     }
 }
@@ -255,21 +301,12 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
              relabel the class or pickle the model"
         );
     }
-    let first = match (model.kernel.kind, model.zero_based) {
-        (KernelType::Precomputed, _) => FirstIndex::Zero,
-        (_, None | Some(false)) => FirstIndex::One,
-        _ if uses_column_zero(model) => FirstIndex::Zero,
-        _ => FirstIndex::ExplicitZero,
-    };
+    let zero_based = model.kernel.kind == KernelType::Precomputed || model.zero_based == Some(true);
     let mut out = Output::create(path)?;
     write_header(&mut out, model, control)?;
     let vectors = Matrix::Sparse(model.vectors.borrowed());
-    write_rows(&mut out, &model.coefficients, &vectors, first, control)?;
+    write_rows(&mut out, &model.coefficients, &vectors, zero_based, control)?;
     out.finish()
-}
-
-fn uses_column_zero(model: &Model) -> bool {
-    (0..model.vectors.rows()).any(|i| model.vectors.get(i, 0) != 0.0)
 }
 
 fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()> {

@@ -13,22 +13,48 @@ use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Syntax {
-    /// The number of leading numbers, and what one is called.
-    pub heads: (usize, &'static str),
-    /// `None` counts from 0 only if index 0 occurs.
+    pub heads: Heads,
+    /// Whether column 0 is index 0. With `None`, it is if index 0 occurs.
     pub zero_based: Option<bool>,
 }
 
 impl Syntax {
-    pub const DATA: Self = Self { heads: (1, "label"), zero_based: None };
+    pub const DATA: Self = Self { heads: Heads::Label, zero_based: None };
+}
 
-    /// Reads a leading number.
-    #[inline]
-    pub fn head(self, line: &mut Cursor) -> Result<f64> {
-        line.has_more();
-        let word = *line;
-        line.number().filter(|head| head.is_finite()).ok_or_else(|| bad_head(self.heads.1, word))
+/// The numbers at the head of each line.
+#[derive(Clone, Copy)]
+pub enum Heads {
+    Label,
+    Coefficients(usize),
+}
+
+/// Reads the label that starts a line. NaN stands for one that is not known.
+#[inline]
+pub fn label(line: &mut Cursor) -> Result<f64> {
+    /// float64 holds every integer below this.
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    let mut word = *line;
+    let label = line.number().filter(|label| !label.is_infinite());
+    let label = label.ok_or_else(|| bad_head("label", word))?;
+    if label.abs() >= EXACT {
+        // Rounding could merge two classes.
+        let text = String::from_utf8_lossy(word.word().unwrap_or_default());
+        let digits = text.trim_start_matches(['+', '-', '0']).split('.').next();
+        ensure!(
+            text.contains(['e', 'E']) || digits == Some(&format!("{:.0}", label.abs())),
+            "float64 cannot hold the label {text:.40}; relabel the class, or write a regression's \
+             target with an exponent"
+        );
     }
+    Ok(label)
+}
+
+#[inline]
+fn coefficient(line: &mut Cursor) -> Result<f64> {
+    line.has_more();
+    let word = *line;
+    line.number().filter(|value| value.is_finite()).ok_or_else(|| bad_head("coefficient", word))
 }
 
 /// Reads blocks of lines, each in parallel.
@@ -114,8 +140,11 @@ impl Rows {
 
     /// Adds one line, and tells whether its indices ascend.
     pub fn read_line(&mut self, mut line: Cursor, job: &Job) -> Result<bool> {
-        for _ in 0..self.syntax.heads.0 {
-            push(&mut self.heads, self.syntax.head(&mut line)?)?;
+        match self.syntax.heads {
+            Heads::Label => push(&mut self.heads, label(&mut line)?)?,
+            Heads::Coefficients(count) => {
+                (0..count).try_for_each(|_| push(&mut self.heads, coefficient(&mut line)?))?;
+            }
         }
         let first = self.indices.len();
         while line.has_more() {
@@ -219,25 +248,16 @@ fn bad_head(name: &str, word: Cursor) -> Error {
     invalid!("expected a finite number as the {name}, but found {word}{hint}")
 }
 
-/// The index that column 0 gets in a file.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FirstIndex {
-    One,
-    Zero,
-    /// Zero, and `0:0` in the first line shows it, since column 0 holds nothing else.
-    ExplicitZero,
-}
-
 /// Writes a line for each row of `x`, which starts with its share of `heads`.
 pub fn write_rows(
     out: &mut Output,
     heads: &[f64],
     x: &Matrix,
-    first: FirstIndex,
+    zero_based: bool,
     control: &Control,
 ) -> Result<()> {
     let Some(head_count) = heads.len().checked_div(x.rows()) else { return Ok(()) };
-    let (numbers, shift) = (head_count + x.stored() / x.rows(), first == FirstIndex::One);
+    let numbers = head_count + x.stored() / x.rows();
     write_lines(
         |text| out.write(text),
         x.rows(),
@@ -245,12 +265,13 @@ pub fn write_rows(
         control,
         |i, line| {
             heads[i * head_count..][..head_count].iter().for_each(|&head| line.number(head));
-            if i == 0 && first == FirstIndex::ExplicitZero {
+            // The first line shows how the file counts, even if column 0 is empty.
+            if i == 0 && zero_based && (x.cols() == 0 || x.get(0, 0) == 0.0) {
                 line.word(b"0:0");
             }
             let mut finite = true;
             x.for_each_nonzero(i, |column, value| {
-                line.index(column + usize::from(shift));
+                line.index(column + usize::from(!zero_based));
                 line.number(value);
                 finite &= value.is_finite();
             });

@@ -26,9 +26,11 @@ pub fn write_scaled(
         1 + scaling.row_size(x),
         control,
         |i, line| {
-            line.general::<FULL>(
-                scaling.labels.map_or(Ok(data.y[i]), |map| map.checked(data.y[i]))?,
-            );
+            match (data.y[i], scaling.labels) {
+                (label, _) if label.is_nan() => line.word(b"nan"),
+                (label, Some(map)) => line.general::<FULL>(map.checked(label)?),
+                (label, None) => line.general::<FULL>(label),
+            }
             let mut count = 0;
             scaling.scale_row(x, data.zero_based, i, |index, value| {
                 line.index(index as usize);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::input::Input;
 use super::output::Output;
-use super::rows::Syntax;
+use super::rows::label;
 use super::{PIECE_BYTES, append, push};
 use crate::Result;
 use crate::control::Control;
@@ -78,11 +78,9 @@ fn read_samples(mut input: Input) -> Result<(Vec<f64>, Lines)> {
     let (mut y, mut lines) = (Vec::new(), Lines::default());
     while let Some(text) = input.next_block()? {
         for (offset, line) in text.lines(text.span()) {
-            let mut rest = line;
-            push(
-                &mut y,
-                Syntax::DATA.head(&mut rest).map_err(|error| text.locate(offset, error))?,
-            )?;
+            let label = label(&mut { line }).map_err(|error| text.locate(offset, error))?;
+            // The rows whose label is unknown form one class.
+            push(&mut y, if label.is_nan() { f64::INFINITY } else { label })?;
             lines.push(line.0)?;
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use memchr::{memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::Error;
 
@@ -70,16 +70,28 @@ impl<'a> Text<'a> {
         1 + self.lines_before + memchr_iter(b'\n', before).count() + lone.count()
     }
 
+    /// An error in the line that starts at `offset`.
     pub fn error(self, offset: usize, cause: impl Into<String>) -> Error {
-        let line = self.line_number(offset);
-        let cause = if self.bytes[offset..self.line_end(offset)].contains(&0) {
-            "this is not plain text; save UTF-16 as UTF-8, and end the name of a compressed file \
-             in .gz, .bz2 or .xz"
-                .into()
-        } else {
-            cause.into()
-        };
-        Error::Format { path: self.path.into(), line, cause }
+        let cause = self.not_text(offset).map_or_else(|| cause.into(), String::from);
+        Error::Format { path: self.path.into(), line: self.line_number(offset), cause }
+    }
+
+    /// What to tell the user if the bad line at `offset` shows that the file is not text.
+    pub fn not_text(self, offset: usize) -> Option<&'static str> {
+        // Some binary formats, such as PNG, start with a line of text.
+        let end =
+            if offset + self.lines_before == 0 { self.bytes.len() } else { self.line_end(offset) };
+        memchr(0, &self.bytes[offset..end])?;
+        Some(match self.bytes {
+            [0xff, 0xfe, ..]
+            | [0xfe, 0xff, ..]
+            | [0, 1..128, 0, 1..128, ..]
+            | [1..128, 0, 1..128, 0, ..] => "the file is in UTF-16; save it as UTF-8",
+            [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] | [0xfd, b'7', b'z', ..] => {
+                "the file is not text, but compressed; end its name in .gz, .bz2 or .xz"
+            }
+            _ => "the file is not text; it holds binary data",
+        })
     }
 
     /// Gives a broken rule its file and line. Other errors stay as they are.
@@ -121,7 +133,10 @@ impl<'a> Cursor<'a> {
     pub fn number(&mut self) -> Option<f64> {
         let (value, len) = fast_float2::parse_partial(self.0).ok()?;
         let rest = &self.0[len..];
-        rest.first().is_none_or(|&next| ends_word(next)).then(|| {
+        // Old Windows programs write infinity and NaN as `1.#INF` and `-1.#IND`: no comments.
+        let is_end =
+            |next: u8| next.is_ascii_whitespace() || (next == b'#' && self.0[len - 1] != b'.');
+        rest.first().is_none_or(|&next| is_end(next)).then(|| {
             self.0 = rest;
             value
         })
