@@ -1,10 +1,13 @@
 """Every object that an earlier release pickled still loads, and behaves as it did then."""
 
 import pickle
+import pickletools
 from pathlib import Path
 
 import pytest
 
+import margrave
+from margrave._moved import MOVED
 from stored import GROUPS, plain
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -42,3 +45,22 @@ def test_it_behaves_as_recorded(group, name, content, recorded):
     again = pickle.loads(pickle.dumps(loaded))
     for value in (loaded, again):
         assert_matches(plain(observe(name, value)), recorded, name)
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_name_is_found_by_a_new_process(old, run_python):
+    module, _, name = old.rpartition(".")
+    run_python(f"import pickle; assert callable(pickle.loads(b'c{module}\\n{name}\\n.'))")
+
+
+def test_only_moved_names_are_found():
+    with pytest.raises(ModuleNotFoundError):
+        pickle.loads(b"cmargrave._images.absent\nReader\n.")
+    with pytest.raises(AttributeError):
+        pickle.loads(b"cmargrave._images.reading\nAbsent\n.")
+
+
+@pytest.mark.parametrize("name", ["Evaluation", "Recognition", "Recognizer"])
+def test_a_public_class_is_pickled_under_its_public_name(name):
+    steps = pickletools.genops(pickle.dumps(getattr(margrave, name)))
+    assert [word for _, word, _ in steps if isinstance(word, str)] == ["margrave", name]

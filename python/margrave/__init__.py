@@ -1,23 +1,27 @@
 """Fast, exact support vector machines and PCA, with the calls of LIBSVM and MATLAB."""
 
+import sys
 from importlib import import_module
 
 from margrave._core import __version__
+from margrave._moved import OldModules
 from margrave._threads import obey_limits
 
 obey_limits()
 del obey_limits
 
+sys.meta_path.append(OldModules())
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from margrave._files import libsvmread, libsvmwrite, load_model
-    from margrave._images.evaluation import Evaluation, Recognition
-    from margrave._images.pixels import im2bw, rgb2gray
-    from margrave._images.recognizer import Recognizer
     from margrave._messages import ConvergenceWarning
     from margrave._model import Model
     from margrave._moments import Moments
     from margrave._pca import PCAResult, PrincipalComponents, pca
+    from margrave._recognizer.evaluation import Evaluation, Recognition
+    from margrave._recognizer.pixels import im2bw, rgb2gray
+    from margrave._recognizer.recognizer import Recognizer
     from margrave._scaling import Scaling
     from margrave._search import SearchResult, SVMcgForClass, grid_search
     from margrave._svm import Accuracy, svmpredict, svmtrain
@@ -26,23 +30,23 @@ if TYPE_CHECKING:
 _HOMES = {
     "Accuracy": "_svm",
     "ConvergenceWarning": "_messages",
-    "Evaluation": "_images.evaluation",
+    "Evaluation": "_recognizer.evaluation",
     "Model": "_model",
     "Moments": "_moments",
     "PCAResult": "_pca",
-    "Recognition": "_images.evaluation",
-    "Recognizer": "_images.recognizer",
+    "Recognition": "_recognizer.evaluation",
+    "Recognizer": "_recognizer.recognizer",
     "SVMcgForClass": "_search",
     "SearchResult": "_search",
     "grid_search": "_search",
     "Scaling": "_scaling",
     "PrincipalComponents": "_pca",
-    "im2bw": "_images.pixels",
+    "im2bw": "_recognizer.pixels",
     "libsvmread": "_files",
     "libsvmwrite": "_files",
     "load_model": "_files",
     "pca": "_pca",
-    "rgb2gray": "_images.pixels",
+    "rgb2gray": "_recognizer.pixels",
     "svmpredict": "_svm",
     "svmtrain": "_svm",
 }

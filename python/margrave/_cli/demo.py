@@ -5,15 +5,39 @@ Recognises handwritten digits with PCA and an SVM. The digits come with scikit-l
   --report FILE  write an HTML page of pictures; needs matplotlib
 """
 
-from margrave._cli.console import require_operands
+from time import perf_counter
+
+from margrave import _core
+from margrave._cli.console import Failure, require_operands
 from margrave._cli.pictures import parse, plain_output, require_drawing
+from margrave._recognizer.recognizer import Recognizer
+from margrave._text import printable
+
+# The digits' pixels run from 0 to 16.
+_WHITE = 16
 
 
 @plain_output()
 def run(arguments: list[str]) -> None:
     given, others = parse(arguments, {"report": str})
     require_operands(others, [])
-    require_drawing(given.get("report"))
-    from margrave._demo import demo
+    require_drawing(report := given.get("report"))
+    try:
+        from sklearn.datasets import load_digits
+    except ImportError:
+        raise Failure(1, "the digits come with scikit-learn: pip install scikit-learn") from None
 
-    demo(given.get("report"))
+    digits = load_digits()
+    images, labels = digits.images / _WHITE, digits.target
+    print(f"{len(images)} handwritten digits (UCI; E. Alpaydin and C. Kaynak)")
+    print(f"Half for training, half for testing; instruction set {_core.instruction_sets()[0]}\n")
+
+    start = perf_counter()
+    recognizer = Recognizer().fit(images[::2], labels[::2])
+    evaluation = recognizer.evaluate(images[1::2], labels[1::2])
+    seconds = perf_counter() - start
+    print(*recognizer._describe(), evaluation.summary, sep="\n")
+    print(f"\nPCA, search, training and test took {seconds:.2f} s", flush=True)
+    if report is not None:
+        recognizer.report(report, evaluation)
+        print(f"Output report: {printable(report)}")

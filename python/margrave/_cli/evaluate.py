@@ -9,7 +9,7 @@ precision, recall and F1, and the confusion matrix.
 
 from margrave._cli.console import require_apart, require_operands
 from margrave._cli.pictures import parse, plain_output, require_drawing
-from margrave._images.recognizer import Recognizer
+from margrave._recognizer.recognizer import Recognizer
 
 
 @plain_output()

@@ -22,8 +22,8 @@ Learns to recognise the images in a folder that has a subfolder for each class.
 
 from margrave._cli.console import UsageError, require_folder, require_operands
 from margrave._cli.pictures import Flags, fraction, parse, plain_output, require_drawing, size
-from margrave._images.folders import labelled_images
-from margrave._images.recognizer import Recognizer
+from margrave._recognizer.folders import labelled_images
+from margrave._recognizer.recognizer import Recognizer
 
 _FLAGS: Flags = {
     **dict.fromkeys(["output", "test", "report", "classifier", "svm"], str),
@@ -43,7 +43,7 @@ def run(arguments: list[str]) -> None:
     if output is None:
         raise UsageError("the output file (-o) is missing")
     recognizer = Recognizer(**given)
-    # No slip should cost a whole search.
+    # The other arguments are checked first, so that a mistake does not waste a long fit.
     require_folder(output)
     require_drawing(report)
     test_images = None if test is None else labelled_images(test)

@@ -13,7 +13,7 @@ from typing import Any
 
 from margrave._cli.console import UsageError, require_folder, warn
 
-# What reads each flag's value; None for a switch.
+# For each flag, the function that parses its value, or None if it takes no value.
 Flags = Mapping[str, Callable[[str], Any] | None]
 
 _KINDS = {
@@ -53,7 +53,7 @@ def size(text: str) -> tuple[int, int]:
 
 
 def require_drawing(path: str | None) -> None:
-    """Checks before the work that a picture or report can follow it."""
+    """Checks, before any work is done, that a picture or report can be written."""
     if path is not None:
         require_folder(path)
         if not find_spec("matplotlib"):

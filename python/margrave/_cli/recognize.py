@@ -11,8 +11,8 @@ import json
 
 from margrave._cli.console import require_operands
 from margrave._cli.pictures import parse, plain_output
-from margrave._images.evaluation import Recognition, name_of
-from margrave._images.recognizer import Recognizer
+from margrave._recognizer.evaluation import Recognition, name_of
+from margrave._recognizer.recognizer import Recognizer
 from margrave._text import printable
 
 _KEYS = ("path", "class", "probability", "distance", "match")

@@ -16,6 +16,7 @@ from margrave._cli.pictures import plain_output, require_drawing
 from margrave._compression import suffix
 from margrave._files import libsvmread
 from margrave._model import Model
+from margrave._text import printable
 
 
 @plain_output()
@@ -30,7 +31,7 @@ def run(arguments: list[str]) -> None:
     require_drawing(picture)
     from matplotlib.figure import Figure
 
-    from margrave.plot._regions import decision_regions, require_drawable
+    from margrave._drawing.regions import decision_regions, require_drawable
 
     y, X = libsvmread(files[0])
     try:
@@ -47,4 +48,4 @@ def run(arguments: list[str]) -> None:
     figure.savefig(image, format=suffix(picture)[1:], dpi=120)
     _core.write_file(picture, image.getvalue())
     if not trainer.quiet:
-        print(f"Output picture: {picture}")
+        print(f"Output picture: {printable(picture)}")

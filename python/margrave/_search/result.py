@@ -76,9 +76,9 @@ class SearchResult:
 
     def plot(self, ax: Axes | None = None, *, step: float | None = None) -> Axes:
         """Draw the scores, with contours `step` apart. This needs matplotlib."""
-        from margrave.plot import search_scores
+        from margrave._drawing.search import draw_search
 
-        return search_scores(self, ax, step=step)
+        return draw_search(self.axes, self.scores, self.best_index, self.scoring, ax, step)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"format": _PICKLE_FORMAT, **vars(self)}

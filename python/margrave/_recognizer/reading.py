@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,12 +14,12 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from margrave import _core
-from margrave._images.decoding import decode, is_16_bit_colour
-from margrave._images.folders import images_in, labelled_images
-from margrave._images.pixels import Levels, as_grey, as_levels, im2bw, white_of
-from margrave._images.scales import Peak
-from margrave._images.settings import Settings
 from margrave._progress import Reporting
+from margrave._recognizer.decoding import decode, is_16_bit_colour
+from margrave._recognizer.folders import images_in, labelled_images
+from margrave._recognizer.pixels import Levels, as_grey, as_levels, im2bw
+from margrave._recognizer.scales import Peak, peak_of
+from margrave._recognizer.settings import Settings
 from margrave._text import printable
 
 ImageLike: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
@@ -27,21 +28,25 @@ Label: TypeAlias = str | int
 
 # 16 GB of grey levels.
 _MOST_PIXELS = 2**32
-# Smaller images are mostly Python's work, for which threads would only fight over the GIL.
+# Reading a smaller image is mostly Python code, so threads would only compete for the GIL.
 _PIXELS_WORTH_THREADS = 256 * 256
-# Enough to outweigh handing a task to a thread.
+# A task of this size outweighs the cost of handing it to a thread.
 _PIXELS_PER_TASK = 2**18
 
 
 class Source(NamedTuple):
-    """An image that is yet to be read. One that has no path is named by its place."""
+    """An image that is yet to be read. Its name is its path, or else its position."""
 
     name: str
     content: str | NDArray[Any] | Image.Image
 
 
 def sources_of(images: ImagesLike, width: int | None = None) -> list[Source]:
-    """The images given, with folders opened. `width` tells a narrow stack from a colour image."""
+    """The images given, with each folder replaced by its files.
+
+    An array of shape (a, b, 3) or (a, b, 4) is one colour image, unless its last axis is `width`,
+    the width of the training images. Without `width`, it is a stack.
+    """
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
         coloured = width is not None and images.ndim == 3 and images.shape[2] in {3, 4} - {width}
         images = [images] if images.ndim < 3 or coloured else images
@@ -91,12 +96,12 @@ class Reader:
     def read(
         self, sources: Sequence[Source], shape: tuple[int, ...] | None = None
     ) -> tuple[Levels, list[Peak]]:
-        """The stack of images and their peaks. All must come to `shape`, by default the first's."""
+        """The stack of images, and their peaks. `shape` defaults to that of the first image."""
         if not sources:
             return np.empty((0, *(shape or ())), np.float32), []
         first, first_peak = _read_grey(sources[0])
         peaks = [first_peak] * len(sources)
-        standard = "the training images are" if shape else f"{printable(sources[0].name)} is"
+        expected = "the training images are" if shape else f"{printable(sources[0].name)} is"
         shape = shape or self._prepare(first).shape
         if len(sources) * shape[0] * shape[1] > _MOST_PIXELS:
             raise ValueError(
@@ -105,30 +110,32 @@ class Reader:
             )
         stack = np.empty((len(sources), *shape), np.float32)
 
-        def fill(places: range) -> int:
-            for place in places:
-                grey, peaks[place] = _read_grey(sources[place]) if place else (first, first_peak)
+        def fill(indices: range) -> int:
+            for index in indices:
+                grey, peaks[index] = _read_grey(sources[index]) if index else (first, first_peak)
                 if (image := self._prepare(grey)).shape != shape:
                     raise ValueError(
-                        f"{printable(sources[place].name)}: {_size(image.shape)} pixels, but "
-                        f"{standard} {_size(shape)}; to resize images, fit with a size (--size WxH)"
+                        f"{printable(sources[index].name)}: {_size(image.shape)} pixels, but "
+                        f"{expected} {_size(shape)}; to resize images, fit with a size (--size WxH)"
                     )
-                stack[place] = image
-            return places.stop
+                stack[index] = image
+            return indices.stop
 
-        places, step = range(len(sources)), max(_PIXELS_PER_TASK // first.size, 1)
-        tasks = [places[start : start + step] for start in places[::step]]
-        threads = 1
-        if first.size >= _PIXELS_WORTH_THREADS:
-            threads = self.threads or _core.default_threads()
-        pool = ThreadPoolExecutor(threads)
+        step = max(_PIXELS_PER_TASK // first.size, 1)
+        tasks = [range(len(sources))[i : i + step] for i in range(0, len(sources), step)]
+        results: Iterator[int] = map(fill, tasks)
+        threaded = first.size >= _PIXELS_WORTH_THREADS and self.threads != 1
+        pool = ThreadPoolExecutor((self.threads or _core.default_threads()) if threaded else 1)
         try:
+            if threaded:
+                with suppress(RuntimeError):  # Under a memory limit, a thread may fail to start.
+                    results = pool.map(fill, tasks)
             with self.reporting("Reading images") as report:
-                for done in _spread(pool, fill, tasks) if threads > 1 else map(fill, tasks):
+                for done in results:
                     if report:
                         report(done / len(sources))
         finally:
-            # After an error or Ctrl-C, the images that are being decoded are not waited for.
+            # After an error or Ctrl-C, return without waiting for the images being decoded.
             pool.shutdown(wait=False, cancel_futures=True)
         return stack, peaks
 
@@ -143,23 +150,14 @@ class Reader:
         return as_levels(grey) if level is None else im2bw(grey, level)
 
 
-def _spread(pool: Executor, work: Callable[[range], int], tasks: list[range]) -> Iterator[int]:
-    try:
-        return pool.map(work, tasks)
-    except RuntimeError:  # Under a cap on memory, there may be no room for a thread.
-        return map(work, tasks)
-
-
 def _read_grey(source: Source) -> tuple[NDArray[Any], Peak]:
-    name, content = source
+    name, image = source
     try:
-        if isinstance(content, np.ndarray):
-            return _with_peak(content, narrowed=False)
-        if isinstance(content, Image.Image):
-            return _from_pillow(content)
+        if not isinstance(image, str):
+            return _grey(image)
         # Given a name, Pillow would open the file again to map it, which is slower.
-        with open(content, "rb") as file, Image.open(file) as image:
-            return _from_pillow(image)
+        with open(image, "rb") as file, Image.open(file) as opened:
+            return _grey(opened)
     except UnidentifiedImageError:
         raise ValueError(f"{printable(name)}: not an image that Pillow can open") from None
     except Exception as error:  # Pillow's decoders raise many kinds of exception.
@@ -168,23 +166,11 @@ def _read_grey(source: Source) -> tuple[NDArray[Any], Peak]:
         raise ValueError(printable(f"{name}: {error}")) from None
 
 
-def _from_pillow(image: Image.Image) -> tuple[NDArray[Any], Peak]:
-    narrowed = is_16_bit_colour(image)
-    return _with_peak(decode(image, upright=True), narrowed)
-
-
-def _with_peak(pixels: NDArray[Any], narrowed: bool) -> tuple[NDArray[Any], Peak]:
-    """The grey image and its peak. If `narrowed`, the pixels are the high 8 bits of 16."""
-    grey, white = as_grey(pixels), white_of(pixels)
-    # On a small image, argmax is several times faster than max.
-    top = float(grey.item(grey.argmax()))
-    if white == 65535 and pixels.ndim == 3:
-        # An opacity of 255 in 65535 would otherwise pass for a white image.
-        top = min(top, float(pixels.max()))
-    if narrowed:
-        # What looks black may have held 0 to 255.
-        top = top or 1
-    return grey, Peak(top / white, narrowed or white == 65535 or (white == 255 and top == 1))
+def _grey(image: NDArray[Any] | Image.Image) -> tuple[NDArray[Any], Peak]:
+    narrowed = isinstance(image, Image.Image) and is_16_bit_colour(image)
+    pixels = decode(image, upright=True) if isinstance(image, Image.Image) else image
+    grey = as_grey(pixels)
+    return grey, peak_of(pixels, grey, narrowed)
 
 
 def _as_label(label: object) -> Label:

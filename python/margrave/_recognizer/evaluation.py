@@ -12,52 +12,111 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats
-from margrave._images.pixels import Levels
-from margrave._images.reading import Label
+from margrave._recognizer.pixels import Levels
+from margrave._recognizer.reading import Label
 from margrave._text import printable
 
-# A confusion matrix of more classes is listed by its entries, since it fits no screen.
+# A confusion matrix of more classes would fit no screen, so its entries are listed instead.
 _WIDEST_MATRIX = 40
 
 
 class Recognition(NamedTuple):
-    """The answer for one image. A field that does not apply is None."""
+    """The answer for one image, as `Recognizer.recognize` returns it.
+
+    Attributes
+    ----------
+    name : str
+        The image's path. An array is named by its position, such as "image 0".
+    label : str, int or None
+        Its class, or None if every training image is beyond the maximum distance.
+    probability : float or None
+        With `probability=True`, the probability of that class.
+    distance : float or None
+        With `classifier="nearest"`, the distance to the nearest training image.
+    match : str or None
+        With `classifier="nearest"`, the name of that image.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from margrave import Recognizer
+    >>> dark, light = np.zeros((2, 2)), np.ones((2, 2))
+    >>> recognizer = Recognizer(classifier="nearest").fit([dark, light], ["night", "day"])
+    >>> recognizer.recognize(light)
+    [Recognition(name='image 0', label='day', probability=None, distance=0.0, match='image 1')]
+    """
 
     name: str
-    """The image's path, or its place among those given."""
     label: Label | None
-    """Its class; None if the nearest training image is beyond the maximum distance."""
     probability: float | None = None
     distance: float | None = None
     match: str | None = None
-    """The name of the nearest training image."""
+
+
+Recognition.__module__ = "margrave"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """Answers beside the truth. It prints as `margrave evaluate` does."""
+    """The scores of a recogniser on labelled images, as `Recognizer.evaluate` returns them.
+
+    Printing it gives the tables of `margrave evaluate`.
+
+    Attributes
+    ----------
+    accuracy : float
+        The percentage of right answers.
+    right, total : int
+        The numbers of right answers and of images.
+    summary : str
+        Those three as a line of text.
+    classes : tuple
+        The recogniser's classes, then any that it never learnt, then None for unknown.
+    precision, recall, f1 : ndarray of shape (n_classes,)
+        In the order of `classes`. An undefined value is NaN.
+    confusion : ndarray of shape (n_classes, n_classes)
+        Counts of images, with a row for each true class and a column for each answer.
+    answers : list of Recognition
+        The answer for each image.
+    truth : list
+        The true class of each image.
+    images : ndarray of shape (n_images, height, width)
+        The images, as `Recognizer.prepare` gives them.
+    mistakes : list of int
+        The indices of the wrong answers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from margrave import Recognizer
+    >>> dark, light = np.zeros((2, 2)), np.ones((2, 2))
+    >>> recognizer = Recognizer(classifier="nearest").fit([dark, light], ["night", "day"])
+    >>> evaluation = recognizer.evaluate([dark, light, 0.4 * light], ["night", "day", "day"])
+    >>> evaluation.summary
+    'Accuracy = 66.6667% (2/3)'
+    >>> evaluation.classes, evaluation.recall, evaluation.mistakes
+    (('day', 'night'), array([0.5, 1. ]), [2])
+    """
 
     __module__ = "margrave"
 
     classes: tuple[Label | None, ...]
-    """The order of every table: the recogniser's classes, any others, and None for unknown."""
     truth: list[Label | None]
     answers: list[Recognition]
     images: Levels
-    """The images as the recogniser saw them."""
 
     @cached_property
     def confusion(self) -> NDArray[np.int64]:
-        """The number of images of each class, by row, that got each answer, by column."""
-        places = {label: place for place, label in enumerate(self.classes)}
-        counts = np.zeros((len(places), len(places)), np.int64)
+        """Counts of images, with a row for each true class and a column for each answer."""
+        indices = {label: index for index, label in enumerate(self.classes)}
+        counts = np.zeros((len(indices), len(indices)), np.int64)
         for truth, answer in zip(self.truth, self.answers, strict=True):
-            counts[places[truth], places[answer.label]] += 1
+            counts[indices[truth], indices[answer.label]] += 1
         return counts
 
     @cached_property
     def mistakes(self) -> list[int]:
-        """The places of the wrong answers."""
+        """The indices of the wrong answers."""
         return [i for i, answer in enumerate(self.answers) if answer.label != self.truth[i]]
 
     @property
@@ -70,22 +129,22 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
-        """In percent."""
+        """The percentage of right answers."""
         return 100 * self.right / self.total
 
     @property
     def precision(self) -> Floats:
         """The fraction of each class's answers that were right; NaN if there were none."""
-        return self._hits_over(self.confusion.sum(axis=0))
+        return self._right_over(self.confusion.sum(axis=0))
 
     @property
     def recall(self) -> Floats:
         """The fraction of each class's images that were recognised; NaN if there were none."""
-        return self._hits_over(self.confusion.sum(axis=1))
+        return self._right_over(self.confusion.sum(axis=1))
 
     @property
     def f1(self) -> Floats:
-        return self._hits_over((self.confusion.sum(axis=0) + self.confusion.sum(axis=1)) / 2)
+        return self._right_over((self.confusion.sum(axis=0) + self.confusion.sum(axis=1)) / 2)
 
     @property
     def summary(self) -> str:
@@ -97,9 +156,9 @@ class Evaluation:
     def __str__(self) -> str:
         return "\n\n".join([self.summary, _aligned(class_table(self)), self._confusion_text()])
 
-    def _hits_over(self, counts: NDArray[Any]) -> Floats:
-        shares: Floats = self.confusion.diagonal() / np.where(counts, counts, np.nan)
-        return shares
+    def _right_over(self, counts: NDArray[Any]) -> Floats:
+        fractions: Floats = self.confusion.diagonal() / np.where(counts, counts, np.nan)
+        return fractions
 
     def _confusion_text(self) -> str:
         names, counts = [name_of(label) for label in self.classes], self.confusion
@@ -127,19 +186,21 @@ def class_table(evaluation: Evaluation) -> list[list[str]]:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table with its first column to the left and the others to the right."""
+    """A text table. The first column is aligned left, and the others right."""
     # A folder's name need not be valid Unicode, and `print` would refuse it.
     rows = [[cell.encode(errors="backslashreplace").decode() for cell in row] for row in rows]
-    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_display_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
-        pads = [" " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)]
+        pads = [
+            " " * (width - _display_width(cell)) for cell, width in zip(row, widths, strict=True)
+        ]
         cells = [pad + cell for pad, cell in zip(pads, row, strict=True)]
         lines.append("  ".join([row[0] + pads[0], *cells[1:]]))
     return "\n".join(lines)
 
 
-def _columns(text: str) -> int:
+def _display_width(text: str) -> int:
     """The width of text on a terminal."""
     spacing = (letter for letter in text if not unicodedata.combining(letter))
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in spacing)

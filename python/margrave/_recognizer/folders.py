@@ -1,4 +1,4 @@
-"""Finding the images in folders, in the order in which people number them."""
+"""Finding the images in folders, in natural order: 2.png before 10.png."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from os.path import realpath, splitext
 
 from margrave._text import printable
 
-# Whatever is not listed here has to be an image, so that none is ever dropped unseen.
+# Only what is listed here is skipped. Any other file must be an image, so none is lost silently.
 _CLUTTER_FOLDERS = {"@eadir", "__macosx", "__pycache__"}
 _CLUTTER_FILES = {"icon\r", "license", "readme"}
 _CLUTTER_SUFFIXES = {
@@ -24,11 +24,11 @@ _NUMBER = re.compile(r"([0-9]+)")
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A key by which `2.png` precedes `10.png`."""
     parts = _NUMBER.split(name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def images_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """The images in a folder and its subfolders. `above` holds the folders that led here."""
+    """The images in a folder and its subfolders. `above` holds its parents, to detect loops."""
     if (real := realpath(folder)) in above:
         raise ValueError(f"{printable(folder)}: a link leads back to a folder that holds it")
     for entry in _entries(folder):
@@ -45,19 +45,19 @@ def labelled_images(folder: str) -> tuple[list[str], list[str]]:
     """The images in a folder that has a subfolder for each class, and the class of each."""
     paths: list[str] = []
     labels: list[str] = []
-    strays = []
+    skipped = []
     for entry in _entries(folder):
         found = list(images_in(entry.path, (realpath(folder),))) if entry.is_dir() else []
         paths += found
         labels += [entry.name] * len(found)
         if not found:
-            strays.append(entry.path)
+            skipped.append(entry.path)
     if not paths:
         raise ValueError(f"{printable(folder)}: expected a subfolder of images for each class")
-    if strays:
-        others = f", and {len(strays) - 1} more" if len(strays) > 1 else ""
+    if skipped:
+        others = f", and {len(skipped) - 1} more" if len(skipped) > 1 else ""
         warnings.warn(
-            f"skipped {printable(strays[0])}{others}: not a folder of images", stacklevel=2
+            f"skipped {printable(skipped[0])}{others}: not a folder of images", stacklevel=2
         )
     return paths, labels
 

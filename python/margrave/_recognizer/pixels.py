@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from margrave import _core
-from margrave._images.decoding import decode
+from margrave._recognizer.decoding import decode
 
 # Grey levels from 0, black, to 1, white.
 Levels: TypeAlias = NDArray[np.float32]

@@ -1,4 +1,4 @@
-"""What a model of one or two features predicts everywhere."""
+"""The decision regions, or the fitted curve, of a model of one or two features."""
 
 from __future__ import annotations
 
@@ -13,17 +13,15 @@ from numpy.typing import ArrayLike
 
 from margrave import _messages
 from margrave._arrays import Floats, MatrixLike, as_dense, as_vector, is_sparse
-from margrave._images.evaluation import Evaluation, name_of
-from margrave._images.recognizer import Recognizer
+from margrave._drawing.canvas import BLUE, axes_or_new, require, shortened, verbatim
 from margrave._model import Model
-from margrave.plot._canvas import BLUE, axes_or_new, require, shortened, verbatim
 
-# What a legend shows, and its name there.
+# The marks in a legend, and their texts.
 _Entries: TypeAlias = list[tuple[Artist, str]]
 
-# Predictions along each side: about one for each pixel of a chart.
+# Predictions along each axis: about one for each pixel of a chart.
 _STEPS = 400
-# The room around the points, as a share of their range.
+# The margin around the points, as a fraction of their range.
 _MARGIN = 0.06
 # A legend of more classes would be taller than the chart.
 _MOST_IN_LEGEND = 20
@@ -39,9 +37,32 @@ def decision_regions(
     *,
     names: Mapping[Any, str] | None = None,
 ) -> Axes:
-    """The rows of `X` over a model's predictions, with its support vectors ringed.
+    """Draw rows over a model's predictions, with a ring around each support vector.
 
-    `X` has two columns, or for regression one or two. `names` gives the legend's text by label.
+    Parameters
+    ----------
+    model : Model
+        A model of two features, or a regression model of one or two.
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows to draw.
+    y : array-like of shape (n_samples,)
+        Their labels or targets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+    names : mapping, optional
+        The legend's text for each label.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from margrave import plot, svmtrain
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]
+    >>> ax = plot.decision_regions(svmtrain(y, X, "-q"), X, y, names={0: "same", 1: "different"})
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['same', 'different', 'support vector']
     """
     require(model, "model", Model)
     regression, y = _messages.is_regression(model._core), as_vector(y, "y")
@@ -52,42 +73,28 @@ def decision_regions(
     vectors: Any = model.SVs.copy()
     vectors.resize((model.totalSV, rows.shape[1]))
     support = vectors.toarray()
-    sides = [_side(column) for column in np.vstack([rows, support]).T]
-    grid = np.stack(np.meshgrid(*sides), axis=-1)
-    predicted = _predict(model, grid.reshape(-1, len(sides))).reshape(grid.shape[:-1])
+    ticks = [_ticks(column) for column in np.vstack([rows, support]).T]
+    grid = np.stack(np.meshgrid(*ticks), axis=-1)
+    predicted = model._predict(grid.reshape(-1, len(ticks)), None, None)[0].reshape(grid.shape[:-1])
 
     ax = axes_or_new(ax)
-    ax.set(xlabel="feature 1", ylabel="feature 2" if len(sides) == 2 else "target")
+    ax.set(xlabel="feature 1", ylabel="feature 2" if len(ticks) == 2 else "target")
     entries: _Entries = []
-    if len(sides) == 1:
-        entries = [(ax.plot(sides[0], predicted, color="black")[0], "prediction")]
+    if len(ticks) == 1:
+        entries = [(ax.plot(ticks[0], predicted, color="black")[0], "prediction")]
         ax.scatter(rows[:, 0], y, color=BLUE, **_DOT)
-        # A model keeps no targets, so its vectors are found among the rows.
+        # A model keeps no targets, so those of its support vectors are looked up in the rows.
         support = np.column_stack([rows, y])[_training_rows(model, rows, support)]
     elif regression:
-        filled = ax.contourf(*sides, predicted, levels=12)
+        filled = ax.contourf(*ticks, predicted, levels=12)
         ax.figure.colorbar(filled, ax=ax, label="prediction")
         ax.scatter(rows[:, 0], rows[:, 1], c=y, **_DOT).set_clim(*filled.get_clim())
     else:
         if model._core.names[0] == "one_class":
-            y, names = _predict(model, rows), {1: "normal", -1: "outlier"}
-        entries = _classes(ax, sides, predicted, rows, y, names or {})
+            y, names = model._predict(rows, None, None)[0], {1: "normal", -1: "outlier"}
+        entries = _draw_classes(ax, ticks, predicted, rows, y, names or {})
     rings = ax.scatter(support[:, 0], support[:, 1], **_RING)
     _legend(ax, [*entries, (rings, "support vector")], outside=not regression)
-    return ax
-
-
-def class_regions(recognizer: Recognizer, evaluation: Evaluation, ax: Axes | None = None) -> Axes:
-    """`decision_regions` for the images of an evaluation, if an SVM has just two components."""
-    require(recognizer, "recognizer", Recognizer)
-    require(evaluation, "evaluation", Evaluation)
-    if recognizer.model is None or len(recognizer.components) != 2:
-        raise ValueError("only a recogniser with an SVM and two components has regions to draw")
-    names = dict(enumerate(map(name_of, evaluation.classes)))
-    y = [evaluation.classes.index(label) for label in evaluation.truth]
-    scores = recognizer._scores(evaluation.images)
-    ax = decision_regions(recognizer.model, scores, y, ax, names=names)
-    ax.set(xlabel="component 1", ylabel="component 2")
     return ax
 
 
@@ -98,7 +105,7 @@ def require_drawable(features: int, regression: bool) -> None:
 
 def _rows(X: MatrixLike, count: int, regression: bool) -> Floats:
     given: Any = X if is_sparse(X) else as_dense(X, "X")
-    # A sparse matrix is judged before it is made dense.
+    # The width is checked first, because a wide sparse matrix may not fit in memory when dense.
     require_drawable(given.shape[1], regression)
     rows = np.asarray(given.toarray() if is_sparse(X) else given, np.float64)
     if len(rows) != count or not np.isfinite(rows).all():
@@ -106,26 +113,22 @@ def _rows(X: MatrixLike, count: int, regression: bool) -> Floats:
     return rows
 
 
-def _predict(model: Model, rows: Floats) -> Floats:
-    return model._predict(rows, None, None)[0]
-
-
-def _side(values: Floats) -> Floats:
+def _ticks(values: Floats) -> Floats:
     margin = _MARGIN * (np.ptp(values) or max(1, abs(values[0])))
     return np.linspace(values.min() - margin, values.max() + margin, _STEPS)
 
 
 def _training_rows(model: Model, rows: Floats, support: Floats) -> Any:
-    """Where the support vectors are among `rows`: by number if those are the training rows."""
-    places = model.sv_indices - 1
-    if places.size and places.max() < len(rows) and np.array_equal(rows[places], support):
-        return places
+    """Finds the support vectors in `rows`: by index in the training set, or else by value."""
+    indices = model.sv_indices - 1
+    if indices.size and indices.max() < len(rows) and np.array_equal(rows[indices], support):
+        return indices
     return np.isin(rows[:, 0], support)
 
 
-def _classes(
+def _draw_classes(
     ax: Axes,
-    sides: list[Floats],
+    ticks: list[Floats],
     predicted: Floats,
     rows: Floats,
     y: Floats,
@@ -133,9 +136,9 @@ def _classes(
 ) -> _Entries:
     labels = np.union1d(y, predicted)
     few = len(labels) <= colormaps["tab10"].N
-    places = np.arange(len(labels))
-    colours = colormaps["tab10"](places) if few else colormaps["turbo"](places / places[-1])
-    extent = (sides[0][0], sides[0][-1], sides[1][0], sides[1][-1])
+    indices = np.arange(len(labels))
+    colours = colormaps["tab10"](indices) if few else colormaps["turbo"](indices / indices[-1])
+    extent = (ticks[0][0], ticks[0][-1], ticks[1][0], ticks[1][-1])
     regions = colours[np.searchsorted(labels, predicted)]
     ax.imshow(regions, origin="lower", extent=extent, aspect="auto", alpha=0.25)
     entries: _Entries = []
@@ -148,7 +151,7 @@ def _classes(
 def _legend(ax: Axes, entries: _Entries, outside: bool) -> None:
     handles, names = zip(*entries, strict=True)
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside else {}
-    # Names go in afterwards, because a legend drops those with a leading underscore.
+    # The names are set afterwards, because `legend` drops those that start with an underscore.
     texts = ax.legend(handles, ["-"] * len(handles), fontsize=9, **place).get_texts()
     for text, name in zip(texts, names, strict=True):
         text.set_text(name)

@@ -1,4 +1,4 @@
-"""What the pictures share: checks, somewhere to draw, and names that appear as they were typed."""
+"""What the pictures share: argument checks, new figures, and the display of users' names."""
 
 from __future__ import annotations
 
@@ -15,13 +15,14 @@ from matplotlib.text import Text
 from margrave._text import printable
 
 BLUE, RED = "#1f5fa8", "#c0262d"
-# Letters in a caption; longer ones would leave room for only a few tiles in a row.
+# In characters. Longer captions would leave room for only a few images in a row.
 _LONGEST_NAME = 24
 
 
 def require(value: object, name: str, *kinds: type) -> None:
     if not isinstance(value, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
+        # Users know `BaseRecognizer` by the name of its one subclass.
+        wanted = " or ".join(kind.__name__.removeprefix("Base") for kind in kinds)
         raise TypeError(f"{name} must be of type {wanted}, not {type(value).__name__}")
 
 
@@ -29,7 +30,7 @@ def figure_or_new(figure: Figure | None) -> Figure:
     if figure is not None:
         require(figure, "figure", Figure)
         return figure
-    # pyplot picks a backend and keeps its figures, which a caller with its own does not want.
+    # Only a new figure needs pyplot, which starts a backend and keeps its figures alive.
     from matplotlib import pyplot
 
     return pyplot.figure(layout="constrained")
@@ -43,25 +44,25 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def shortened(name: str) -> str:
-    """A name that fits a caption. Names tend to differ at their ends, so the middle goes."""
-    # A file name need not be Unicode.
+    """A name that fits a caption. The middle is cut, since names tend to differ at their ends."""
+    # A file name need not be valid Unicode.
     name = printable(name).encode(errors="replace").decode()
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def verbatim(texts: Iterable[Text], **properties: Any) -> None:
-    """Keeps `$` from starting a formula, and adds installed fonts for other scripts."""
+    """Shows texts as typed: `$` starts no formula, and other scripts get fallback fonts."""
     for text in texts:
         letters = (letter for letter in text.get_text() if not letter.isascii())
-        spares = dict.fromkeys(filter(None, map(_family_with, letters)))
-        families = [*rcParams["font.family"], *spares]
+        fallbacks = dict.fromkeys(filter(None, map(_family_with, letters)))
+        families = [*rcParams["font.family"], *fallbacks]
         text.set(parse_math=False, usetex=False, fontfamily=families, **properties)
 
 
 @cache
 def _family_with(letter: str) -> str | None:
-    """An installed family that has the letter, if the usual one lacks it."""
+    """An installed font family that has the letter, if the default font lacks it."""
     if get_font(fontManager.findfont(FontProperties())).get_char_index(ord(letter)):
         return None
     for font in fontManager.ttflist:
@@ -70,6 +71,6 @@ def _family_with(letter: str) -> str | None:
             try:
                 if get_font(font.fname).get_char_index(ord(letter)):
                     return font.name
-            except (OSError, RuntimeError):  # The list outlives fonts that are removed.
+            except (OSError, RuntimeError):  # Matplotlib may list a font that is gone.
                 continue
     return None

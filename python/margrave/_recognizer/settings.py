@@ -1,4 +1,4 @@
-"""The options of a recogniser, judged before any image is read."""
+"""The options of a recogniser, checked before any image is read."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Literal
 
 from margrave import _core
 from margrave._arrays import as_integer
-from margrave._images.pixels import require_level
+from margrave._recognizer.pixels import require_level
 from margrave._training import as_options
 
 DEFAULT_ENERGY = 90
@@ -17,7 +17,7 @@ _CLASSIFYING_TYPES, _PRECOMPUTED = (0, 1), 4
 
 @dataclass(frozen=True)
 class Settings:
-    """The keywords of `Recognizer` that shape its answers, as plain numbers and text."""
+    """The parameters of `Recognizer` that affect its answers, in types that JSON can hold."""
 
     size: tuple[int, int] | None
     binarize: float | None
@@ -31,7 +31,7 @@ class Settings:
     max_distance: float | None
 
     def __post_init__(self) -> None:
-        self._make_plain()
+        self._convert_types()
         if self.binarize is not None:
             require_level(self.binarize, "binarize")
         if self.energy is not None and self.components is not None:
@@ -45,7 +45,7 @@ class Settings:
         else:
             raise ValueError(f"classifier must be 'svm' or 'nearest', not {self.classifier!r}")
 
-    def _make_plain(self) -> None:
+    def _convert_types(self) -> None:
         plain: dict[str, object] = {}
         for name in ("binarize", "energy", "max_distance"):
             value = getattr(self, name)

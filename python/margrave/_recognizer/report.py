@@ -6,17 +6,16 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
-from margrave import __version__, plot
-from margrave._images.evaluation import Evaluation, class_table, name_of
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from margrave._core import __version__
+from margrave._recognizer import charts, sheets
+from margrave._recognizer.base import BaseRecognizer
+from margrave._recognizer.evaluation import Evaluation, class_table, name_of
+from margrave._recognizer.reading import ImagesLike
 from margrave._text import printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from margrave._images.reading import ImagesLike
-    from margrave._images.recognizer import Recognizer
 
 _LISTED_MISTAKES = 1000
 _STYLE = """
@@ -35,7 +34,7 @@ th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere }
 """
 
 
-def page(recognizer: Recognizer, sample: Evaluation | ImagesLike | None) -> bytes:
+def page(recognizer: BaseRecognizer, sample: Evaluation | ImagesLike | None) -> bytes:
     evaluation = sample if isinstance(sample, Evaluation) else None
     title = escape(evaluation.summary if evaluation else "Recogniser")
     lines = [
@@ -45,27 +44,27 @@ def page(recognizer: Recognizer, sample: Evaluation | ImagesLike | None) -> byte
         *(f"<li>{escape(fact)}</li>" for fact in recognizer._describe()),
         "</ul>",
         *(_results(recognizer, evaluation) if evaluation else ()),
-        *_workings(recognizer, sample),
+        *_training(recognizer, sample),
         f"<footer>Made by margrave {__version__}</footer></html>\n",
     ]
-    # A file name need not be Unicode.
+    # A file name need not be valid Unicode.
     return "\n".join(lines).encode(errors="replace")
 
 
-def _results(recognizer: Recognizer, evaluation: Evaluation) -> Iterator[str]:
+def _results(recognizer: BaseRecognizer, evaluation: Evaluation) -> Iterator[str]:
     yield _heading(
         "Classes",
         "Precision is the share of a class's answers that were right, recall the share of its "
         "images that were recognised, and F1 their harmonic mean.",
     )
     yield _table(class_table(evaluation))
-    yield _heading("Confusion matrix", "Whatever lies off the diagonal is a mistake.")
-    yield _svg(lambda figure: plot.confusion_matrix(evaluation, figure.subplots()), (7.5, 6.5))
-    yield _heading("Predictions", "Test images from across the set, under their answers.")
-    yield _svg(lambda figure: plot.predictions(evaluation, figure))
+    yield _heading("Confusion matrix", "Counts off the diagonal are mistakes.")
+    yield _svg(lambda figure: charts.confusion_matrix(evaluation, figure.subplots()), (7.5, 6.5))
+    yield _heading("Predictions", "A sample of the test images, under their answers.")
+    yield _svg(lambda figure: sheets.predictions(evaluation, figure))
     if wrong := evaluation.mistakes:
         yield _heading("Mistakes", f"{len(wrong)} of the {evaluation.total} answers were wrong.")
-        yield _svg(lambda figure: plot.mistakes(evaluation, figure))
+        yield _svg(lambda figure: sheets.mistakes(evaluation, figure))
         answers = [(evaluation.answers[i], evaluation.truth[i]) for i in wrong[:_LISTED_MISTAKES]]
         rows = [[answer.name, name_of(truth), name_of(answer.label)] for answer, truth in answers]
         which = "All" if len(rows) == len(wrong) else f"The first {len(rows)}"
@@ -73,22 +72,22 @@ def _results(recognizer: Recognizer, evaluation: Evaluation) -> Iterator[str]:
         yield f"<details><summary>{which} mistakes by name</summary>{table}</details>"
     if recognizer.model is None:
         yield _heading("Nearest matches", "Test images, each beside its nearest training image.")
-        yield _svg(lambda figure: plot.matches(recognizer, evaluation, figure))
+        yield _svg(lambda figure: sheets.matches(recognizer, evaluation, figure))
     elif len(recognizer.components) == 2:
         yield _heading("Decision regions", "The test images on the two components.")
-        yield _svg(lambda figure: plot.class_regions(recognizer, evaluation, figure.subplots()))
+        yield _svg(lambda figure: charts.class_regions(recognizer, evaluation, figure.subplots()))
 
 
-def _workings(recognizer: Recognizer, sample: Evaluation | ImagesLike | None) -> Iterator[str]:
-    yield _heading("Explained variance", "How much of the training images the components hold.")
-    yield _svg(lambda figure: plot.explained_variance(recognizer, figure.subplots()))
-    yield _heading("Components", "The mean image, and the leading ways in which images vary.")
-    yield _svg(lambda figure: plot.components(recognizer, figure))
+def _training(recognizer: BaseRecognizer, sample: Evaluation | ImagesLike | None) -> Iterator[str]:
+    yield _heading("Explained variance", "How much of the images' variance the components keep.")
+    yield _svg(lambda figure: charts.explained_variance(recognizer, figure.subplots()))
+    yield _heading("Components", "The mean image, and the directions of greatest variance.")
+    yield _svg(lambda figure: sheets.components(recognizer, figure))
     if sample is not None:
         yield _heading("Before and after projection", "The classifier sees only the lower row.")
-        yield _svg(lambda figure: plot.reconstructions(recognizer, sample, figure))
+        yield _svg(lambda figure: sheets.reconstructions(recognizer, sample, figure))
     if search := recognizer.search:
-        yield _heading("Search", "Cross-validation on the training images; the star was chosen.")
+        yield _heading("Search", "Cross-validation on the training images; the star is the best.")
         yield _svg(lambda figure: search.plot(figure.subplots()))
 
 
@@ -108,10 +107,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _svg(draw: Callable[[Figure], object], inches: tuple[float, float] = (7.5, 4.2)) -> str:
-    """A picture whose text stays text, so that the browser finds a font for any script."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
+    """An SVG picture. Its text is not drawn as outlines, so the browser chooses the fonts."""
     style = rc_context({"svg.fonttype": "none", "svg.hashsalt": "margrave", "text.usetex": False})
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -9,8 +9,11 @@ compared with the peaks of the training images.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
+from margrave._recognizer.pixels import white_of
 from margrave._text import printable
 
 # Peaks this many times apart are on different scales. 14 bits stored in 16 are 4 times too dark.
@@ -31,6 +34,19 @@ class PeakRange(NamedTuple):
     low: float
     high: float
     uncertain: bool
+
+
+def peak_of(pixels: NDArray[Any], grey: NDArray[Any], narrowed: bool) -> Peak:
+    """The peak of `grey`, made from `pixels`. If `narrowed`, those are the high 8 bits of 16."""
+    # On a small image, argmax is several times faster than max.
+    top, white = float(grey.item(grey.argmax())), white_of(pixels)
+    if white == 65535 and pixels.ndim == 3:
+        # An opacity of 255 in 65535 would otherwise pass for a white image.
+        top = min(top, float(pixels.max()))
+    if narrowed:
+        # An image that now looks black may have held 0 to 255.
+        top = top or 1
+    return Peak(top / white, narrowed or white == 65535 or (white == 255 and top == 1))
 
 
 def training_range(names: Sequence[str], peaks: Sequence[Peak]) -> PeakRange | None:
