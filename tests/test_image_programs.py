@@ -64,6 +64,7 @@ def test_nearest_gives_its_match_and_distance():
         ("fit train -o absent/a", "absent/a"),
         ("fit train -o a --test absent", "absent: No such file"),
         ("fit train -o a --report absent/a.html", "absent/a.html"),
+        ("fit train -o a --report ./a", "the report would replace the recogniser"),
         ("recognize test/数字/1.png test", "1.png: not a whole recogniser"),
         ("evaluate absent test", "absent: No such file"),
         ("toy data a.txt", "must end in .png"),
@@ -117,6 +118,11 @@ def test_toy(flags, width):
 def test_toy_refuses_more_features():
     Path("data").write_text("1 1:1\n2 2000000000:1\n")
     assert "data: a picture needs two features" in refusal("margrave toy data")
+
+
+def test_toy_keeps_its_data():
+    libsvmwrite("data.png", SIDES, POINTS)
+    assert "would replace the input" in refusal("margrave toy data.png data.png")
 
 
 def test_demo():

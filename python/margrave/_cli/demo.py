@@ -9,7 +9,7 @@ from time import perf_counter
 
 from margrave import _core
 from margrave._cli.console import Failure, require_operands
-from margrave._cli.pictures import parse, plain_output, require_drawing
+from margrave._cli.pictures import one_line_warnings, parse, require_drawing
 from margrave._recognizer.recognizer import Recognizer
 from margrave._text import printable
 
@@ -17,7 +17,7 @@ from margrave._text import printable
 _WHITE = 16
 
 
-@plain_output()
+@one_line_warnings()
 def run(arguments: list[str]) -> None:
     given, others = parse(arguments, {"report": str})
     require_operands(others, [])

@@ -20,8 +20,10 @@ Learns to recognise the images in a folder that has a subfolder for each class.
   --max-distance D      with nearest, call an image unknown beyond this distance
 """
 
-from margrave._cli.console import UsageError, require_folder, require_operands
-from margrave._cli.pictures import Flags, fraction, parse, plain_output, require_drawing, size
+from os.path import realpath
+
+from margrave._cli.console import UsageError, require_operands, require_writable
+from margrave._cli.pictures import Flags, fraction, one_line_warnings, parse, require_drawing, size
 from margrave._recognizer.folders import labelled_images
 from margrave._recognizer.recognizer import Recognizer
 
@@ -35,7 +37,7 @@ _FLAGS: Flags = {
 }
 
 
-@plain_output()
+@one_line_warnings()
 def run(arguments: list[str]) -> None:
     given, folders = parse(arguments, _FLAGS)
     require_operands(folders, ["folder of images"])
@@ -44,8 +46,10 @@ def run(arguments: list[str]) -> None:
         raise UsageError("the output file (-o) is missing")
     recognizer = Recognizer(**given)
     # The other arguments are checked first, so that a mistake does not waste a long fit.
-    require_folder(output)
+    require_writable(output)
     require_drawing(report)
+    if report is not None and realpath(report) == realpath(output):
+        raise ValueError(f"{report}: the report would replace the recogniser")
     test_images = None if test is None else labelled_images(test)
 
     paths, labels = labelled_images(folders[0])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +9,7 @@ from getopt import GetoptError, gnu_getopt
 from importlib.util import find_spec
 from typing import Any
 
-from margrave._cli.console import UsageError, require_folder, warn
+from margrave._cli.console import UsageError, require_writable, warn
 
 # For each flag, the function that parses its value, or None if it takes no value.
 Flags = Mapping[str, Callable[[str], Any] | None]
@@ -52,21 +50,17 @@ def size(text: str) -> tuple[int, int]:
     return width, height
 
 
-def require_drawing(path: str | None) -> None:
+def require_drawing(path: str | None, *inputs: str) -> None:
     """Checks, before any work is done, that a picture or report can be written."""
     if path is not None:
-        require_folder(path)
+        require_writable(path, *inputs)
         if not find_spec("matplotlib"):
             raise ValueError(f"{path} needs matplotlib: pip install matplotlib")
 
 
 @contextmanager
-def plain_output() -> Iterator[None]:
-    """Makes warnings single lines, and lets names be printed whatever the output's encoding."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # In UTF-8, a name that is not Unicode can go out as the bytes that it came in.
-        whole = sys.stdout.encoding.lower() == "utf-8"
-        sys.stdout.reconfigure(errors="surrogateescape" if whole else "backslashreplace")
+def one_line_warnings() -> Iterator[None]:
+    """Prints warnings as the other commands do, without Python's file name and source line."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn([message])
         yield

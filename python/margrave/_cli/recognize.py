@@ -10,7 +10,7 @@ or the distance and path of the nearest training image, if the recogniser has th
 import json
 
 from margrave._cli.console import require_operands
-from margrave._cli.pictures import parse, plain_output
+from margrave._cli.pictures import one_line_warnings, parse
 from margrave._recognizer.evaluation import Recognition, name_of
 from margrave._recognizer.recognizer import Recognizer
 from margrave._text import printable
@@ -18,7 +18,7 @@ from margrave._text import printable
 _KEYS = ("path", "class", "probability", "distance", "match")
 
 
-@plain_output()
+@one_line_warnings()
 def run(arguments: list[str]) -> None:
     given, files = parse(arguments, {"json": None, "max-distance": float})
     require_operands(files[:2], ["recogniser", "image"])

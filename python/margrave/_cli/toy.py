@@ -12,14 +12,14 @@ import os
 from margrave import _core, _messages
 from margrave._arrays import as_matrix
 from margrave._cli.console import require_operands, warn
-from margrave._cli.pictures import plain_output, require_drawing
+from margrave._cli.pictures import one_line_warnings, require_drawing
 from margrave._compression import suffix
 from margrave._files import libsvmread
 from margrave._model import Model
 from margrave._text import printable
 
 
-@plain_output()
+@one_line_warnings()
 def run(arguments: list[str]) -> None:
     trainer, files = _core.train_arguments(arguments)
     require_operands(files, ["data file"], optional=1)
@@ -28,7 +28,7 @@ def run(arguments: list[str]) -> None:
         raise ValueError(f"{picture}: the picture's name must end in .png, .svg or .pdf")
     if trainer.folds is not None:
         raise ValueError("-v gives no model to draw")
-    require_drawing(picture)
+    require_drawing(picture, files[0])
     from matplotlib.figure import Figure
 
     from margrave._drawing.regions import decision_regions, require_drawable
