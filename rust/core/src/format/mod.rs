@@ -8,6 +8,7 @@ mod lines;
 mod model;
 mod output;
 mod platform;
+mod precomputed;
 mod predictions;
 mod printf;
 mod ranges;

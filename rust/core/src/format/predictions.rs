@@ -6,12 +6,14 @@ use std::path::Path;
 use super::input::Input;
 use super::lines::write_lines;
 use super::output::Output;
+use super::precomputed::KernelFile;
 use super::printf::{FULL, SHORT};
 use super::rows::{RowReader, Syntax};
 use super::text::Text;
 use crate::control::Control;
 use crate::data::Matrix;
 use crate::error::ensure;
+use crate::kernel::KernelType;
 use crate::svm::{self, Model, Prediction, Score, SvmType, Tally};
 use crate::{Error, Result};
 
@@ -32,6 +34,7 @@ pub fn write_predictions(
         "option -b 1 needs a model that was trained with -b 1"
     );
     let (mut out, mut tally) = (Output::create_or_print(path)?, Tally::default());
+    let mut kernel_file = (model.kernel.kind == KernelType::Precomputed).then(KernelFile::default);
     let mut wanted = svm::Output::Nothing;
     if probability {
         wanted = svm::Output::Probabilities;
@@ -45,7 +48,8 @@ pub fn write_predictions(
             cuts = starts.step_by(MOST_PROBABILITIES / model.class_count()).chain([end]).collect();
         }
         for cut in cuts.windows(2) {
-            let (y, prediction) = predict(model, wanted, text, cut[0]..cut[1], control)?;
+            let (y, prediction) =
+                predict(model, kernel_file.as_mut(), wanted, text, cut[0]..cut[1], control)?;
             let Prediction { labels, values, columns } = prediction;
             tally.add(&y, &labels)?;
             write_lines(
@@ -71,6 +75,7 @@ pub fn write_predictions(
 /// The labels of the lines in `span`, and what the model makes of their rows.
 fn predict(
     model: &Model,
+    kernel_file: Option<&mut KernelFile>,
     wanted: svm::Output,
     text: Text,
     span: Range<usize>,
@@ -78,9 +83,10 @@ fn predict(
 ) -> Result<(Vec<f64>, Prediction)> {
     // Only a model that knows its own numbering can line up blocks that differ in theirs.
     let zero_based = model.zero_based.map_or(Some(false), |zero| zero.then_some(true));
+    let zero_based = kernel_file.as_ref().map_or(zero_based, |file| file.zero_based);
     let mut rows = RowReader::new(Syntax { zero_based, ..Syntax::DATA });
     rows.read(text, span.clone(), control)?;
-    let (y, x, zero_based) = rows.finish()?;
+    let (y, mut x, zero_based) = rows.finish()?;
     if y.is_empty() {
         return Ok((y, Prediction { labels: vec![], values: vec![], columns: 0 }));
     }
@@ -88,6 +94,9 @@ fn predict(
         Error::Invalid(why) => text.error(span.start, format!("in the rows from here on, {why}")),
         other => other,
     };
+    if let Some(file) = kernel_file {
+        x = file.take(x, zero_based, model).map_err(located)?;
+    }
     let prediction =
         model.predict(&Matrix::Sparse(x), Some(zero_based), wanted, control).map_err(located)?;
     ensure!(
