@@ -81,6 +81,7 @@ def test_objective_and_decision_values(svm_type, kind, data):
 @peer.needs_glibc
 @every_type
 @given(data=st.data(), seed=st.sampled_from([1, 0, 77, 2**32 - 5]))
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_probabilities(svm_type, data, seed):
     case = data.draw(cases(svm_type, RBF if svm_type == ONE_CLASS else None))
     options = case.options + " -b 1"
@@ -99,9 +100,10 @@ def test_probabilities(svm_type, data, seed):
     elif svm_type >= EPSILON_SVR:
         assert_allclose(ours.ProbA, fields.ProbA, **NEAR)
     else:
-        # Where LIBSVM's curve runs backwards, ours is flat.
+        # Where LIBSVM's curve runs backwards, ours is nearly flat.
         forwards = fields.ProbA < 0
-        assert_allclose(ours.ProbA, np.minimum(fields.ProbA, 0), **NEAR)
+        assert_allclose(ours.ProbA[forwards], fields.ProbA[forwards], **NEAR)
+        assert np.all((ours.ProbA[~forwards] >= -0.01) & (ours.ProbA[~forwards] < 0))
         assert_allclose(ours.ProbB[forwards], fields.ProbB[forwards], **NEAR)
         if forwards.all():
             values = svmpredict(None, case.new, ours, "-q -b 1")[2]
@@ -140,6 +142,7 @@ def assert_same_predictions(ours, theirs, X):
 @every_type
 @pytest.mark.filterwarnings("ignore:probabilities need five")
 @given(data=st.data(), probability=st.integers(0, 1))
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_model_files_in_both_directions(tmp_path_factory, svm_type, data, probability):
     case, path = data.draw(cases(svm_type)), tmp_path_factory.mktemp("models") / "model"
     options = f"{case.options} -e 1e-3 -b {probability}"

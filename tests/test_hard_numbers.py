@@ -318,6 +318,7 @@ def test_regression_ignores_an_offset_in_the_targets(rows, svm_type):
 
 @pytest.mark.parametrize("X", [np.ones((20, 3)), np.zeros((20, 3)), sparse.csr_array((20, 0))])
 @pytest.mark.parametrize("options", ["", "-t 0", "-t 1", "-b 1", "-s 2", "-s 3", "-s 4"])
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_identical_rows_give_a_constant(X, options):
     found = values(X, svmtrain(np.arange(20) % 2, X, f"-q {options}"))
     assert np.isfinite(found).all()

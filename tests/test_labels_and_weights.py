@@ -72,6 +72,7 @@ def test_tens_of_thousands_of_classes_are_refused(fit):
 
 @pytest.mark.parametrize("svm_type", ["-s 0", "-s 1 -n 0.01 -g 1"])
 @pytest.mark.parametrize("row", [0, 77])
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_a_class_of_one_row(fit, svm_type, row):
     labels, far = y[:100].copy(), X[:100].copy()
     labels[row], far[row] = 0, 6
@@ -224,10 +225,12 @@ def test_infeasible_nu_names_the_largest_that_works():
 
 
 @pytest.mark.parametrize("rows", [2, 3, 5, 8, 40])
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_probability_never_falls_as_the_decision_value_rises(fit, rows):
     fitted = fit(np.arange(rows) % 2, X[:rows], "-b 1")
     probabilities = fitted.probabilities(X[fitted.values(X).argsort()])
     assert np.all(np.diff(probabilities[:, 1]) >= 0)
+    assert probabilities[0, 1] < probabilities[-1, 1]
     assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
 
 

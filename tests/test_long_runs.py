@@ -25,6 +25,7 @@ def slow_kernel(A, B):
 
 
 @pytest.mark.parametrize(("classes", "options"), [(5, ""), (4, "-b 1"), (3, "-v 3 -m 0.1")])
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_progress_rises_to_one(classes, options):
     y, X = noise(300, classes)
     seen = []
@@ -69,6 +70,7 @@ def test_a_time_limit_gives_a_feasible_model_that_says_so(svm_type):
     assert np.isfinite(svmpredict(None, X, model)[2]).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_the_time_limit_as_a_flag_in_cross_validation_and_search():
     y, X = noise(20_000)
     with pytest.warns(ConvergenceWarning, match="time limit of 0.1 s"):
@@ -76,11 +78,6 @@ def test_the_time_limit_as_a_flag_in_cross_validation_and_search():
     with pytest.warns(ConvergenceWarning, match="time limit of 0.1 s"):
         result = grid_search(y, X, C=[1e6], gamma=[1, 2], time_limit=0.1)
     assert not result.converged.any()
-
-
-def test_nu_svc_that_runs_out_of_time_before_it_has_a_margin():
-    with pytest.raises(ValueError, match="the time limit passed"):
-        svmtrain(*noise(20_000), "-q -s 1 -n 0.1", time_limit=1e-9)
 
 
 @pytest.mark.parametrize("limit", [0, -1, np.nan])

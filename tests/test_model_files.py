@@ -81,6 +81,7 @@ def test_spellings_of_one_file(path, name):
 
 @pytest.mark.parametrize("svm_type", TYPES)
 @pytest.mark.parametrize("kind", KERNELS)
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_saving_loses_no_digit(path, svm_type, kind):
     X = encoded("real", 120) + 0.5
     y = targets(X, svm_type, 3)

@@ -10,6 +10,7 @@ of the two together; anything else fails.
 """
 
 import os
+import re
 import warnings
 from collections import Counter
 from enum import Enum
@@ -45,7 +46,7 @@ class Outcome(Enum):
     BETTER = "LIBSVM misses the tolerance in float64, and our objective is lower"
     SHORT = "we warn that we stopped short, and float64 cannot show our objective to be higher"
     INDEFINITE = "the kernel is indefinite, and we end at another KKT point"
-    NO_MARGIN = "we refuse a nu-SVC in which LIBSVM resolves no margin either"
+    NO_MARGIN = "we say that a nu-SVC has no margin, and LIBSVM resolves none either"
     INFEASIBLE = "both refuse nu as infeasible"
 
 
@@ -144,7 +145,10 @@ def outcome(case):
             warnings.simplefilter("always")
             model = svmtrain(case.y, case.form(case.X), case.options)
     except ValueError as error:
-        return judge_refusal(case, str(error), fields.Label, theirs)
+        return judge_no_margin(case, str(error), fields.Label, theirs)
+    for note in caught:
+        if "no margin" in str(note.message):
+            return judge_no_margin(case, str(note.message), fields.Label, theirs)
     assert model.converged != any(note.category is ConvergenceWarning for note in caught)
     np.testing.assert_array_equal(model.Label, fields.Label)
 
@@ -217,8 +221,10 @@ def judge(case, converged, ours, theirs, values, their_values, noise):
     return Outcome.UNDETERMINED
 
 
-def judge_refusal(case, message, labels, theirs):
-    named = [f"between classes {a:g} and {b:g}:" in message for a, b in combinations(labels, 2)]
+def judge_no_margin(case, message, labels, theirs):
+    named = [
+        bool(re.search(f"classes {a:g} and {b:g}[: ]", message)) for a, b in combinations(labels, 2)
+    ]
     assert any(named), message
     found = theirs[named.index(True)]
     assert found is None or found.margin <= max(case.tolerance, found.gap), "LIBSVM has a margin"

@@ -83,6 +83,7 @@ def test_the_parts_are_those_of_pca_and_an_svm():
 
 
 @pytest.mark.parametrize("step", [1, 8])
+@pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_probabilities_change_no_answer(step):
     recognizer = Recognizer(probability=True).fit(TRAIN[0][::-step], TRAIN[1][::-step])
     answers = recognizer.recognize(TEST[0])

@@ -10,9 +10,10 @@ use crate::error::{ensure, invalid};
 use crate::kernel::{Budget, Engine, Functions, tabulate};
 use crate::memory::Headroom;
 use crate::simd::WIDTH;
+use crate::smo::TimeLimit;
 use crate::svm::{
     Judge, Output, Params, Report, SWAMPED, Samples, Score, Shuffler, Tally, Task, Trained,
-    Trainer, about_kernel, support,
+    Trainer, about_functions, about_kernel, about_symmetry, require_margins, support,
 };
 use crate::{Error, Result};
 
@@ -67,35 +68,39 @@ pub fn search(
     let by_kernel =
         settings.chunk_by(|a, b| (a.kernel, &a.custom_kernel) == (b.kernel, &b.custom_kernel));
     let fits = settings.len() * folds.iter().filter(|fold| !fold.held_out.is_empty()).count();
+    let time = TimeLimit::new(control.deadline, task.work() * fits as f64);
     let result = control.run(task.work() * fits as f64, |job| {
         if first.probability && first.svm_type.is_classifier() {
             deal_shufflers(&mut folds, &task, shuffler, job)?;
         }
         folds.retain(|fold| !fold.held_out.is_empty());
-        let run = |settings| search_kernel(samples, settings, &folds, &budget, job);
+        let run = |settings| search_kernel(samples, settings, &folds, &budget, job, &time);
         if samples.x.stored() <= SMALL_DATA {
             job.map(by_kernel, run)
         } else {
             by_kernel.map(run).collect()
         }
     })?;
-    Ok(Trained { result: result.into_iter().flatten().collect(), warnings })
+    warnings.extend(result.iter().find_map(|kernel| kernel.1.clone()));
+    Ok(Trained { result: result.into_iter().flat_map(|kernel| kernel.0).collect(), warnings })
 }
 
+/// The trials of settings that share a kernel, and a warning if it is not symmetric.
 fn search_kernel(
     samples: &Samples,
     settings: &[&Params],
     folds: &[Fold],
     budget: &Budget,
     job: &Job,
-) -> Result<Vec<Trial>> {
+    time: &TimeLimit,
+) -> Result<(Vec<Trial>, Option<String>)> {
     // The largest C asks the most of the arithmetic.
     let c = settings.iter().map(|params| params.c).fold(0.0, f64::max);
     let task = Task::new(samples, &Params { c, ..settings[0].clone() })?;
     let feasible: Vec<&Params> =
         settings.iter().copied().filter(|params| task.check_nu(params.nu).is_ok()).collect();
 
-    let mut trials = trial(Trainer::with(&task, budget, job, |trainer| {
+    let mut trials = trial(Trainer::with(&task, budget, job, time, |trainer| {
         let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
         let wanted = order.len() <= SMALL_TABLE
             || (feasible.len() > 1 && trainer.engine.source.linear().is_none());
@@ -113,15 +118,19 @@ fn search_kernel(
             let outcomes: Vec<_> = by_fold.iter().map(|outcomes| &outcomes[setting]).collect();
             trial(pool(&task, folds, &outcomes, warning.clone()))
         });
-        Ok(trials.collect::<Result<Vec<_>>>()?.into_iter())
+        Ok((
+            trials.collect::<Result<Vec<_>>>()?.into_iter(),
+            about_symmetry(&task, trainer.engine)?,
+        ))
     }))?;
+    let warning = trials.as_ref().ok().and_then(|done| done.1.clone());
 
     let result = |params: &&Params| {
         task.check_nu(params.nu).map_err(|cause| cause.to_string())?;
         let trials = trials.as_mut().map_err(|cause| cause.clone())?;
-        trials.next().expect("each feasible setting has a trial")
+        trials.0.next().expect("each feasible setting has a trial")
     };
-    Ok(settings.iter().map(result).collect())
+    Ok((settings.iter().map(result).collect(), warning))
 }
 
 /// What one setting gave on one fold.
@@ -132,6 +141,7 @@ struct Outcome {
     /// The error that training on these rows would have been.
     no_margin: Option<String>,
     is_swamped: bool,
+    warnings: [Option<String>; 2],
 }
 
 fn run_fold(
@@ -153,7 +163,8 @@ fn run_fold(
         outcomes.push(Outcome {
             labels: zeros(held_out.len())?,
             reports: reports.iter().copied().filter(|report| !report.converged).collect(),
-            no_margin: trial(trainer.require_margins(&classes, params.nu, functions))?.err(),
+            no_margin: trial(require_margins(&classes, functions))?.err(),
+            warnings: about_functions(&classes, params.nu, functions),
             is_swamped: functions.iter().any(|function| function.is_swamped),
         });
         models.push(model);
@@ -196,14 +207,14 @@ fn pool(
 ) -> Result<Validation> {
     ensure!(!outcomes.iter().any(|outcome| outcome.is_swamped), "{SWAMPED}");
     let mut warnings = Vec::from_iter(warning);
-    let causes: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.no_margin.as_ref()).collect();
-    if let Some(cause) = causes.first() {
-        let (count, all) = (causes.len(), folds.len());
-        ensure!(count < all, "in every fold, {cause}");
-        warnings.push(format!(
-            "in {count} of {all} folds a pair of classes could only vote for the larger one, as \
-             {cause}"
-        ));
+    if let Some(cause) = &outcomes[0].no_margin {
+        ensure!(outcomes.iter().any(|other| other.no_margin.is_none()), "in every fold, {cause}");
+    }
+    for kind in 0..2 {
+        let found: Vec<_> =
+            outcomes.iter().filter_map(|fold| fold.warnings[kind].as_ref()).collect();
+        let count = |first| format!("in {} of {} folds, {first}", found.len(), folds.len());
+        warnings.extend(found.first().map(count));
     }
 
     let (mut predictions, mut tally) = (zeros(task.y.len())?, Tally::default());

@@ -6,6 +6,7 @@
 //! joins the basis, unless a variable meets its bound first and leaves. The number of steps does
 //! not depend on the kernel's condition, but each costs as much as the basis is large.
 
+use super::time_limit::TimeLimit;
 use super::variables::Variables;
 use crate::Result;
 use crate::kernel::Gram;
@@ -27,6 +28,7 @@ pub fn solve<T: Real>(
     variables: &Variables,
     tolerance: f64,
     limit: u64,
+    time: &TimeLimit,
 ) -> Result<(Vec<f64>, u64)> {
     let mut basis = Basis {
         variables: variables.clone(),
@@ -37,7 +39,10 @@ pub fn solve<T: Real>(
         rows_added: 0,
     };
     let mut steps = 0;
-    while steps < limit && basis.rows_added < MOST_ROWS_ADDED && basis.members.len() < LARGEST_BASIS
+    while steps < limit
+        && !time.is_up(steps)
+        && basis.rows_added < MOST_ROWS_ADDED
+        && basis.members.len() < LARGEST_BASIS
     {
         gram.engine.job.check()?;
         // Only rounding can make a member the worst violator.

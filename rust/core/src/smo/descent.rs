@@ -3,6 +3,7 @@
 use super::drift::Drift;
 use super::progress::Progress;
 use super::selection::{violators, working_set};
+use super::time_limit::TimeLimit;
 use super::variables::{Variables, Window, gap};
 use super::{conjugate, pairwise};
 use crate::Result;
@@ -47,7 +48,10 @@ pub struct Descent<'g, 'a, T> {
     pub shrinking: bool,
     pub progress: Progress,
     pub drift: Drift,
-    limit: u64,
+    pub limit: u64,
+    pub time: &'g TimeLimit,
+    /// Once the time is up it stays so, even if another problem then releases more.
+    pub timed_out: bool,
     /// The rows that moved in the last round, which foretells the next.
     moved: usize,
     /// The variables that moved in the last round and ended between their bounds.
@@ -56,8 +60,15 @@ pub struct Descent<'g, 'a, T> {
 
 impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
     /// A descent of at most `limit` steps, which reports no progress.
-    pub fn new(gram: &'g mut Gram<'a, T>, variables: Variables, limit: u64) -> Self {
+    pub fn new(
+        gram: &'g mut Gram<'a, T>,
+        variables: Variables,
+        limit: u64,
+        time: &'g TimeLimit,
+    ) -> Self {
         Self {
+            time,
+            timed_out: false,
             steps: 0,
             shrinking: true,
             progress: Progress::new(0.0),
@@ -97,8 +108,9 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
         }
     }
 
-    pub fn must_stop(&self) -> bool {
-        self.steps >= self.limit || self.gram.engine.job.is_out_of_time()
+    pub fn must_stop(&mut self) -> bool {
+        self.timed_out |= self.time.is_up(self.steps);
+        self.steps >= self.limit || self.timed_out
     }
 
     /// The variables to solve next, and how.
@@ -146,11 +158,11 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
         let size = self.gram.size();
         let (values, steps) = if members.len() == self.variables.len() && members.len() == size {
             // The problem's own cache keeps its rows from round to round.
-            solve(self.gram, variables, method, tolerance, limit, None)?
+            solve(self.gram, variables, method, tolerance, limit, self.time, None)?
         } else {
             let gram = &mut self.gram.subset(self.rows_of(members));
             let moving = (self.variables.len() > SMALL && self.moved > 0).then_some(self.moved);
-            solve(gram, variables, method, tolerance, limit, moving)?
+            solve(gram, variables, method, tolerance, limit, self.time, moving)?
         };
         self.steps += steps;
         Ok((values, steps))
@@ -192,6 +204,7 @@ fn solve<T: Real>(
     method: Method,
     tolerance: f64,
     limit: u64,
+    time: &TimeLimit,
     moving: Option<usize>,
 ) -> Result<(Vec<f64>, u64)> {
     if matches!(method, Method::Pairs(_) | Method::Faithful(_)) {
@@ -200,13 +213,17 @@ fn solve<T: Real>(
     }
     match method {
         Method::Descent => {
-            let mut part = Descent::new(gram, variables, limit);
+            let mut part = Descent::new(gram, variables, limit, time);
             part.run(tolerance)?;
             Ok((part.variables.value, part.steps))
         }
-        Method::Pairs(most) => pairwise::relaxed(gram, &variables, tolerance, limit.min(most)),
-        Method::Faithful(most) => pairwise::faithful(gram, &variables, tolerance, limit.min(most)),
-        Method::ActiveSet => conjugate::solve(gram, &variables, tolerance, limit),
+        Method::Pairs(most) => {
+            pairwise::relaxed(gram, &variables, tolerance, limit.min(most), time)
+        }
+        Method::Faithful(most) => {
+            pairwise::faithful(gram, &variables, tolerance, limit.min(most), time)
+        }
+        Method::ActiveSet => conjugate::solve(gram, &variables, tolerance, limit, time),
     }
 }
 

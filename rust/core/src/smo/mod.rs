@@ -18,8 +18,10 @@ mod pairwise;
 mod progress;
 mod selection;
 mod solver;
+mod time_limit;
 mod variables;
 
 pub use descent::TINY;
 pub use solver::{Solver, Stopping};
+pub use time_limit::TimeLimit;
 pub use variables::Variables;

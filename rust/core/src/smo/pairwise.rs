@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
+use super::time_limit::TimeLimit;
 use super::variables::Variables;
 use crate::Result;
 use crate::data::{Buffer, take};
@@ -17,6 +18,8 @@ use crate::simd::{MOST_LANES, Real, vectorized};
 
 /// Rows computed together when one is missing. Each pass over the points serves them all.
 const BATCH: usize = 12;
+/// Steps between two looks at the clock.
+const STEPS_PER_CHECK: u64 = 128;
 
 /// How far a step may go past the minimum along its pair, as a fraction of the way there.
 const OVERSHOOT: f64 = 0.8;
@@ -31,8 +34,9 @@ pub fn relaxed<T: Real>(
     variables: &Variables,
     tolerance: f64,
     limit: u64,
+    time: &TimeLimit,
 ) -> Result<(Vec<f64>, u64)> {
-    solve::<T, T>(gram, variables, tolerance, limit, OVERSHOOT)
+    solve::<T, T>(gram, variables, tolerance, limit, time, OVERSHOOT)
 }
 
 /// Like [`relaxed`], with exact steps and a gradient in double precision.
@@ -41,8 +45,9 @@ pub fn faithful<T: Real>(
     variables: &Variables,
     tolerance: f64,
     limit: u64,
+    time: &TimeLimit,
 ) -> Result<(Vec<f64>, u64)> {
-    solve::<T, f64>(gram, variables, tolerance, limit, 0.0)
+    solve::<T, f64>(gram, variables, tolerance, limit, time, 0.0)
 }
 
 fn solve<T: Real, U: Real>(
@@ -50,14 +55,22 @@ fn solve<T: Real, U: Real>(
     variables: &Variables,
     tolerance: f64,
     limit: u64,
+    time: &TimeLimit,
     overshoot: f64,
 ) -> Result<(Vec<f64>, u64)> {
     let mut scratch = Buffer::<U>::zeroed(Group::<U>::ARRAYS * (variables.len() + 3 * MOST_LANES))?;
     let mut state = State { overshoot, ..State::new(gram, variables, &mut scratch) };
-    while let Some(mut wanted) = vectorized!(simd => state.run(simd, gram, tolerance, limit)) {
-        vectorized!(simd => state.add_likely_rows(simd, &mut wanted));
-        let loaded = gram.load(&wanted)?;
-        wanted[..loaded].iter().for_each(|&v| state.mark_loaded(v as usize));
+    while state.steps < limit && !time.is_up(state.steps) {
+        let pause = limit.min(state.steps + STEPS_PER_CHECK);
+        match vectorized!(simd => state.run(simd, gram, tolerance, pause)) {
+            Some(mut wanted) => {
+                vectorized!(simd => state.add_likely_rows(simd, &mut wanted));
+                let loaded = gram.load(&wanted)?;
+                wanted[..loaded].iter().for_each(|&v| state.mark_loaded(v as usize));
+            }
+            None if state.steps < pause => break,
+            None => {}
+        }
     }
     Ok((state.value, state.steps))
 }

@@ -3,6 +3,7 @@
 use super::descent::{Descent, Method, STEPS_PER_ROUND, TINY};
 use super::drift::Drift;
 use super::progress::Progress;
+use super::time_limit::TimeLimit;
 use super::variables::{Variables, gap};
 use crate::data::numbers;
 use crate::kernel::Gram;
@@ -20,6 +21,8 @@ const MOST_CORRECTIONS: usize = 10;
 #[derive(Clone, Copy)]
 pub struct Stopping {
     pub tolerance: f64,
+    /// The limit on all the steps that the problem has taken.
+    pub max_steps: u64,
     pub shrinking: bool,
     /// Whether this is the only problem of its call.
     pub alone: bool,
@@ -32,6 +35,8 @@ pub struct Solver<'g, 'a, T> {
     linear: Vec<f64>,
     /// How far each gradient may be off, as of the last audit.
     doubt: Vec<f64>,
+    /// How many of the steps were LIBSVM's own.
+    libsvm_steps: u64,
 }
 
 impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
@@ -39,24 +44,23 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     pub fn new(
         gram: &'g mut Gram<'a, T>,
         mut start: Variables,
-        limit: Option<u64>,
+        time: &'g TimeLimit,
     ) -> Result<Self> {
         let count = start.len();
-        // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
-        let limit = limit.unwrap_or((1000 * count as u64).max(10_000_000));
+        time.begin(gram.engine.stake);
         let linear = start.gradient.clone();
         let values = std::mem::replace(&mut start.value, vec![0.0; count]);
-        let mut descent = Descent::new(gram, start, limit);
+        let mut descent = Descent::new(gram, start, 0, time);
         descent.progress = Progress::new(descent.gram.engine.stake);
         descent.drift = Drift::new(descent.gram, true);
         descent.assign(&numbers(count), &values)?;
-        Ok(Self { descent, linear, doubt: vec![0.0; count] })
+        Ok(Self { descent, linear, doubt: vec![0.0; count], libsvm_steps: 0 })
     }
 
     /// Moves on to the programme `wider`, whose box and sums are `ratio` times this one's,
     /// starting from the best multiple of this solution. That costs no kernel value.
     pub fn widen(&mut self, wider: Variables, ratio: f64) {
-        let Self { descent, linear, doubt } = self;
+        let Self { descent, linear, doubt, .. } = self;
         let old = &descent.variables;
         let is_bounded = |v: usize| old.value[v] != 0.0 && !old.is_free(v);
         let scale = if wider.value.iter().any(|&value| value != 0.0) {
@@ -79,7 +83,9 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             // Scaling magnifies the gradient's own rounding too.
             doubt[v] = (doubt[v] + f64::EPSILON * old.gradient[v].abs().max(p.abs())) * scale;
         }
-        (descent.variables, descent.steps) = (new, 0);
+        (descent.variables, descent.steps, descent.timed_out) = (new, 0, false);
+        descent.time.begin(descent.gram.engine.stake);
+        self.libsvm_steps = 0;
         descent.progress = Progress::new(descent.gram.engine.stake);
     }
 
@@ -88,8 +94,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
     /// The tolerance holds for the true kernel: wherever the rounding of stored values could
     /// hide a violation, the gradient is computed afresh.
     pub fn solve(&mut self, stopping: Stopping) -> Result<f64> {
-        let Stopping { tolerance, shrinking, alone } = stopping;
-        self.descent.shrinking = shrinking;
+        let Stopping { tolerance, max_steps, shrinking, alone } = stopping;
+        (self.descent.shrinking, self.descent.limit) = (shrinking, max_steps);
         let mut aim = tolerance;
         if !self.follow_libsvm(tolerance, alone)? {
             aim *= AIM;
@@ -125,7 +131,8 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         }
         let method = Method::Faithful(if count <= TINY { STEPS_PER_ROUND } else { steps });
         let all = numbers(count);
-        let (values, _) = descent.solve_part(&all, method, tolerance)?;
+        let (values, steps) = descent.solve_part(&all, method, tolerance)?;
+        self.libsvm_steps += steps;
         descent.assign(&all, &values)?;
         Ok(gap(&descent.variables.windows()) < tolerance)
     }
@@ -144,7 +151,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         loop {
             let (bound, doubtful) = self.variables().audit(&self.doubt);
             let gram = &self.descent.gram;
-            if bound < tolerance || doubtful.is_empty() || gram.engine.job.is_out_of_time() {
+            if bound < tolerance || doubtful.is_empty() || self.descent.timed_out {
                 return Ok(bound);
             }
             // Variables that share a row share its product.
@@ -167,6 +174,10 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
 
     pub fn steps(&self) -> u64 {
         self.descent.steps
+    }
+
+    pub fn took_only_libsvm_steps(&self) -> bool {
+        self.libsvm_steps == self.descent.steps
     }
 
     /// The sum of each row's variables.

@@ -3,15 +3,17 @@
 //! Variables carry their sign, so no label enters the kernel. The formulations are those of
 //! Chang and Lin, "LIBSVM: A Library for Support Vector Machines", ACM TIST 2 (2011).
 
+use super::baseline::{best_line, best_shift};
 use super::copies::{merge, merge_bounds, share_out};
 use super::model::Report;
 use super::params::{Params, SvmType};
 use super::samples::largest;
+use crate::data::numbers;
 use crate::error::ensure;
 use crate::kernel::Gram;
 use crate::simd::Real;
 use crate::simd::vectors::dot;
-use crate::smo::{Solver, Stopping, Variables};
+use crate::smo::{Solver, Stopping, TimeLimit, Variables};
 use crate::{Error, Result};
 
 /// A solution is the start for a C up to so many times its own. Beyond that it is no help, and
@@ -32,6 +34,18 @@ pub struct Problem<'a> {
     pub places: &'a [u32],
     /// Whether this is the only problem of its call.
     pub alone: bool,
+    pub time: &'a TimeLimit,
+}
+
+/// What became of a nu-SVC's margin, by which its solution is divided.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Margin {
+    /// Also for the other formulations, and for fits that stopped short.
+    Ordinary,
+    /// It cannot be told from zero.
+    Thin,
+    /// The two classes have the same mean in feature space, so no nu gives a margin.
+    Impossible,
 }
 
 pub struct Solution {
@@ -39,14 +53,17 @@ pub struct Solution {
     pub rho: f64,
     /// The decision value of each row.
     pub decisions: Vec<f64>,
-    /// False for a nu-SVC whose margin cannot be told from zero. Its function is then constant.
-    pub has_margin: bool,
+    pub margin: Margin,
+    /// Whether the fit ended so early that it may be worse than a constant.
+    pub is_rough: bool,
     pub report: Report,
 }
 
 impl Problem<'_> {
     pub fn solve<T: Real>(&self, gram: &mut Gram<T>) -> Result<Solution> {
-        Ok(self.solve_each(&[self.params], gram)?.remove(0))
+        let mut solution = self.solve_each(&[self.params], gram)?.remove(0);
+        self.match_a_constant(&mut solution);
+        Ok(solution)
     }
 
     /// Solves the problem with each of `settings` in place of its own parameters. One that
@@ -63,7 +80,7 @@ impl Problem<'_> {
         };
         for path in settings.chunk_by(continues) {
             let first = Problem { params: path[0], ..self.clone() };
-            let mut solver = Solver::new(gram, first.start(), first.params.max_iterations)?;
+            let mut solver = Solver::new(gram, first.start(), self.time)?;
             solutions.push(first.finish(&mut solver, largest_value)?);
             for step in path.windows(2) {
                 let next = Problem { params: step[1], ..self.clone() };
@@ -72,11 +89,27 @@ impl Problem<'_> {
             }
         }
         for (solution, params) in solutions.iter_mut().zip(settings) {
+            if solution.margin == Margin::Thin
+                && solution.report.support == 0
+                && self.have_same_mean(gram)?
+            {
+                solution.margin = Margin::Impossible;
+            }
             if params.svm_type == SvmType::NuSvr {
                 Problem { params, ..self.clone() }.drop_idle_budget(solution, gram)?;
             }
         }
         Ok(solutions)
+    }
+
+    /// Whether the two classes have the same mean in the kernel's feature space.
+    fn have_same_mean<T: Real>(&self, gram: &Gram<T>) -> Result<bool> {
+        let (total, balance) = (self.total_weight(), dot(self.targets, &self.weights));
+        let rows = self.targets.iter().zip(&self.weights);
+        let shares: Vec<f64> = rows.map(|(y, weight)| y * weight / (total + y * balance)).collect();
+        let shares = merge(self.places, &shares, |a, b| a + b);
+        let distance = dot(&shares, &gram.exact_products(&numbers(gram.size()), &shares)?);
+        Ok(distance.abs() <= f64::EPSILON * gram.engine.source.bound())
     }
 
     /// What a nu-SVR does not spend of its budget sits in both variables of some rows, and can
@@ -109,32 +142,70 @@ impl Problem<'_> {
             tolerance *= (nu * self.total_weight()).min(1.0);
             tolerance = tolerance.max(LEAST_TOLERANCE);
         }
-        let stopping = Stopping { tolerance, shrinking, alone: self.alone };
-        let (mut gap, mut margin) = (solver.solve(stopping)?, Some(1.0));
+        // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
+        let usual_limit = (1000 * solver.variables().len() as u64).max(10_000_000);
+        let max_steps = self.params.max_iterations.unwrap_or(usual_limit);
+        let stopping = Stopping { tolerance, max_steps, shrinking, alone: self.alone };
+        let (mut gap, mut scale, mut is_resolved) = (solver.solve(stopping)?, 1.0, true);
         if svm_type == SvmType::NuSvc {
-            margin = self.resolve_margin(solver, stopping, &mut gap, largest_value)?;
+            (scale, is_resolved) =
+                self.resolve_margin(solver, stopping, &mut gap, largest_value)?;
         }
         ensure!(
             solver.objective().is_finite(),
             "the solution overflows: C = {c:e} (-c) is too large, or X needs scaling"
         );
-        Ok(self.read_off(solver, gap, gap < tolerance, margin))
+        let converged = gap < tolerance;
+        let mut solution = self.read_off(solver, gap, converged, scale);
+        if converged && !is_resolved {
+            solution.margin = Margin::Thin;
+        }
+        // A user who limits LIBSVM's own steps gets LIBSVM's own model.
+        let is_libsvms = solver.steps() == max_steps && solver.took_only_libsvm_steps();
+        solution.is_rough = !(is_resolved && (converged || is_libsvms));
+        Ok(solution)
     }
 
-    /// A nu-SVC's margin, if it has one. The solution is divided by it, so a margin that is
-    /// thinner than the tolerance needs a tighter one.
+    /// Shifts and scales a rough solution if it is worse than a constant.
+    pub fn match_a_constant(&self, solution: &mut Solution) {
+        let Solution { coefficients, rho, decisions, .. } = solution;
+        let (factor, shift) = match self.params.svm_type {
+            _ if !solution.is_rough => return,
+            SvmType::OneClass => return,
+            SvmType::CSvc | SvmType::NuSvc => {
+                (1.0, best_shift(decisions, self.targets, &self.weights))
+            }
+            SvmType::EpsilonSvr | SvmType::NuSvr => {
+                best_line(decisions, self.targets, &self.weights)
+            }
+        };
+        coefficients.iter_mut().for_each(|b| *b *= factor);
+        decisions.iter_mut().for_each(|value| *value = factor * *value + shift);
+        *rho = factor * *rho - shift;
+    }
+
+    /// What to divide a nu-SVC's solution by, and whether that is its margin. A margin that is
+    /// thinner than the tolerance needs a tighter tolerance.
     fn resolve_margin<T: Real>(
         &self,
         solver: &mut Solver<T>,
         mut stopping: Stopping,
         gap: &mut f64,
         largest_value: f64,
-    ) -> Result<Option<f64>> {
+    ) -> Result<(f64, bool)> {
         /// Each try divides the tolerance by this, which is also how far below a thin margin it ends.
         const TIGHTENING: f64 = 100.0;
         /// On data of ordinary size, the last tolerance is this share of the first, or of the
         /// default if that is tighter. Thinner margins take long to rule out, and mean nothing.
         const FINEST: f64 = 2e-6;
+        /// Tightening gets so many steps for each variable, or so many in all if that is more.
+        /// On classes that overlap more than nu allows, it would otherwise take millions.
+        const EXTRA_STEPS: (u64, u64) = (40, 10_000);
+        /// A solution within so many rounding errors of zero is nothing but noise.
+        const NOISE: f64 = 1e3;
+        let asked = stopping;
+        let extra = (EXTRA_STEPS.0 * solver.variables().len() as u64).max(EXTRA_STEPS.1);
+        stopping.max_steps = asked.max_steps.min(solver.steps() + extra);
         let largest_gradient = largest_value * self.params.nu * self.total_weight();
         let size = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
         let rounding = f64::EPSILON * largest_gradient;
@@ -146,7 +217,14 @@ impl Problem<'_> {
             let is_real = margin > stopping.tolerance.max(*gap).max(rounding);
             let is_sharp = is_real && margin > first.min(TIGHTENING * stopping.tolerance);
             if is_sharp || *gap >= stopping.tolerance || stopping.tolerance <= last {
-                return Ok(is_real.then_some(margin));
+                if is_real && (is_sharp || solver.steps() < stopping.max_steps) {
+                    return Ok((margin, true));
+                } else if *gap >= first && stopping.tolerance < first {
+                    // The gap does not fall at every step.
+                    *gap = solver.solve(asked)?;
+                }
+                let scale = half_difference(&solver.variables().multipliers()).max(*gap);
+                return Ok((if scale > NOISE * rounding { scale } else { f64::INFINITY }, false));
             }
             stopping.tolerance /= TIGHTENING;
             if stopping.tolerance < T::ROUNDING * largest_gradient {
@@ -209,22 +287,16 @@ impl Problem<'_> {
         Variables { split, ..start }
     }
 
-    /// `margin` divides the solution.
+    /// `scale` divides the solution.
     fn read_off<T: Real>(
         &self,
         solver: &Solver<T>,
         gap: f64,
         converged: bool,
-        margin: Option<f64>,
+        scale: f64,
     ) -> Solution {
         let multipliers = solver.variables().multipliers();
-        let (scale, rho) = if let Some(margin) = margin {
-            (margin, multipliers.iter().sum::<f64>() / multipliers.len() as f64 / margin)
-        } else {
-            // What is left of the solution is noise. The best constant favours the larger class.
-            (f64::INFINITY, -dot(self.targets, &self.weights) / self.total_weight())
-        };
-
+        let rho = multipliers.iter().sum::<f64>() / multipliers.len() as f64 / scale;
         let (bounds, products) = (self.bounds(), solver.products());
         let unscaled = share_out(self.places, &bounds, &solver.coefficients());
         let at_bound = |(b, bound): (&f64, &f64)| *b != 0.0 && b.abs() >= *bound;
@@ -242,7 +314,7 @@ impl Problem<'_> {
             objective: solver.objective() / scale / scale,
             gap,
             converged,
-            support: unscaled.iter().filter(|&&b| b != 0.0).count(),
+            support: unscaled.iter().filter(|&&b| b / scale != 0.0).count(),
             bounded: unscaled.iter().zip(&bounds).filter(|&pair| at_bound(pair)).count(),
             equivalent,
         };
@@ -254,7 +326,8 @@ impl Problem<'_> {
                 .iter()
                 .map(|&row| products[row as usize] / scale - rho)
                 .collect(),
-            has_margin: margin.is_some(),
+            margin: Margin::Ordinary,
+            is_rough: false,
             report,
         }
     }

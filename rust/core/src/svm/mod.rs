@@ -1,5 +1,6 @@
 //! Support vector machines: five formulations, one-against-one, probabilities and prediction.
 
+mod baseline;
 mod classes;
 mod copies;
 mod formulation;
@@ -34,4 +35,4 @@ pub(crate) use rounding::SWAMPED;
 pub(crate) use samples::Task;
 pub(crate) use shuffle::Shuffler;
 pub(crate) use trainer::{Trainer, support};
-pub(crate) use warnings::about_kernel;
+pub(crate) use warnings::{about_functions, about_kernel, about_symmetry, require_margins};

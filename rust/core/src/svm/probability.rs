@@ -1,5 +1,5 @@
-//! From decision values to probabilities, as LIBSVM defines them. Every constant here is
-//! LIBSVM's, since another would give other probabilities.
+//! From decision values to probabilities, as LIBSVM defines them. The constants of the
+//! fits are LIBSVM's, since others would give other probabilities.
 
 use super::classes::pairs;
 use super::formulation::Problem;
@@ -54,7 +54,12 @@ pub struct Sigmoid {
 impl Sigmoid {
     /// Minimises the cross-entropy by Newton's method with backtracking, after Lin, Lin and
     /// Weng, "A Note on Platt's Probabilistic Outputs for Support Vector Machines" (2007).
-    pub fn fit(decisions: &[f64], labels: &[f64], weights: &[f64]) -> Self {
+    ///
+    /// Also returns whether the curve rises with the held-out `decisions`. If not, it is replaced
+    /// by one that stays near the prior for decision values up to `size`, but keeps their order.
+    pub fn fit(decisions: &[f64], labels: &[f64], weights: &[f64], size: f64) -> (Self, bool) {
+        /// Moves a probability by at most a quarter of a percentage point.
+        const GENTLE_SLOPE: f64 = 0.01;
         const MOST_STEPS: usize = 100;
         /// The gradient at which the fit ends.
         const FLAT: f64 = 1e-5;
@@ -104,13 +109,13 @@ impl Sigmoid {
             let Some(better) = accepted else { break };
             (fit, current) = better;
         }
-        if fit.a > 0.0 {
-            // Tiny or hopeless folds can reverse the curve. The best one that does not is flat.
-            let positive = plus * target(1.0) + minus * target(-1.0);
-            let negative = plus / (plus + 2.0) + minus * (1.0 - target(-1.0));
-            return Self { a: 0.0, b: negative.ln() - positive.ln() };
+        // Tiny or hopeless folds can reverse the curve, or leave it flat.
+        if fit.a * size < -FLAT {
+            return (fit, true);
         }
-        fit
+        let positive = plus * target(1.0) + minus * target(-1.0);
+        let negative = plus / (plus + 2.0) + minus * (1.0 - target(-1.0));
+        (Self { a: -GENTLE_SLOPE / size, b: negative.ln() - positive.ln() }, false)
     }
 
     pub fn at(self, decision: f64) -> f64 {

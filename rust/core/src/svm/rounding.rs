@@ -25,7 +25,8 @@ pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, engine: Engine
     let Params { svm_type, tolerance, .. } = task.params;
     // Without a margin there are no coefficients. Their bounds tell whether one could be seen.
     let bounds = || rows.iter().map(|&row| task.weights[row as usize]).collect();
-    let coefficients = if solution.has_margin { &solution.coefficients } else { &bounds() };
+    let is_empty = svm_type == SvmType::NuSvc && solution.report.support == 0;
+    let coefficients = if is_empty { &bounds() } else { &solution.coefficients };
     let total: f64 = coefficients.iter().map(|b| b.abs()).sum();
     if f64::EPSILON * engine.source.bound() * total <= tolerance {
         return false;

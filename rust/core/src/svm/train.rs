@@ -13,6 +13,7 @@ use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
 use crate::kernel::{Budget, KernelType};
+use crate::smo::TimeLimit;
 
 /// A result, and what the user should know about how it came to be.
 pub struct Trained<T> {
@@ -24,12 +25,16 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
     let task = Task::new(samples, params)?;
     task.check_nu(params.nu)?;
     let classes = task.classes(&task.rows)?;
+    let time = &TimeLimit::new(control.deadline, task.work());
     control.run(task.work(), |job| {
-        Trainer::with(&task, &Budget::new(params.memory), job, |trainer| {
+        Trainer::with(&task, &Budget::new(params.memory), job, time, |trainer| {
             let shuffler = params.probability.then(|| Shuffler::new(params.seed));
             let functions = trainer.fit(&classes, &[params], shuffler)?.remove(0);
             let result = assemble(trainer, &classes, &functions)?;
-            let warnings = warnings::about_model(&task, &result, trainer.engine)?;
+            let mut warnings = warnings::about_model(&task, &result, trainer.engine)?;
+            warnings.extend(
+                warnings::about_functions(&classes, params.nu, &functions).into_iter().flatten(),
+            );
             Ok(Trained { result, warnings })
         })
     })
@@ -39,7 +44,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
 fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Result<Model> {
     let Task { x, y, params, zero_based, .. } = trainer.task;
     ensure!(!functions.iter().any(|function| function.is_swamped), "{SWAMPED}");
-    trainer.require_margins(classes, params.nu, functions)?;
+    warnings::require_margins(classes, functions)?;
     let mut model = trainer.outline(classes, params, functions);
     let (rows, places) = support(classes, functions.iter(), x.rows());
     let columns = classes.members.len() - 1;

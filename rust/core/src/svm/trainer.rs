@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::classes::{Classes, pairs};
 use super::copies::{Distinct, originals};
-use super::formulation::{Problem, Solution};
+use super::formulation::{Margin, Problem, Solution};
 use super::model::{ModelParts, Report};
 use super::params::{Params, SvmType};
 use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, laplace_scale};
 use super::rounding::is_swamped;
-use super::samples::Task;
+use super::samples::{Task, largest};
 use super::shuffle::Shuffler;
 use crate::control::Job;
 use crate::data::reserve;
@@ -18,7 +18,7 @@ use crate::kernel::{
     Block, Budget, Definition, Engine, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
 };
 use crate::simd::Real;
-use crate::smo::TINY;
+use crate::smo::{TINY, TimeLimit};
 use crate::{Error, Result};
 
 /// Kernel values, squared, must stay far from overflow.
@@ -33,6 +33,7 @@ const SINGLE_FROM: usize = 4096;
 pub struct Trainer<'a> {
     pub task: &'a Task<'a>,
     pub engine: Engine<'a>,
+    pub time: &'a TimeLimit,
     pub origin: &'a Origin,
     /// See [`originals`].
     pub originals: &'a [u32],
@@ -48,13 +49,14 @@ pub struct Function {
     pub is_swamped: bool,
     rho: f64,
     report: Report,
-    has_margin: bool,
-    calibration: Calibration,
+    pub margin: Margin,
+    pub calibration: Calibration,
 }
 
-enum Calibration {
+pub enum Calibration {
     None,
-    Sigmoid(Sigmoid),
+    /// With whether it was fitted, and does not just follow the prior.
+    Sigmoid(Sigmoid, bool),
     Laplace(f64),
     Marks(Vec<f64>),
 }
@@ -65,10 +67,11 @@ impl Trainer<'_> {
         task: &Task,
         budget: &Budget,
         job: &Job,
+        time: &TimeLimit,
         body: impl Fn(Trainer) -> Result<R>,
     ) -> Result<R> {
-        match Self::tolerating(task.tolerable_error(), task, budget, job, &body) {
-            Err(Error::TooCoarse) => Self::tolerating(0.0, task, budget, job, &body),
+        match Self::tolerating(task.tolerable_error(), task, budget, job, time, &body) {
+            Err(Error::TooCoarse) => Self::tolerating(0.0, task, budget, job, time, &body),
             result => result,
         }
     }
@@ -78,6 +81,7 @@ impl Trainer<'_> {
         task: &Task,
         budget: &Budget,
         job: &Job,
+        time: &TimeLimit,
         body: &impl Fn(Trainer) -> Result<R>,
     ) -> Result<R> {
         let Task { x, params, .. } = task;
@@ -96,7 +100,7 @@ impl Trainer<'_> {
         );
         let engine = Engine { source: &*source, budget, job, stake: 0.0 };
         let originals = &originals(task, job)?;
-        body(Trainer { task, engine, origin: &origin, originals, tolerable_error })
+        body(Trainer { task, engine, time, origin: &origin, originals, tolerable_error })
     }
 
     /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
@@ -178,6 +182,7 @@ impl Trainer<'_> {
         let alone = settings.len() == 1 && rows.len() == self.task.rows.len();
         let problem = Problem {
             alone,
+            time: self.time,
             params,
             targets: &targets,
             places,
@@ -187,6 +192,8 @@ impl Trainer<'_> {
         let mut functions = Vec::new();
         for (mut solution, params) in problem.solve_each(settings, gram)?.into_iter().zip(settings)
         {
+            let is_swamped = is_swamped(&solution, &rows, self.task, self.engine);
+            problem.match_a_constant(&mut solution);
             let calibration = match shuffler {
                 Some(shuffler) => self.calibrate(
                     &Problem { params, ..problem.clone() },
@@ -197,11 +204,10 @@ impl Trainer<'_> {
                 )?,
                 None => Calibration::None,
             };
-            let is_swamped = is_swamped(&solution, &rows, self.task, self.engine);
-            let Solution { coefficients, rho, report, has_margin, .. } = solution;
+            let Solution { coefficients, rho, report, margin, .. } = solution;
             let terms =
                 rows.iter().copied().zip(coefficients).filter(|term| term.1 != 0.0).collect();
-            functions.push(Function { terms, is_swamped, rho, report, has_margin, calibration });
+            functions.push(Function { terms, is_swamped, rho, report, margin, calibration });
         }
         Ok(functions)
     }
@@ -223,7 +229,9 @@ impl Trainer<'_> {
         }
         let decisions = held_out_decisions(problem, gram, shuffler, &mut solution.report)?;
         if svm_type.is_classifier() {
-            return Ok(Calibration::Sigmoid(Sigmoid::fit(&decisions, problem.targets, &counts)));
+            let size = largest(&solution.decisions).max(1.0);
+            let (sigmoid, is_fitted) = Sigmoid::fit(&decisions, problem.targets, &counts, size);
+            return Ok(Calibration::Sigmoid(sigmoid, is_fitted));
         }
         let residuals: Vec<f64> =
             problem.targets.iter().zip(decisions).map(|(y, f)| y - f).collect();
@@ -247,7 +255,7 @@ impl Trainer<'_> {
             model.reports.push(function.report);
             match &function.calibration {
                 Calibration::None => {}
-                Calibration::Sigmoid(Sigmoid { a, b }) => {
+                Calibration::Sigmoid(Sigmoid { a, b }, _) => {
                     model.prob_a.push(*a);
                     model.prob_b.push(*b);
                 }
@@ -256,29 +264,6 @@ impl Trainer<'_> {
             }
         }
         model
-    }
-
-    /// Fails if any of `functions` is a nu-SVC's that has no margin.
-    pub fn require_margins(
-        &self,
-        classes: &Classes,
-        nu: f64,
-        functions: &[Function],
-    ) -> Result<()> {
-        for ((i, j), function) in pairs(classes.members.len()).zip(functions) {
-            ensure!(
-                function.has_margin || !self.engine.job.is_out_of_time(),
-                "the time limit passed before nu-SVC had found a margin"
-            );
-            ensure!(
-                function.has_margin,
-                "nu-SVC finds no margin between classes {} and {}: they overlap more than nu = {nu} \
-                 allows; raise nu (-n) or use C-SVC (-s 0)",
-                classes.labels[i],
-                classes.labels[j]
-            );
-        }
-        Ok(())
     }
 }
 

@@ -1,10 +1,13 @@
 //! Signs that a model is not the one its user hoped for.
 
-use super::classes::pairs;
+use super::classes::{Classes, pairs};
+use super::formulation::Margin;
 use super::model::Model;
 use super::params::SvmType;
 use super::samples::Task;
+use super::trainer::{Calibration, Function};
 use crate::Result;
+use crate::error::invalid;
 use crate::kernel::{Engine, Functions, KernelType};
 
 /// Enough rows to tell nine in ten from a few outliers, and fewer than a panel holds.
@@ -23,14 +26,57 @@ pub fn about_model(task: &Task, model: &Model, engine: Engine) -> Result<Vec<Str
     if model.rows.len() >= task.rows.len() * 3 / 4 {
         warnings.extend(about_kernel(task, engine)?);
     }
-    if model.reports.iter().any(|report| !report.converged) {
-        warnings.extend(about_symmetry(task, engine)?);
-    }
+    warnings.extend(about_symmetry(task, engine)?);
     Ok(warnings)
 }
 
-/// Warns if a sample of the user's own kernel values is not symmetric, which makes steps cycle.
-fn about_symmetry(task: &Task, engine: Engine) -> Result<Option<String>> {
+/// Names the first pair of classes whose function `is_meant`, and counts the others.
+fn name_pairs(
+    classes: &Classes,
+    functions: &[Function],
+    is_meant: fn(&Function) -> bool,
+) -> Option<String> {
+    let mut found = pairs(classes.members.len()).zip(functions).filter(|pair| is_meant(pair.1));
+    let ((i, j), _) = found.next()?;
+    let first = format!("classes {} and {}", classes.labels[i], classes.labels[j]);
+    Some(match found.count() {
+        0 => first,
+        others => format!("{first} (and {others} more of the pairs)"),
+    })
+}
+
+/// Fails if a nu-SVC was given two classes that its kernel cannot tell apart.
+pub fn require_margins(classes: &Classes, functions: &[Function]) -> Result<()> {
+    name_pairs(classes, functions, |function| function.margin == Margin::Impossible).map_or(
+        Ok(()),
+        |pairs| {
+            Err(invalid!(
+                "nu-SVC finds no margin between {pairs}: the kernel cannot tell them apart"
+            ))
+        },
+    )
+}
+
+/// The warning about margins and the one about probabilities, each if it applies.
+pub fn about_functions(classes: &Classes, nu: f64, functions: &[Function]) -> [Option<String>; 2] {
+    let is_thin = |function: &Function| function.margin != Margin::Ordinary;
+    let is_flat =
+        |function: &Function| matches!(function.calibration, Calibration::Sigmoid(_, false));
+    [
+        name_pairs(classes, functions, is_thin).map(|pairs| format!(
+            "nu-SVC finds no margin between {pairs}: they overlap more than nu = {nu} allows, so \
+             the model may predict poorly; raise nu (-n) or use C-SVC (-s 0)"
+        )),
+        name_pairs(classes, functions, is_flat).map(|pairs| format!(
+            "the probabilities of {pairs} only reflect the sizes of the classes, because the \
+             decision values of held-out rows did not tell them apart; there may be too few rows, \
+             or the model may underfit"
+        )),
+    ]
+}
+
+/// Warns if a sample of the user's own kernel values is not symmetric, as the solver assumes.
+pub fn about_symmetry(task: &Task, engine: Engine) -> Result<Option<String>> {
     /// As a fraction of the largest value, this is well above rounding in single precision.
     const HARMLESS: f64 = 1e-5;
     if engine.source.is_symmetric() {
@@ -45,7 +91,7 @@ fn about_symmetry(task: &Task, engine: Engine) -> Result<Option<String>> {
     };
     Ok(pairs(sample.len()).find(differs).map(|(i, j)| {
         format!(
-            "the kernel is not symmetric, so the solver may never settle; see rows {} and {} \
+            "the kernel is not symmetric, so the model may be wrong; see rows {} and {} \
              (counting from 0)",
             sample[i], sample[j]
         )

@@ -1,0 +1,47 @@
+//! Keeps an unfinished fit from being worse on its training rows than a constant.
+//!
+//! The solver works on the dual problem. Until it nears the optimum, the intercept and the length
+//! of the weight vector can be far off, even if the direction is already useful.
+
+use crate::simd::vectors::dot;
+
+/// If a classifier makes no fewer weighted errors than a constant, the shift of its decision
+/// values that makes the fewest. Otherwise 0.
+pub fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
+    let mut rows: Vec<usize> = (0..labels.len()).filter(|&row| weights[row] > 0.0).collect();
+    rows.sort_by(|&a, &b| decisions[a].total_cmp(&decisions[b]));
+    // A threshold's score is the weight that it gets right less the weight that it gets wrong.
+    let mut score = dot(labels, weights);
+    let signed = |&row: &usize| labels[row] * weights[row];
+    let vote = |row: &usize| if decisions[*row] > 0.0 { signed(row) } else { -signed(row) };
+    if rows.iter().map(vote).sum::<f64>() > score.abs() {
+        return 0.0;
+    }
+    let mut best = (score, decisions[rows[0]] - 1.0);
+    for (place, row) in rows.iter().enumerate() {
+        score -= 2.0 * signed(row);
+        let value = decisions[*row];
+        let next = rows.get(place + 1).map_or(value + 2.0, |&next| decisions[next]);
+        if score > best.0 && next > value {
+            best = (score, value.midpoint(next));
+        }
+    }
+    -best.1
+}
+
+/// If a regression's squared error exceeds that of the mean, the factor on its predictions and
+/// the shift that minimise it. The factor lies in 0 to 1, which keeps the coefficients feasible.
+pub fn best_line(predictions: &[f64], targets: &[f64], weights: &[f64]) -> (f64, f64) {
+    let total: f64 = weights.iter().sum();
+    let mean = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
+        let rows = predictions.iter().zip(targets).zip(weights);
+        rows.map(|((&f, &y), weight)| weight / total * term(f, y)).sum()
+    };
+    let (mean_f, mean_y) = (mean(&|f, _| f), mean(&|_, y| y));
+    if mean(&|f, y| (f - y).powi(2)) <= mean(&|_, y| (y - mean_y).powi(2)) {
+        return (1.0, 0.0);
+    }
+    let slope = mean(&|f, y| (f - mean_f) * (y - mean_y)) / mean(&|f, _| (f - mean_f).powi(2));
+    let factor = if slope > 0.0 { slope.min(1.0) } else { 0.0 };
+    (factor, mean_y - factor * mean_f)
+}
