@@ -1,4 +1,4 @@
-"""Opening input files, which may be compressed. Output never is."""
+"""Reading input files, which may be compressed."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from margrave._core import _File
 
 _DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
-# Enough to keep sixteen threads busy, and little enough to answer Ctrl-C at once.
+# A chunk is large enough to keep sixteen threads busy, and small enough for a quick Ctrl-C.
 CHUNK_BYTES = 4 << 20
-# Real data shrinks up to about 50 times; a file made to exhaust memory, 1,000 times and more.
+# Real data compresses up to about 50 times. A file made to exhaust memory exceeds 1,000 times.
 _MOST_EXPANSION = 500
-# So much does no harm, whatever it was packed into.
+# This much text is accepted whatever its compressed size.
 _HARMLESS_BYTES = 64 << 20
 
 
@@ -28,13 +28,13 @@ def suffix(path: StrPath) -> str:
 
 
 def require_plain(path: StrPath) -> None:
-    """Refuses a name under which text could not be read back."""
+    """Refuses a compressed file's name for an output, since outputs are plain text."""
     if suffix(path) in _DECOMPRESSORS:
         raise ValueError(f"path {os.fspath(path)!r} names a compressed file, but text is written")
 
 
 def streamed(path: StrPath) -> _File:
-    """A file as the core's readers take it."""
+    """A file in the form that the core reads: its name, and its bytes in chunks."""
     return path, _chunks(path)
 
 

@@ -1,6 +1,6 @@
 """MAT-files of versions 5 to 7, as far as a model needs them: real matrices, structs and cells.
 
-SciPy's reader trusts the type codes and sizes in a file, so damage can crash the interpreter.
+SciPy's reader is not used, because a damaged type code or size can crash it, and Python with it.
 The layout is that of MathWorks' "MAT-File Format": nested elements, each with a type and a size.
 """
 
@@ -31,9 +31,9 @@ _NUMBERS = {
 _MATRIX, _COMPRESSED = 14, 15
 # Classes of matrix, and the flag of a complex one.
 _CELL, _STRUCT, _SPARSE, _DENSE, _COMPLEX = 1, 2, 5, range(6, 16), 0x800
-# This much of a matrix holds its class, shape and name.
+# A matrix's class, shape and name lie within this many bytes of its start.
 _PREFACE_BYTES = 1024
-# What zlib gets at a time, so that Ctrl-C is answered even if it expands a thousandfold.
+# zlib gets this much at a time, so that Ctrl-C is answered even if the data expands 1,000 times.
 _STEP_BYTES = 64 << 10
 # How deep a model may lie inside cells and structs.
 _MOST_DEPTH = 16
@@ -86,7 +86,7 @@ class _Parser(NamedTuple):
         if kind == _MATRIX:
             return content
         size = 8 + self.tag(_inflate(content, 8))[1]
-        # Asking for more takes zlib to the checksum at the end.
+        # Asking for more than the size makes zlib verify the checksum at the end.
         return _next(self.elements(_inflate(content, size + 8, whole=True)))[1]
 
     def variable(self, kind: int, content: memoryview) -> Any:

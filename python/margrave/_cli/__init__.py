@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# Each command is a module of this package. Its docstring is the help, in which `{program}` is
-# the name it was called by, and `run(arguments: list[str]) -> None` does the work.
+# Each command is a module of this package, with a function `run(arguments: list[str]) -> None`.
+# The module's docstring is the command's help, in which `{program}` stands for its name.
 _COMMANDS = {
     "train": "train or cross-validate an SVM, as svm-train does",
     "predict": "predict a data file with a model, as svm-predict does",
@@ -61,7 +61,7 @@ def _launch(program: str, name: str, arguments: list[str]) -> int:
 
 
 def _guard(program: str, action: Callable[[], int]) -> int:
-    """Turns whatever ends `action` into at most one line and an exit status."""
+    """Runs `action`, and turns an error into one line of text and an exit status."""
     # UTF-8 can print every name. One that is not Unicode goes out as the bytes that it came in.
     for stream, errors in (sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace"):
         if isinstance(stream, io.TextIOWrapper):
@@ -88,7 +88,7 @@ def _guard(program: str, action: Callable[[], int]) -> int:
 
 
 def _drain_stdout() -> None:
-    """At exit, Python would try again to write what is left, and report that failure too."""
+    """Discards output that cannot be written, or Python would report the failure again at exit."""
     try:
         print(end="", flush=True)
     except OSError:

@@ -23,7 +23,7 @@ Trains a support vector machine. The model is saved under the training file's na
   -v n       print the score of n-fold cross-validation instead of saving a model
   -q         print no log, and show no progress
   --time-limit seconds
-             then settle for the model as it stands, with a warning
+             stop after so many seconds, and save the unfinished model with a warning
 
 Data files may end in .gz, .bz2 or .xz. A model_file ending in .mat is MATLAB's struct.
 OMP_NUM_THREADS limits the number of threads.
@@ -61,7 +61,7 @@ def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
     with Reporting("Training", None, quiet=trainer.quiet) as report:
         model, notes = read_data(data_file).train(trainer, report)
     warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])
-    # The log comes second, so that a closed pipe cannot lose the model.
+    # The model is saved before the log is printed, so that a closed pipe cannot lose it.
     write_model(model_file, model)
     if not trainer.quiet:
         _messages.show(_messages.training_log(model))

@@ -7,8 +7,8 @@ use crate::control::Control;
 use crate::error::invalid;
 use crate::{Error, Result};
 
-/// Gives `report` the number and the fault of each bad line, and returns their count. With
-/// `strict`, what only LIBSVM refuses is a fault too.
+/// Calls `report` with the number and the fault of each bad line, and returns their count. With
+/// `strict`, a line that we can read but LIBSVM cannot is bad too.
 pub fn check_data(
     mut input: Input,
     strict: bool,
@@ -17,7 +17,7 @@ pub fn check_data(
 ) -> Result<usize> {
     let (mut scratch, mut samples, mut faults) = (Rows::new(Syntax::DATA), 0, 0);
     while let Some(text) = input.next_block()? {
-        // A job without work stays on the calling thread, where `report` belongs.
+        // An estimated work of 0 keeps the job on the calling thread, which `report` needs.
         control.run(0.0, |job| {
             for (number, (offset, mut line)) in text.numbered_lines() {
                 let end = &text.bytes[offset + line.0.len()..];
@@ -26,7 +26,7 @@ pub fn check_data(
                 scratch.clear();
                 let mut verdict = if is_sample { scratch.read_line(line, job) } else { Ok(true) };
                 if let (true, &Ok(ascends)) = (strict, &verdict)
-                    && let Some(name) = extension(line, offset == 0 && text.marked, ascends, end)
+                    && let Some(name) = extension(line, offset == 0 && text.has_bom, ascends, end)
                 {
                     verdict = Err(invalid!("LIBSVM does not allow {name}"));
                 }
@@ -47,11 +47,11 @@ pub fn check_data(
     Ok(faults)
 }
 
-/// What LIBSVM would refuse in a line that we can read. `marked` tells of a byte-order mark
-/// before it, and `end` is the text after it.
-fn extension(line: Cursor, marked: bool, ascends: bool, end: &[u8]) -> Option<&'static str> {
+/// What LIBSVM would refuse in a line that we can read. `has_bom` tells whether a byte-order
+/// mark precedes the line, and `end` is the text after it.
+fn extension(line: Cursor, has_bom: bool, ascends: bool, end: &[u8]) -> Option<&'static str> {
     let extensions = [
-        (marked, "a byte-order mark"),
+        (has_bom, "a byte-order mark"),
         (line.0.contains(&b'#'), "a comment"),
         (line.0.is_empty(), "a blank line"),
         (line.0.contains(&b'q'), "qid"),

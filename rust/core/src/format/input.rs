@@ -12,13 +12,13 @@ use crate::{Error, Result};
 type Source<'a> = &'a mut (dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send);
 
 pub struct Input<'a> {
-    /// Only for messages.
+    /// The file's name, for error messages.
     pub(super) path: &'a Path,
     source: Source<'a>,
-    /// The latest block, and then the start of a line.
+    /// The latest block, followed by the start of the next line.
     buffer: Vec<u8>,
     block_len: usize,
-    /// The lines that have been handed out.
+    /// The number of lines in the blocks so far.
     lines: usize,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Input<'a> {
         Self { path, source, buffer: Vec::new(), block_len: 0, lines: 0 }
     }
 
-    /// Only the last block can end inside a line.
+    /// The next block of whole lines. Only the file's last line can lack its newline.
     pub(super) fn next_block(&mut self) -> Result<Option<Text<'_>>> {
         self.buffer.drain(..self.block_len);
         self.block_len = self.fill()?;
@@ -39,7 +39,7 @@ impl<'a> Input<'a> {
         Ok(Some(text))
     }
 
-    /// Reads on until a line ends, and returns the length of all that are whole.
+    /// Reads until the buffer holds a whole line, and returns the length of its whole lines.
     fn fill(&mut self) -> Result<usize> {
         let mut searched = 0;
         while (self.source)(&mut self.buffer)? {

@@ -1,4 +1,4 @@
-//! Putting lines of numbers together, in parallel and a few megabytes at a time.
+//! Formatting lines of numbers, in parallel and a few megabytes at a time.
 
 use super::printf::push_general;
 use super::{MAX_LINE_BYTES, NUMBER_COST, PIECE_BYTES};
@@ -7,27 +7,28 @@ use crate::control::{Control, Job};
 use crate::data::reserve;
 use crate::error::ensure;
 
-/// A typical `index:value` pair.
+/// The length of a typical `index:value` pair.
 const ENTRY_BYTES: usize = 16;
-/// More than any number takes, with the space or the newline after it.
+/// An upper bound on the length of a number and the space after it.
 const NUMBER_BYTES: usize = 32;
-/// The pieces that each thread gets before they are written, so that uneven ones balance out.
+/// Each thread formats this many pieces between writes, so that uneven pieces balance out.
 const PIECES_PER_THREAD: usize = 8;
 
-/// Hands `sink` the text of `count` lines of about `numbers` numbers each, which `fill` makes.
+/// Formats `count` lines, and passes their text to `sink` in order. `fill(i, line)` formats line
+/// `i`, and `numbers` estimates how many numbers a line has.
 pub fn write_lines(
     mut sink: impl FnMut(&[u8]) -> Result<()> + Send,
     count: usize,
     numbers: usize,
     control: &Control,
-    fill: impl Fn(usize, &mut Line) -> Result<()> + Sync,
+    fill: impl Fn(usize, &mut LineWriter) -> Result<()> + Sync,
 ) -> Result<()> {
     let span = (PIECE_BYTES / ENTRY_BYTES / numbers.max(1)).max(1);
     control.run(NUMBER_COST * numbers as f64 * count as f64, |job| {
         let batch = span * PIECES_PER_THREAD * job.threads();
         for start in (0..count).step_by(batch) {
             let pieces = job.map((start..count.min(start + batch)).step_by(span), |first| {
-                let mut line = Line { text: Vec::new(), start: 0, job, outcome: Ok(()) };
+                let mut line = LineWriter { text: Vec::new(), start: 0, job, outcome: Ok(()) };
                 for i in first..count.min(first + span) {
                     fill(i, &mut line)?;
                     line.end()?;
@@ -40,17 +41,18 @@ pub fn write_lines(
     })
 }
 
-/// A line in the making. Each word is followed by a space.
-pub struct Line<'a> {
-    /// This line, after the earlier ones of its piece.
+/// Appends words to a line, each followed by a space.
+pub struct LineWriter<'a> {
+    /// The lines of one piece.
     text: Vec<u8>,
+    /// Where the current line starts.
     start: usize,
     job: &'a Job<'a>,
-    /// A failure to grow waits here until the line ends.
+    /// An allocation failure or an interrupt, which is reported when the line ends.
     outcome: Result<()>,
 }
 
-impl Line<'_> {
+impl LineWriter<'_> {
     #[inline]
     pub fn word(&mut self, word: &[u8]) {
         if self.has_room(word.len() + 1) {
@@ -85,7 +87,7 @@ impl Line<'_> {
         }
     }
 
-    /// Takes back the space after the last word.
+    /// Removes the space after the last word.
     pub fn trim(&mut self) {
         self.text.pop_if(|last| *last == b' ');
     }

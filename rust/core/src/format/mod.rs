@@ -1,5 +1,7 @@
-//! LIBSVM's text formats. Readers take a file a block at a time, so a bad one is refused at its
-//! first fault; writers replace a file whole or not at all.
+//! LIBSVM's text formats: data, model and range files, and the output of the programs.
+//!
+//! Readers take a file a block at a time ([`Input`]), so they never hold its text whole. Writers
+//! format lines in parallel (`lines`), and leave the old file whole if they fail (`output`).
 
 mod check;
 mod data;
@@ -35,13 +37,14 @@ use crate::data::reserve;
 /// The longest line that is read or written. It holds ten million features with every digit, or
 /// the `rho` of a model with the most classes.
 const MAX_LINE_BYTES: usize = 256 << 20;
-/// The text that one task reads or writes: worth a thread, and small enough to stay in its cache.
+/// The bytes of text in one parallel task: enough to be worth a thread, and few enough to stay in
+/// the processor's cache.
 const PIECE_BYTES: usize = 256 << 10;
-/// The numbers read between two looks for an interrupt, within one line.
+/// Within a long line, Ctrl-C is checked for after this many numbers.
 const POLL_NUMBERS: usize = 1 << 16;
-/// Reading or writing one byte, in multiply-adds.
+/// The time to read or write one byte, in multiply-adds.
 const BYTE_COST: f64 = 30.0;
-/// Writing one number, likewise.
+/// The time to write one number, in multiply-adds.
 const NUMBER_COST: f64 = 10.0 * BYTE_COST;
 
 #[inline]

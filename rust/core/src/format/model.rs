@@ -15,7 +15,8 @@ use crate::kernel::{Formula, Kernel, KernelType};
 use crate::svm::{MAX_CLASSES, Model, ModelParts, SvmType};
 use crate::{Error, Result};
 
-/// Starts a model with a combined kernel. LIBSVM refuses the key, as it should.
+/// The key and version that start the file of a model with a combined kernel. LIBSVM does not know
+/// the key, so it refuses such a file instead of misreading it.
 const EXTENSION: (&str, usize) = ("margrave_format", 1);
 
 const KEYS: [&str; 16] = [
@@ -145,7 +146,7 @@ impl Header<'_> {
         self.entries.iter().rfind(|entry| entry.key == key)
     }
 
-    /// The model so far, and the reader of its support vectors.
+    /// The model that the header describes, and a reader for its support vectors.
     fn body(&self) -> Result<(ModelParts, RowReader)> {
         for Entry { key, values, .. } in &self.entries {
             if values.trim_ascii() != self.values(key).0.trim_ascii() {
@@ -222,7 +223,7 @@ impl Header<'_> {
     }
 
     fn formula(&self) -> Result<Option<Formula>> {
-        /// Twice what the longest formula takes. Messages quote its words.
+        /// Twice the length of the longest valid formula. It keeps error messages short.
         const MOST_BYTES: usize = 64 << 10;
         let Some(Entry { values: words, .. }) = self.entry("formula") else { return Ok(None) };
         if words.len() > MOST_BYTES {
@@ -232,7 +233,7 @@ impl Header<'_> {
         formula.map(Some).map_err(|error: Error| self.error("formula", error.to_string()))
     }
 
-    /// What follows `key`; nothing if it is absent.
+    /// The values of `key`, which are empty if the key is absent.
     fn values(&self, key: &str) -> Cursor<'_> {
         Cursor(self.entry(key).map_or(&[], |entry| &entry.values))
     }

@@ -45,7 +45,7 @@ fn round(size: f64, digits: usize) -> (u64, i32) {
     parts.expect("a finite number has a mantissa and an exponent")
 }
 
-/// [`round`] with one multiplication, unless its error could change a digit.
+/// A fast [`round`] by one multiplication. It gives up if rounding error could change a digit.
 #[inline]
 fn round_quickly(size: f64, digits: usize) -> Option<(u64, i32)> {
     const CLEAR_OF_A_TIE: f64 = 0.499;

@@ -14,9 +14,9 @@ use crate::data::Csr;
 use crate::error::{ensure, invalid};
 use crate::scaling::{Interval, Map, Scaling};
 
-/// The line that is due, with what the lines before it have left unfinished.
+/// The kind of line that must come next, with the limits that apply to it.
 #[derive(Clone, Copy)]
-enum Due {
+enum Next {
     AnyMarker,
     LabelLimits,
     LabelExtremes(Interval),
@@ -26,23 +26,23 @@ enum Due {
 }
 
 pub fn parse_ranges(mut input: Input, control: &Control) -> Result<Scaling> {
-    let (mut due, mut labels, mut features) = (Due::AnyMarker, None, Vec::new());
+    let (mut next, mut labels, mut features) = (Next::AnyMarker, None, Vec::new());
     let mut read = |number: usize, line: Cursor| {
-        due = match due {
-            Due::AnyMarker if is_marker(line, b"y") => Due::LabelLimits,
-            Due::LabelLimits => Due::LabelExtremes(limits(line)?),
-            Due::LabelExtremes(to) => {
+        next = match next {
+            Next::AnyMarker if is_marker(line, b"y") => Next::LabelLimits,
+            Next::LabelLimits => Next::LabelExtremes(limits(line)?),
+            Next::LabelExtremes(to) => {
                 let [low, high] = numbers(line, "min max")?;
                 labels = Some(Map { from: ordered(low, high)?, to });
-                Due::FeatureMarker
+                Next::FeatureMarker
             }
-            Due::AnyMarker | Due::FeatureMarker => {
+            Next::AnyMarker | Next::FeatureMarker => {
                 let expected = "expected the line \"x\" of a range file";
                 ensure!(is_marker(line, b"x"), "{expected}, but found {}", line.quote());
-                Due::FeatureLimits
+                Next::FeatureLimits
             }
-            Due::FeatureLimits => Due::Feature(limits(line)?),
-            Due::Feature(_) => return push(&mut features, (feature(line)?, number)),
+            Next::FeatureLimits => Next::Feature(limits(line)?),
+            Next::Feature(_) => return push(&mut features, (feature(line)?, number)),
         };
         Ok(())
     };
@@ -53,12 +53,12 @@ pub fn parse_ranges(mut input: Input, control: &Control) -> Result<Scaling> {
             }
         }
     }
-    let Due::Feature(target) = due else {
+    let Next::Feature(target) = next else {
         return Err(input.error_at_end("the range file is empty or cut short"));
     };
     features.sort_unstable_by_key(|&((index, _), number)| (index, number));
-    if let Some(twins) = features.windows(2).find(|twins| twins[0].0.0 == twins[1].0.0) {
-        let ((index, _), number) = twins[1];
+    if let Some(pair) = features.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0) {
+        let ((index, _), number) = pair[1];
         return Err(input.error(number, format!("index {index} occurs twice")));
     }
     let ranges = features.into_iter().map(|(feature, _)| feature);

@@ -60,8 +60,8 @@ fn coefficient(line: &mut Cursor) -> Result<f64> {
 /// Reads blocks of lines, each in parallel.
 pub struct RowReader {
     rows: Rows,
-    /// The pieces of the latest block. Adding them to the rest is work for one thread, which it
-    /// does while the others read the next block.
+    /// The pieces of the latest block. Appending them to `rows` cannot be split, so one thread
+    /// does it while the others parse the next block.
     pieces: Vec<Rows>,
 }
 
@@ -110,7 +110,7 @@ impl RowReader {
     }
 }
 
-/// Rows whose numbering is not settled yet.
+/// Parsed rows, with the indices as the file has them.
 pub struct Rows {
     syntax: Syntax,
     /// The leading numbers of every line.
@@ -208,8 +208,8 @@ fn sort(indices: &mut [u32], values: &mut [f64]) -> Result<()> {
     reserve(&mut entries, indices.len())?;
     entries.extend(indices.iter().copied().zip(values.iter().copied()));
     entries.sort_unstable_by_key(|entry| entry.0);
-    if let Some(twins) = entries.windows(2).find(|twins| twins[0].0 == twins[1].0) {
-        return Err(invalid!("index {} occurs twice", twins[0].0));
+    if let Some(both) = entries.windows(2).find(|both| both[0].0 == both[1].0) {
+        return Err(invalid!("index {} occurs twice", both[0].0));
     }
     for (place, entry) in entries.into_iter().enumerate() {
         (indices[place], values[place]) = entry;
@@ -248,7 +248,7 @@ fn bad_head(name: &str, word: Cursor) -> Error {
     invalid!("expected a finite number as the {name}, but found {word}{hint}")
 }
 
-/// Writes a line for each row of `x`, which starts with its share of `heads`.
+/// Writes a line for each row of `x`. `heads` holds the leading numbers of all lines.
 pub fn write_rows(
     out: &mut Output,
     heads: &[f64],

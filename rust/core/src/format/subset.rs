@@ -73,7 +73,7 @@ impl Lines {
     }
 }
 
-/// The labels, and a line of text for each, of which the rest is not judged.
+/// The label and the text of each line. Only the labels are parsed.
 fn read_samples(mut input: Input) -> Result<(Vec<f64>, Lines)> {
     let (mut y, mut lines) = (Vec::new(), Lines::default());
     while let Some(text) = input.next_block()? {

@@ -9,23 +9,23 @@ use crate::Error;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Whole lines that know their place in a file.
+/// A block of whole lines, and its position in the file.
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     path: &'a Path,
     pub bytes: &'a [u8],
     lines_before: usize,
     /// Whether a byte-order mark came before the bytes.
-    pub marked: bool,
+    pub has_bom: bool,
 }
 
 impl<'a> Text<'a> {
     pub fn new(path: &'a Path, bytes: &'a [u8], lines_before: usize) -> Self {
         let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK).filter(|_| lines_before == 0);
-        Self { path, bytes: unmarked.unwrap_or(bytes), lines_before, marked: unmarked.is_some() }
+        Self { path, bytes: unmarked.unwrap_or(bytes), lines_before, has_bom: unmarked.is_some() }
     }
 
-    /// Other bytes in the same place.
+    /// The same block with its bytes rewritten.
     pub fn replaced(self, bytes: &'a [u8]) -> Self {
         Self { bytes, ..self }
     }
@@ -94,7 +94,7 @@ impl<'a> Text<'a> {
         })
     }
 
-    /// Gives a broken rule its file and line. Other errors stay as they are.
+    /// Adds the file and line to an [`Error::Invalid`]. Other errors stay as they are.
     pub fn locate(self, offset: usize, error: Error) -> Error {
         if let Error::Invalid(cause) = error { self.error(offset, cause) } else { error }
     }
@@ -133,7 +133,7 @@ impl<'a> Cursor<'a> {
     pub fn number(&mut self) -> Option<f64> {
         let (value, len) = fast_float2::parse_partial(self.0).ok()?;
         let rest = &self.0[len..];
-        // Old Windows programs write infinity and NaN as `1.#INF` and `-1.#IND`: no comments.
+        // Old Windows programs write infinity as `1.#INF`, in which `#` starts no comment.
         let is_end =
             |next: u8| next.is_ascii_whitespace() || (next == b'#' && self.0[len - 1] != b'.');
         rest.first().is_none_or(|&next| is_end(next)).then(|| {
