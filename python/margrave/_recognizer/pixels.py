@@ -115,11 +115,6 @@ def as_grey(image: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(blend if image.dtype.kind == "f" else np.floor(blend + 0.5), image.dtype)
 
 
-def as_levels(grey: NDArray[Any]) -> Levels:
-    levels: Levels = np.divide(grey, white_of(grey), dtype=np.float32)
-    return levels
-
-
 def white_of(image: NDArray[Any]) -> int:
     if (white := _WHITES.get(image.dtype.char)) is None:
         raise ValueError(

@@ -17,7 +17,7 @@ from margrave import _core
 from margrave._progress import Reporting
 from margrave._recognizer.decoding import decode, is_16_bit_colour
 from margrave._recognizer.folders import images_in, labelled_images
-from margrave._recognizer.pixels import Levels, as_grey, as_levels, im2bw
+from margrave._recognizer.pixels import Levels, as_grey, im2bw, white_of
 from margrave._recognizer.scales import Peak, peak_of
 from margrave._recognizer.settings import Settings
 from margrave._text import printable
@@ -108,7 +108,7 @@ class Reader:
                 f"{len(sources)} images of {_size(shape)} are over {_MOST_PIXELS:,} pixels; "
                 "give a smaller size, or fewer images at a time"
             )
-        stack = np.empty((len(sources), *shape), np.float32)
+        stack, whites = np.empty((len(sources), *shape), np.float32), np.empty(len(sources), "f4")
 
         def fill(indices: range) -> int:
             for index in indices:
@@ -118,7 +118,9 @@ class Reader:
                         f"{printable(sources[index].name)}: {_size(image.shape)} pixels, but "
                         f"{expected} {_size(shape)}; to resize images, fit with a size (--size WxH)"
                     )
-                stack[index] = image
+                stack[index], whites[index] = image, white_of(image)
+            # One division for many small images is much faster than one each.
+            stack[indices.start : indices.stop] /= whites[indices, None, None]
             return indices.stop
 
         step = max(_PIXELS_PER_TASK // first.size, 1)
@@ -145,9 +147,9 @@ class Reader:
     def _prepare(self, grey: NDArray[Any]) -> NDArray[Any]:
         size, level = self.settings.size, self.settings.binarize
         if size is not None and size != grey.shape[::-1]:
-            resized = Image.fromarray(as_levels(grey)).resize(size, Image.Resampling.BICUBIC)
-            grey = np.asarray(resized).clip(0, 1)
-        return as_levels(grey) if level is None else im2bw(grey, level)
+            levels = Image.fromarray(np.divide(grey, white_of(grey), dtype=np.float32))
+            grey = np.asarray(levels.resize(size, Image.Resampling.BICUBIC)).clip(0, 1)
+        return grey if level is None else im2bw(grey, level)
 
 
 def _read_grey(source: Source) -> tuple[NDArray[Any], Peak]:
@@ -167,8 +169,9 @@ def _read_grey(source: Source) -> tuple[NDArray[Any], Peak]:
 
 
 def _grey(image: NDArray[Any] | Image.Image) -> tuple[NDArray[Any], Peak]:
-    narrowed = isinstance(image, Image.Image) and is_16_bit_colour(image)
-    pixels = decode(image, upright=True) if isinstance(image, Image.Image) else image
+    pixels, narrowed = image, False
+    if isinstance(pixels, Image.Image):
+        narrowed, pixels = is_16_bit_colour(pixels), decode(pixels, upright=True)
     grey = as_grey(pixels)
     return grey, peak_of(pixels, grey, narrowed)
 
