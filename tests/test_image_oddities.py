@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from margrave import Recognizer, im2bw
 from pictures import patterns, write
-from programs import command, ours, posix, run
+from programs import command, ours, posix, refusal, run
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 GREY = patterns(1)[0][0]
@@ -108,6 +108,13 @@ def test_errors_and_warnings_escape_names():
     warning, error = run(command("margrave fit train -o a.mgv"), 1).stderr.splitlines()
     assert r"train/empty\nfolder" in warning
     assert rf"train/{ESCAPED[2]}/bad\r.png: not an image" in error
+
+
+@posix
+@pytest.mark.parametrize("line", ["svm-train", "margrave check", "margrave recognize a.mgv"])
+def test_every_program_escapes_the_name_of_a_missing_file(line):
+    RECOGNIZER.save("a.mgv")
+    assert ESCAPED[2] in refusal(f"{line} {NAMES[2]}")
 
 
 def test_tables_and_the_report_escape_names():

@@ -60,7 +60,9 @@ def test_only_moved_names_are_found():
         pickle.loads(b"cmargrave._images.reading\nAbsent\n.")
 
 
-@pytest.mark.parametrize("name", ["Evaluation", "Recognition", "Recognizer"])
+@pytest.mark.parametrize(
+    "name", ["Evaluation", "PCAResult", "PrincipalComponents", "Recognition", "Recognizer"]
+)
 def test_a_public_class_is_pickled_under_its_public_name(name):
     steps = pickletools.genops(pickle.dumps(getattr(margrave, name)))
     assert [word for _, word, _ in steps if isinstance(word, str)] == ["margrave", name]

@@ -106,6 +106,7 @@ def pca(
 class PrincipalComponents:
     """k components of p variables, with their variances and the mean that they start from."""
 
+    __module__ = "margrave"
     __slots__ = ("_arrays", "_threads")
 
     def __init__(self, arrays: dict[str, Floats], threads: int | None) -> None:
@@ -187,6 +188,7 @@ class PCAResult(PrincipalComponents):
     It unpacks and indexes as `coeff, score, latent, tsquared, explained, mu`.
     """
 
+    __module__ = "margrave"
     __slots__ = ("_deferred",)
 
     def __init__(

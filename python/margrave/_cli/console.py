@@ -7,6 +7,7 @@ import sys
 
 from margrave import _core
 from margrave._compression import require_plain, streamed
+from margrave._text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,9 +56,6 @@ def require_writable(output: str | None, *inputs: str) -> None:
         raise ValueError(f"{output}: Permission denied")
 
 
-require_folder = require_writable
-
-
 def read_data(path: str) -> _core.Dataset:
     return _core.Dataset(streamed(path))
 
@@ -74,4 +72,4 @@ def warn(notes: Iterable[str | Warning | None]) -> None:
 
 
 def complain(source: str, message: str) -> None:
-    print(f"{source}: {message}", file=sys.stderr)
+    print(f"{source}: {printable(message)}", file=sys.stderr)

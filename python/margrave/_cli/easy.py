@@ -17,6 +17,7 @@ from margrave._cli.console import UsageError, require_operands, require_writable
 from margrave._cli.predict import predict
 from margrave._cli.scale import scale
 from margrave._cli.train import train
+from margrave._text import printable
 
 
 def run(arguments: list[str]) -> None:
@@ -40,11 +41,11 @@ def run(arguments: list[str]) -> None:
     C, gamma = (2.0**exponent for exponent in point if exponent is not None)
     print(f"Best c={C}, g={gamma} CV rate={rate}\nTraining...", flush=True)
     train(_core.Trainer(f"-q -c {C} -g {gamma}"), f"{name}.scale", f"{name}.model")
-    print(f"Output model: {name}.model")
+    print(f"Output model: {printable(name)}.model")
 
     for test in test_name:
         print("Scaling testing data...")
         scale(arguments[1], f"{test}.scale", restore=f"{name}.range")
         print("Testing...")
         predict(f"{test}.scale", f"{name}.model", f"{test}.predict")
-        print(f"Output prediction: {test}.predict")
+        print(f"Output prediction: {printable(test)}.predict")
