@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import pickle
 import re
 from pathlib import Path
 
@@ -13,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from libsvm.svmutil import svm_read_problem
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from margrave import libsvmread, libsvmwrite, load_model, svmpredict, svmtrain, svmutil
+from margrave import libsvmread, libsvmwrite, svmtrain, svmutil
 from problems import toy
 from programs import ours, posix, refusal
 
@@ -146,7 +145,7 @@ def test_a_file_of_many_pieces(path):
     y, X = toy(20_000)
     libsvmwrite(path, y, X)
     text = path.read_text().replace("\n", "\r\n")
-    labels, matrix = read(path, text + "3 0:1")
+    labels, matrix = read(path, text + "3 0:1", zero_based=True)
     assert_array_equal(labels[:-1], y)
     assert_array_equal(matrix.toarray()[:-1, 1:], X)
     with pytest.raises(ValueError, match="line 20001:"):
@@ -170,58 +169,10 @@ def test_width_and_first_index(path):
         read(path, CLEAN, n_features=2)
     with pytest.raises(ValueError, match="line 1: index 0"):
         read(path, "1 0:1", zero_based=False)
-    y, X = read(path, "1 0:7 2:1\n")
+    y, X = read(path, "1 0:7 2:1\n", zero_based=True)
     assert X.toarray().tolist() == [[7, 0, 1]]
-    libsvmwrite(path, y, X)
+    libsvmwrite(path, y, X, zero_based=True)
     assert path.read_text() == "1 0:7 2:1\n"
-
-
-SELECTIONS = {
-    "whole": lambda X: X,
-    "slice": lambda X: X[:60],
-    "both axes": lambda X: X[:60, :],
-    "ellipsis": lambda X: X[np.arange(60), ...],
-    "list": lambda X: X[list(range(60))],
-    "pickled": lambda X: pickle.loads(pickle.dumps(X[np.full(60, True)])),
-}
-
-
-@pytest.mark.parametrize("uses_zero", [(True, False), (False, True), (True, True)])
-@pytest.mark.parametrize("selection", SELECTIONS)
-def test_index_zero_never_shifts_two_files(path, uses_zero, selection):
-    y, X = toy(60)
-    plain, parsed = [], []
-    for used in uses_zero:
-        plain.append(X * [used, 1, 1, 1])
-        libsvmwrite(path, y, plain[-1], zero_based=True)
-        parsed.append(libsvmread(path)[1])
-    expected = svmpredict(y, plain[1], svmtrain(y, plain[0], "-g 0.5 -e 1e-8"))[2]
-    select = SELECTIONS[selection]
-    model = svmtrain(y, select(parsed[0]), "-g 0.5 -e 1e-8")
-    model.save(path)
-    for copy in [model, load_model(path), pickle.loads(pickle.dumps(model))]:
-        for new in [parsed[1], select(parsed[1])]:
-            assert_allclose(svmpredict(y, new, copy)[2], expected, atol=1e-6)
-
-
-def test_the_matrix_behaves_as_any_csr_array(path):
-    X, plain = read(path, CLEAN)[1], sparse.csr_array(ROWS)
-    assert repr(X) == repr(plain)
-    assert X[0, 2] == -2
-    for operation in [
-        lambda X: X[0],
-        lambda X: X[:, [2, 0]],
-        lambda X: X @ X.T,
-        lambda X: X * X + X,
-        lambda X: sparse.vstack([X, X]),
-    ]:
-        assert_array_equal(operation(X).toarray(), operation(plain).toarray())
-
-
-def test_chosen_columns_are_numbered_afresh(path):
-    y, X = read(path, "1 0:7 1:1 2:3\n")
-    libsvmwrite(path, y, X[:, 1:])
-    assert path.read_text() == "1 1:1 2:3\n"
 
 
 @given(arrays(float, (4, 5), elements=st.floats(allow_nan=False, allow_infinity=False)))

@@ -137,13 +137,11 @@ def test_given_kernels():
         table.fit([[1, np.nan], [0, 1]], [0, 1])
 
 
-@pytest.mark.parametrize("slow", [False, True])
-def test_a_callable_is_asked_for_tiles(slow, monkeypatch):
+def test_a_callable_predicts_in_blocks_where_memory_is_short(monkeypatch):
     X, y, new = problem()
     ours, theirs = (m.SVC(kernel=rbf_kernel, tol=1e-9).fit(X, y) for m in (estimators, svm))
     monkeypatch.setattr("margrave._function._BLOCK_VALUES", 1000)
-    monkeypatch.setattr("margrave._function._TILE", 7)
-    monkeypatch.setattr("margrave._function._is_slow", lambda *_: slow)
+    monkeypatch.setattr("margrave._core.available_memory", lambda: 0)
     assert_close(ours.decision_function(new), theirs.decision_function(new))
 
 

@@ -107,7 +107,8 @@ def test_blocks_line_up_when_only_one_uses_index_zero(training_has_zero):
     ours("svm-train -s 3 data model")
     Path("long").write_text(LONG_LINE * 50_000 + "2 0:1 1:0.5\n")
     printed = ours("svm-predict long model out").stdout
-    labels, accuracy, _ = svmpredict(*libsvmread("long"), load_model("model"), "-q")
+    model = load_model("model", zero_based=True)
+    labels, accuracy, _ = svmpredict(*libsvmread("long", zero_based=True), model, "-q")
     assert_allclose(np.loadtxt("out"), labels, rtol=1e-12)
     assert f"error = {accuracy[1]:g} " in printed
 

@@ -179,10 +179,11 @@ def test_index_zero_never_shifts_two_files():
     Path("without").write_text("1 1:2\n1 1:5\n")
     for fitted, applied, text in [
         ("with", "without", "1 0:-1\n1 0:-1 1:3\n"),
-        ("without", "with", "1 1:-1.6666666666666665\n1 1:-0.33333333333333337\n"),
+        ("without", "with", "1 0:0 1:-1.6666666666666665\n1 1:-0.33333333333333337\n"),
     ]:
-        y, X = libsvmread(applied)
-        libsvmwrite("out", y, Scaling.fit(libsvmread(fitted)[1]).transform(X))
+        y, X = libsvmread(applied, zero_based=True)
+        scaling = Scaling.fit(libsvmread(fitted, zero_based=True)[1])
+        libsvmwrite("out", y, scaling.transform(X), zero_based=True)
         assert Path("out").read_text() == text
 
 

@@ -25,6 +25,7 @@ FORMS = {
     "dictionaries": lambda X: [dict(reversed(list(enumerate(row, 1)))) for row in X.tolist()],
     "from zero": lambda X: [dict(enumerate(row)) for row in X.tolist()],
     "sparse": sparse.csr_matrix,
+    "pairs": lambda X: [(np.array([2, 0, 1, 3]), row[[2, 0, 1, 3]]) for row in X],
 }
 
 
@@ -184,3 +185,27 @@ def test_a_stored_problem_still_loads():
     state = pickle.dumps({"y": [1, -1], "x": np.eye(2), "l": 2, "n": 2}, 2)[2:-1]
     problem = pickle.loads(b"\x80\x02cmargrave.svmutil._data\nsvm_problem\n)\x81" + state + b"b.")
     assert ours.svm_train(problem, "-q").get_nr_sv() == 2
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, FORMS["dictionaries"]])
+def test_a_problem_holds_its_own_copy(form):
+    labels, x = y.copy(), form(X)
+    problem = ours.svm_problem(labels, x)
+    expected = ours.svm_train(problem, "-q").rho
+    labels[:] = labels[::-1].copy()
+    if isinstance(x, list):
+        x[0][1] = 99
+    else:
+        x *= 3
+    assert ours.svm_train(problem, "-q").rho == expected
+
+
+def test_changing_a_models_kernel_changes_its_predictions():
+    results = []
+    for module in [ours, theirs]:
+        model = module.svm_train(y, X, "-e 1e-7 -q")
+        model.param.gamma = 3
+        results.append(module.svm_predict(y, X, model, "-q"))
+    assert_same_prediction(*results)
+    with pytest.raises(AttributeError, match="rho"):
+        ours.svm_train(y, X, "-q").rho = (0, 0, 0)

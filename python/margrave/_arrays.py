@@ -29,19 +29,14 @@ _TILE = 256
 class SparseRows:
     """A sparse matrix that is ready for the core, and was made without SciPy."""
 
-    def __init__(self, parts: Sparse, zero_based: bool) -> None:
-        self.parts, self.shape, self._margrave_zero_based = parts, shape_of(parts), zero_based
+    def __init__(self, parts: Sparse) -> None:
+        self.parts, self.shape = parts, shape_of(parts)
 
 
 def is_sparse(value: object) -> bool:
     # SciPy is slow to import, and whoever holds a sparse matrix has imported it already.
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))
-
-
-def is_zero_based(X: object) -> bool | None:
-    """Whether column 0 of `X` was index 0 in a file; None unless `X` is whole rows of one."""
-    return getattr(X, "_margrave_zero_based", None)
 
 
 def as_dense(value: object, name: str) -> Dense:

@@ -9,9 +9,9 @@ from margrave._arrays import (
     Floats,
     MatrixLike,
     as_integer,
+    as_labels,
     as_matrix,
-    as_vector,
-    is_zero_based,
+    to_csr,
 )
 from margrave._compression import require_plain, streamed
 from margrave._model import Model
@@ -27,42 +27,100 @@ if TYPE_CHECKING:
 def libsvmread(
     path: StrPath, *, n_features: int | None = None, zero_based: bool | None = None
 ) -> tuple[Floats, csr_array[np.float64]]:
-    """Read a data file, which may end in .gz, .bz2 or .xz, into labels and a sparse matrix.
+    """Read a data file in LIBSVM's format.
 
-    Args:
-        path: The file.
-        n_features: The number of columns; by default, just enough for the highest index.
-        zero_based: Whether column 0 is index 0 rather than 1; by default, if index 0 occurs.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. Its name may end in .gz, .bz2 or .xz.
+    n_features : int, optional
+        The number of columns. By default there are just enough for the highest index.
+    zero_based : bool, optional
+        Whether column 0 is index 0. By default it is index 1, and a file with index 0 is
+        refused. Give all files of a data set the same value.
+
+    Returns
+    -------
+    y : ndarray of shape (n_samples,)
+        The label or target of each row.
+    X : csr_array of shape (n_samples, n_features)
+        The rows.
+
+    Examples
+    --------
+    >>> libsvmwrite("data", [1, -1], [[0.5, 0], [0, 2]])
+    >>> y, X = libsvmread("data")
+    >>> X.toarray().tolist()
+    [[0.5, 0.0], [0.0, 2.0]]
     """
-    from margrave._rows import numbered  # It imports SciPy, which is slow.
-
-    y, (starts, columns, values, width), zero_based = _core.parse_data(streamed(path), zero_based)
+    y, (starts, columns, values, width), has_zero = _core.parse_data(streamed(path), zero_based)
+    if has_zero and zero_based is None:
+        raise index_zero_error(path, "libsvmread")
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
-    return y, numbered((starts, columns, values, width), zero_based)
+    return y, to_csr((starts, columns, values, width))
 
 
-def libsvmwrite(
-    path: StrPath, y: ArrayLike, X: MatrixLike, *, zero_based: bool | None = None
-) -> None:
-    """Write labels and a dense or sparse matrix to a data file, with every digit.
+def index_zero_error(path: StrPath, reader: str) -> ValueError:
+    """A guess would shift the columns of this file against those of a file without index 0."""
+    return ValueError(
+        f"{path} uses index 0; pass zero_based=True to {reader} for every file of this data set, "
+        "even one without index 0, and to any call that saves or loads a model of it"
+    )
 
-    Args:
-        path: The file. If writing fails, an earlier file stays whole.
-        y: The label or target of each row.
-        X: One sample a row. Zeros are left out.
-        zero_based: Whether column 0 is index 0 rather than 1; by default, if `X` was read so.
+
+def libsvmwrite(path: StrPath, y: ArrayLike, X: MatrixLike, *, zero_based: bool = False) -> None:
+    """Write a data file in LIBSVM's format, with every digit.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. If writing fails, an earlier file stays whole.
+    y : array-like of shape (n_samples,)
+        The label or target of each row.
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows. Zeros are left out.
+    zero_based : bool, default=False
+        Whether column 0 becomes index 0 instead of index 1.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> libsvmwrite("data", [1, -1], [[0.5, 0], [0, 2]])
+    >>> Path("data").read_text().splitlines()
+    ['1 1:0.5', '-1 2:2']
     """
     require_plain(path)
-    zero_based = is_zero_based(X) if zero_based is None else zero_based
-    _core.write_data(path, as_vector(y, "y"), as_matrix(X, "X"), bool(zero_based))
+    _core.write_data(path, as_labels(y, "y"), as_matrix(X, "X"), bool(zero_based))
 
 
-def load_model(path: StrPath, *, variable: str | None = None) -> Model:
+def load_model(
+    path: StrPath, *, variable: str | None = None, zero_based: bool | None = None
+) -> Model:
     """Read a model that margrave or any version of LIBSVM wrote.
 
-    Args:
-        path: A model file, or a .mat file that holds the struct of LIBSVM's MATLAB interface.
-        variable: The name of the struct, if a .mat file holds several.
+    Parameters
+    ----------
+    path : str or path-like
+        A model file, or a .mat file that holds the struct of LIBSVM's MATLAB interface.
+    variable : str, optional
+        The name of the struct, if a .mat file holds several.
+    zero_based : bool, optional
+        Whether column 0 of the matrices to predict is index 0 of the file. By default it is if
+        the file uses index 0, and the model then takes only matrices of its own width.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> from margrave import svmtrain
+    >>> svmtrain([1, -1], [[0.5], [2]], "-q").save("tiny.model")
+    >>> load_model("tiny.model").totalSV
+    2
     """
-    return Model(read_model(path, variable))
+    core = read_model(path, variable)
+    if zero_based is None:
+        return Model(core)
+    return Model(core.renumbered(zero_based, keep_indices=True), stated=True)

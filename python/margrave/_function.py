@@ -1,18 +1,21 @@
-"""Kernels that are Python functions. The core sees them as precomputed, one block at a time."""
+"""Kernels that are Python functions. The core sees their values as a precomputed kernel.
+
+As in scikit-learn, a function is called on the calling thread, once, with all the rows. Only a
+kernel matrix that does not fit in memory is computed in blocks.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from itertools import product
-from time import perf_counter
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from margrave import _core
-from margrave._arrays import Floats, as_dense, is_sparse
+from margrave._arrays import Dense, Floats, as_dense, copy_into, is_sparse
+from margrave._columns import column_names, match_columns
 from margrave._model import Model
 
 if TYPE_CHECKING:
@@ -20,34 +23,36 @@ if TYPE_CHECKING:
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
-# The kernel values that prediction holds at a time: 32 MB, and rows enough for all threads.
+# The kernel values that the core predicts from at a time: 32 MB, and rows enough for all threads.
 _BLOCK_VALUES = 2**22
-# In prediction, a function gets at most this many rows of each side: well under a second's work.
-_TILE = 768
-# Seconds for a value, in a trial with so many rows, from which a block would hold up Ctrl-C.
-# Such a function mostly loops in Python, where other threads would gain nothing.
-_SLOW, _TRIAL_ROWS = 3e-7, 64
+# A function holds a few temporary copies of its result, so that may take only this share of the
+# available memory.
+_MEMORY_SHARE = 1 / 4
+# A cache size below this many megabytes, the estimators' default, says that memory is short.
+_SMALL_CACHE = 200
+# So many rows and columns of each block are computed again on their own, and compared.
+_CHECKED_ROWS = 8
+# As a share of the largest value, this is well above the rounding of a function in float32.
+_ROUNDING = 1e-4
 
 
 def as_rows(X: Any) -> Any:
     """`X` in a form that `pick` takes: a CSR matrix, an array, a data frame or a list."""
     if is_sparse(X):
-        return X.tocsr().astype(np.float64, copy=False)
-    if hasattr(X, "iloc"):
+        return X.tocsr()
+    if (isinstance(X, np.ndarray) and X.ndim) or hasattr(X, "iloc"):
         return X
     try:
         rows = np.asarray(X)
-    except ValueError:  # Samples of different lengths.
+    except ValueError:  # The samples differ in length.
         return list(X)
     if rows.ndim == 0:
         raise ValueError(f"X must hold one sample a row, not be {X!r}")
-    if rows.dtype.kind not in "biuf":
-        return X if isinstance(X, np.ndarray) else list(X)
-    # Narrow types would overflow or round in the function's arithmetic.
-    return rows if rows.dtype == np.int64 else rows.astype(np.float64, copy=False)
+    return rows if rows.dtype.kind in "biuf" else list(X)
 
 
 def pick(rows: Any, numbers: NDArray[Any]) -> Any:
+    """A copy of the rows with the given numbers."""
     if isinstance(rows, list):
         return [rows[number] for number in numbers]
     return getattr(rows, "iloc", rows)[numbers]
@@ -57,86 +62,81 @@ def row_count(rows: Any) -> int:
     return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
 
 
-def serial_numbers(rows: Any) -> Floats:
-    return np.arange(1.0, row_count(rows) + 1)[:, None]
+def training_kernel(
+    function: KernelFunction, rows: Any, cache_size: float
+) -> tuple[Dense, _core.Kernel]:
+    """The matrix that the core trains on, and how it gets kernel values from that."""
+    count = row_count(rows)
+    if count and (matrix := _whole_matrix(function, rows, rows, cache_size)) is not None:
+        return matrix, _core.Kernel.square()
 
-
-def core_kernel(function: KernelFunction, rows: Any) -> _core.Kernel:
     def block(a: NDArray[np.uint32], b: NDArray[np.uint32]) -> Floats:
-        return _evaluate(function, pick(rows, a), pick(rows, b)).ravel()
+        return _block(function, pick(rows, a), pick(rows, b)).astype(np.float64, copy=False).ravel()
 
-    return _core.Kernel.function(block, _is_slow(function, rows))
-
-
-def _is_slow(function: KernelFunction, rows: Any) -> bool:
-    trial = pick(rows, np.arange(min(row_count(rows), _TRIAL_ROWS)))
-    if not (count := row_count(trial)):
-        return False
-    start = perf_counter()
-    function(trial, trial)
-    return perf_counter() - start > _SLOW * count**2
+    return np.arange(1.0, count + 1)[:, None], _core.Kernel.function(block)
 
 
 class FunctionModel(Model):
-    """A model that keeps its kernel function and its support vectors as they were given."""
+    """A model that keeps its kernel function, and rows in the form that the function takes."""
 
     __module__ = "margrave._function"
     _function: KernelFunction
-    _vectors: Any
+    # The second argument of the function in prediction. The model's serial numbers count these.
+    _samples: Any
 
-    def __init__(self, core: _core.Model, function: KernelFunction, rows: Any) -> None:
-        # Prediction needs the kernel values with the support vectors only.
-        state = core.state()
-        starts, columns, serials, width = state["vectors"]
-        state["vectors"] = starts, columns, np.arange(1.0, len(serials) + 1), width
-        state["width"] = len(serials) + 1
-        super().__init__(_core.Model(state))
-        self.__dict__.update(_function=function, _vectors=pick(rows, state["rows"]))
+    def __init__(
+        self, core: _core.Model, function: KernelFunction, rows: Any, *, in_blocks: bool
+    ) -> None:
+        kept = np.arange(row_count(rows))
+        if in_blocks:
+            # No value depends on the other rows of its block, so the support vectors suffice.
+            state = core.state()
+            starts, columns, serials, width = state["vectors"]
+            state["vectors"] = starts, columns, np.arange(1.0, len(serials) + 1), width
+            state["width"] = len(serials) + 1
+            core, kept = _core.Model(state), state["rows"]
+        super().__init__(core, column_names(rows))
+        self.__dict__.update(_function=function, _samples=pick(rows, kept))
 
     @property
     def SVs(self) -> Any:
         """The support vectors, in the form that the kernel function takes."""
-        return self._vectors.copy()
+        return pick(self._samples, self._state["vectors"][2].astype(np.intp) - 1)
 
-    def save(self, path: StrPath, *, fields: int | None = None) -> NoReturn:
+    def save(self, path: StrPath, **_: object) -> NoReturn:
+        """Raise `ValueError`, since a model file cannot hold a Python function."""
         raise ValueError("a model file cannot hold a Python function; pickle the model instead")
 
     def _predict(
-        self, X: Any, probability: bool | None, threads: int | None
+        self, X: Any, probability: bool | None, threads: int | None, zero_based: bool | None = None
     ) -> tuple[Floats, Floats]:
-        rows, vectors = as_rows(X), self._vectors
-        is_slow = cache(lambda: _is_slow(self._function, vectors))
+        rows = as_rows(match_columns(X, self._columns))
+        shape = row_count(rows), row_count(self._samples)
+        whole = _whole_matrix(self._function, rows, self._samples) if all(shape) else None
 
-        def fill(block: Floats, first: int) -> None:
-            def tile(corner: tuple[int, ...]) -> None:
-                i, j = corner
-                out = block[i : i + _TILE, j : j + _TILE]
-                A = pick(rows, first + i + np.arange(len(out)))
-                out[:] = _evaluate(self._function, A, pick(vectors, j + np.arange(out.shape[1])))
+        def values(block: range) -> NDArray[Any]:
+            if whole is not None:
+                return whole[block.start : block.stop]
+            return _block(self._function, pick(rows, np.asarray(block)), self._samples)
 
-            corners = list(product(*(range(0, length, _TILE) for length in block.shape)))
-            shared = block.size > _TILE**2 and not is_slow()
-            _run_each(tile, corners, (threads or _core.default_threads()) if shared else 1)
-
-        shape = row_count(rows), self.totalSV
-        return predict_in_blocks(self._core, shape, fill, probability, threads)
+        return predict_in_blocks(self._core, shape, values, probability, threads)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**super().__getstate__(), "function": self._function, "samples": self._vectors}
+        return {**super().__getstate__(), "function": self._function, "samples": self._samples}
 
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state)
-        self.__dict__.update(_function=state["function"], _vectors=state["samples"])
+        self.__dict__.update(_function=state["function"], _samples=state["samples"])
 
 
 def predict_in_blocks(
     model: _core.Model,
     shape: tuple[int, int],
-    fill: Callable[[Floats, int], None],
+    values: Callable[[range], NDArray[Any]],
     probability: bool | None,
     threads: int | None,
 ) -> tuple[Floats, Floats]:
-    """Predicts from a kernel matrix. `fill(out, first)` writes its rows from `first` on."""
+    """Predicts from a kernel matrix of the given shape. `values` gives a range of its rows."""
     count, width = shape
     step, parts = max(1, _BLOCK_VALUES // max(width, 1)), []
     # The core skips the first column, where LIBSVM has serial numbers.
@@ -144,26 +144,45 @@ def predict_in_blocks(
     for first in range(0, max(count, 1), step):
         block = buffer[: count - first]
         if width and count:
-            fill(block[:, 1:], first)
+            copy_into(block[:, 1:], values(range(first, first + len(block))))
         parts.append(model.predict(block, None, probability, threads))
     labels, outputs = zip(*parts, strict=True)
     return np.concatenate(labels), np.concatenate(outputs)
 
 
-def _run_each(task: Callable[[Any], None], items: list[Any], threads: int) -> None:
-    if threads == 1:
-        for item in items:
-            task(item)
-        return
-    from concurrent.futures import ThreadPoolExecutor  # It imports logging, which is slow.
+def _whole_matrix(
+    function: KernelFunction, A: Any, B: Any, cache_size: float = _SMALL_CACHE
+) -> Dense | None:
+    """The kernel matrix from one call, or None if it does not fit in memory."""
+    size = 8 * row_count(A) * row_count(B)
+    if cache_size < _SMALL_CACHE and size > cache_size * 2**20:
+        return None
+    if size <= 8 * _BLOCK_VALUES or size <= _MEMORY_SHARE * _core.available_memory():
+        with suppress(MemoryError):
+            return _evaluate(function, A, B)
+    return None
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(task, items))
+
+def _block(function: KernelFunction, A: Any, B: Any) -> Dense:
+    """A block of the kernel matrix, checked not to depend on which rows are in it."""
+    values = _evaluate(function, A, B).copy()  # The function may reuse its buffer.
+    a, b = (np.arange(min(_CHECKED_ROWS, -(-length // 2))) for length in values.shape)
+    again, corner = _evaluate(function, pick(A, a), pick(B, b)), values[: len(a), : len(b)]
+    difference = np.abs(np.subtract(again, corner, dtype=np.float64)).max()
+    if difference > _ROUNDING * max(float(values.max()), -float(values.min())):
+        raise ValueError(
+            "the kernel matrix does not fit in memory or in the cache size, so it is computed in "
+            "blocks, but the kernel function's values depend on the other rows of a block; "
+            "compute statistics such as variances once, outside the function"
+        )
+    return values
 
 
-def _evaluate(function: KernelFunction, A: Any, B: Any) -> Floats:
+def _evaluate(function: KernelFunction, A: Any, B: Any) -> Dense:
     result = function(A, B)
     values = as_dense(result.toarray() if is_sparse(result) else result, "the kernel's result")
     if values.shape != (expected := (row_count(A), row_count(B))):
         raise ValueError(f"the kernel's result has shape {values.shape}, but must have {expected}")
-    return values.astype(np.float64, copy=False)
+    if not np.isfinite(values).all():
+        raise ValueError("the kernel function gave NaN or infinity")
+    return values

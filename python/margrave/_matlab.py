@@ -27,7 +27,7 @@ _REQUIRED = frozenset(_FIELDS).difference(_ABSENT[10])
 # MATLAB's sparse matrices take four bytes for every column, empty or not.
 _MOST_COLUMNS = 2**26
 _PRECOMPUTED = 4
-# The struct has no room to say that the first column of SVs is index 0 of the data files. A
+# The struct has no room to say whether the first column of SVs is index 0 of the data files. A
 # variable beside it does, whose name is the struct's with this ending.
 _ZERO_BASED = "_zero_based"
 
@@ -57,8 +57,8 @@ def write_struct(path: StrPath, model: _core.Model, fields: int | None) -> None:
     }
     struct = {name: np.asarray(numbers[name], np.float64) for name in numbers if name not in absent}
     variables: dict[str, Any] = {"model": {**struct, "SVs": to_csr(state["vectors"])}}
-    if state["zero_based"] and model.parameters[1] != _PRECOMPUTED:
-        variables[f"model{_ZERO_BASED}"] = 1.0
+    if state["zero_based"] is not None and model.parameters[1] != _PRECOMPUTED:
+        variables[f"model{_ZERO_BASED}"] = float(state["zero_based"])
     _core.write_file(path, file_of(variables))
 
 
@@ -67,7 +67,8 @@ def read_struct(path: StrPath, variable: str | None) -> _core.Model:
         with Path(path).open("rb") as file:
             variables, structs = read_variables(file)
         name, fields = _choose_struct(variables, structs, variable)
-        zero_based = bool(np.any(variables.get(name + _ZERO_BASED, bool)()))
+        flag = variables.get(name + _ZERO_BASED)
+        zero_based = None if flag is None else bool(np.any(flag()))
         return _model({key: fields[key]() for key in _FIELDS if key in fields}, zero_based)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
@@ -89,7 +90,7 @@ def _choose_struct(variables: Fields, structs: Structs, variable: str | None) ->
     return variable, models[variable]
 
 
-def _model(struct: dict[str, Any], zero_based: bool) -> _core.Model:
+def _model(struct: dict[str, Any], zero_based: bool | None) -> _core.Model:
     def reals(name: str) -> Floats:
         value = struct.get(name, ())
         return as_vector(value, name) if np.size(value) else np.empty(0)
@@ -123,7 +124,7 @@ def _model(struct: dict[str, Any], zero_based: bool) -> _core.Model:
             "prob_a": reals("ProbA"),
             "prob_b": reals("ProbB"),
             "density_marks": reals("Prob_density_marks"),
-            "zero_based": True if zero_based or kernel == _PRECOMPUTED else None,
+            "zero_based": kernel == _PRECOMPUTED or zero_based,
             "width": None,
             # Zeros stand for rows that are not known.
             "rows": (rows - 1 if rows.all() else rows[:0]).astype(np.uint32),

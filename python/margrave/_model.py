@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import Floats, as_matrix, is_zero_based, to_csr
+from margrave._arrays import Floats, as_matrix, shape_of, to_csr
+from margrave._columns import ColumnNames, match_columns, require_width
 from margrave._core import Model as CoreModel
 from margrave._model_files import write_model
 
@@ -32,9 +33,15 @@ class Model:
 
     __module__ = "margrave"
     _core: CoreModel
+    # The column names of the data frame that it was trained on.
+    _columns: ColumnNames
+    # Whether the caller has said which index column 0 is.
+    _stated: bool
 
-    def __init__(self, core: CoreModel) -> None:
-        self.__dict__["_core"] = core
+    def __init__(
+        self, core: CoreModel, columns: ColumnNames = None, *, stated: bool = False
+    ) -> None:
+        self.__dict__.update(_core=core, _columns=columns, _stated=stated)
 
     @property
     def Parameters(self) -> Floats:
@@ -124,15 +131,31 @@ class Model:
         weights = to_csr(self._core.weight_vectors()).toarray()
         return _frozen(weights[0] if len(weights) == 1 else weights.T)
 
-    def save(self, path: StrPath, *, fields: int | None = None) -> None:
+    def save(
+        self, path: StrPath, *, fields: int | None = None, zero_based: bool | None = None
+    ) -> None:
         """Write the model in LIBSVM's format. If that fails, an earlier file stays whole.
 
-        Args:
-            path: If it ends in .mat, the file holds MATLAB's struct, as the variable `model`.
-            fields: The size of that struct: 12, the default, for LIBSVM 3.30 and later, 11 for
-                3.13 to 3.25, and 10 for earlier releases.
+        Parameters
+        ----------
+        path : str or path-like
+            The file. If its name ends in .mat, it holds MATLAB's struct as the variable `model`.
+        fields : {10, 11, 12}, default=12
+            The number of fields in that struct: 12 for LIBSVM 3.30 and later, 11 for 3.13 to
+            3.25, and 10 for earlier releases.
+        zero_based : bool, optional
+            Whether column 0 becomes index 0, as `svm-predict` needs for data files that count
+            from 0. By default it becomes index 1, unless the model was loaded counting from 0.
+
+        Examples
+        --------
+        >>> from margrave import svmtrain
+        >>> svmtrain([1, -1], [[0.5], [2]], "-q").save("tiny.model")
         """
-        write_model(path, self._core, fields)
+        core = self._core
+        if zero_based is not None:
+            core = core.renumbered(zero_based, keep_indices=False)
+        write_model(path, core, fields)
 
     @cached_property
     def _state(self) -> _State:
@@ -142,10 +165,18 @@ class Model:
         return state
 
     def _predict(
-        self, X: Any, probability: bool | None, threads: int | None
+        self, X: Any, probability: bool | None, threads: int | None, zero_based: bool | None = None
     ) -> tuple[Floats, Floats]:
-        """Labels, and decision values or probabilities; with None for `probability`, neither."""
-        return self._core.predict(as_matrix(X, "X"), is_zero_based(X), probability, threads)
+        """Labels, and decision values or probabilities; with None for `probability`, neither.
+
+        `zero_based` says whether column 0 of `X` is index 0. Without it, the columns of `X` are
+        the model's own.
+        """
+        x = as_matrix(match_columns(X, self._columns), "X")
+        is_guess = zero_based is None and not self._stated and self._core.zero_based
+        if is_guess and isinstance(x, tuple):
+            require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
+        return self._core.predict(x, zero_based, probability, threads)
 
     def __repr__(self) -> str:
         svm_type, kernel = self._core.names
@@ -172,14 +203,17 @@ class Model:
     __delattr__ = __setattr__
 
     def __getstate__(self) -> dict[str, object]:
-        return {"format": _PICKLE_FORMAT, **self._state}
+        own = {"columns": self._columns, "stated": self._stated}
+        return {"format": _PICKLE_FORMAT, **self._state, **own}
 
     def __setstate__(self, state: Any) -> None:
         if state["format"] != _PICKLE_FORMAT:
             raise ValueError(
                 f"this model was pickled in format {state['format']}; upgrade margrave"
             )
-        self.__dict__["_core"] = CoreModel(state)
+        Model.__init__(
+            self, CoreModel(state), state.get("columns"), stated=state.get("stated", False)
+        )
 
 
 def _frozen(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

@@ -24,6 +24,7 @@ MOVED = {
     "margrave._images.pixels.rgb2gray": "margrave.rgb2gray",
     "margrave._images.reading.Reader": "margrave._recognizer.reading.Reader",
     "margrave._images.settings.Settings": "margrave._recognizer.settings.Settings",
+    "margrave._rows.FileRows": "scipy.sparse.csr_array",
 }
 
 

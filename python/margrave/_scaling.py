@@ -14,9 +14,9 @@ from margrave._arrays import (
     Sparse,
     as_matrix,
     as_vector,
-    is_zero_based,
     to_csr,
 )
+from margrave._columns import ColumnNames, column_names, match_columns, require_width
 from margrave._compression import require_plain, streamed
 
 if TYPE_CHECKING:
@@ -25,16 +25,39 @@ if TYPE_CHECKING:
 
 
 class Scaling:
-    """A linear map for each feature, as `Scaling.fit` finds it and range files hold it."""
+    """A linear map for each feature, as `svm-scale` finds it and range files hold it.
+
+    Make one with `Scaling.fit` or `Scaling.load`.
+
+    Attributes
+    ----------
+    limits : tuple of float
+        The lower and upper limit of the scaled features.
+    ranges : dict
+        The minimum and maximum of each feature that varied, by its index in a data file.
+
+    Examples
+    --------
+    >>> scaling = Scaling.fit([[0, 10], [4, 30]], lower=0, upper=1)
+    >>> scaling.transform([[1, 20]]).tolist()
+    [[0.25, 0.5]]
+    """
 
     __module__ = "margrave"
 
-    def __init__(self, core: _core.Scaling, zero_based: bool, width: int | None = None) -> None:
+    def __init__(
+        self,
+        core: _core.Scaling,
+        zero_based: bool,
+        width: int | None = None,
+        columns: ColumnNames = None,
+        stated: bool = False,
+    ) -> None:
         self._core = core
-        # What column 0 is in a matrix that does not say.
-        self._zero_based = zero_based
-        # The number of columns it was fitted on, which a range file does not hold.
-        self._width = width
+        # Whether column 0 is index 0, and whether the caller has said so.
+        self._zero_based, self._stated = zero_based, stated
+        # What a range file does not hold about the data that it was fitted on.
+        self._width, self._columns = width, columns
 
     @classmethod
     def fit(
@@ -45,29 +68,64 @@ class Scaling:
         *,
         y: ArrayLike | None = None,
         y_limits: tuple[float, float] = (-1, 1),
+        zero_based: bool = False,
     ) -> Self:
         """Find the maps that take each column's extremes to `lower` and `upper`.
 
-        Args:
-            X: One sample a row, dense or sparse. An absent value counts as 0.
-            lower: With 0, sparse data that is not negative stays sparse.
-            upper: It must exceed `lower`.
-            y: Regression targets, if they are to be scaled too.
-            y_limits: The lower and upper limit for `y`.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows. An absent value counts as 0.
+        lower : float, default=-1
+            The lower limit. With 0, sparse data that is not negative stays sparse.
+        upper : float, default=1
+            The upper limit.
+        y : array-like of shape (n_samples,), optional
+            Regression targets, if they are to be scaled too.
+        y_limits : tuple of float, default=(-1, 1)
+            The lower and upper limit for `y`.
+        zero_based : bool, default=False
+            Whether column 0 is index 0 instead of index 1, in `ranges` and in the range file.
+
+        Returns
+        -------
+        Scaling
         """
-        (matrix, width), zero_based = _as_stored(X), bool(is_zero_based(X))
+        matrix, width = _as_stored(X)
         labels = None if y is None else (as_vector(y, "y"), (y_limits[0], y_limits[1]))
-        core = _core.Scaling.fit(matrix, zero_based, (lower, upper), labels)
-        return cls(core, zero_based, width)
+        core = _core.Scaling.fit(matrix, bool(zero_based), (lower, upper), labels)
+        return cls(core, bool(zero_based), width, column_names(X), stated=True)
 
     @classmethod
-    def load(cls, path: StrPath) -> Self:
-        """Read a range file that `save` or any `svm-scale -s` wrote."""
+    def load(cls, path: StrPath, *, zero_based: bool | None = None) -> Self:
+        """Read a range file that `save` or any `svm-scale -s` wrote.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+        zero_based : bool, optional
+            Whether column 0 of the matrices to scale is index 0 of the file. By default it is if
+            the file has index 0, and a sparse matrix must then end at the file's highest index.
+
+        Returns
+        -------
+        Scaling
+        """
         core = _core.Scaling(streamed(path))
-        return cls(core, 0 in core.features()[:1, 0])
+        has_zero = 0 in core.features()[:1, 0]
+        if has_zero and zero_based is not None and not zero_based:
+            raise ValueError(f"{path} has a range for index 0, but zero_based is False")
+        return cls(core, has_zero or bool(zero_based), stated=zero_based is not None)
 
     def save(self, path: StrPath) -> None:
-        """Write a range file for `svm-scale -r`. If that fails, an earlier file stays whole."""
+        """Write a range file for `svm-scale -r`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. If writing fails, an earlier file stays whole.
+        """
         require_plain(path)
         _core.write_file(path, self._core.text())
 
@@ -82,12 +140,19 @@ class Scaling:
         return {int(index): (low, high) for index, low, high in self._core.features().tolist()}
 
     def transform(self, X: MatrixLike) -> Any:
-        """Scale `X` into a new array, or a CSR array if it is sparse.
+        """Scale rows. Values are not clipped, and a feature without a range becomes 0.
 
-        Values are not clipped to the limits. A feature without a range becomes 0.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray or csr_array
+            New float64 rows, which are sparse if `X` is.
         """
-        (matrix, width), known = _as_stored(X), is_zero_based(X)
-        zero_based = self._zero_based if known is None else known
+        (matrix, width), zero_based = _as_stored(match_columns(X, self._columns)), self._zero_based
         if len(matrix) == 2:
             if self._width not in (None, width):
                 raise ValueError(
@@ -97,29 +162,49 @@ class Scaling:
             # NumPy asks for huge pages, which fill faster.
             self._core.dense(matrix, zero_based, scaled := np.empty(lines.shape))
             return scaled.T if by_column else scaled
-        from margrave._rows import numbered  # It imports SciPy, which is slow.
-
-        parts, zero_based = self._core.sparse(matrix, zero_based)
-        return to_csr(parts) if known is None else numbered(parts, zero_based)
+        if zero_based and not self._stated:
+            expected = self._width or max(self.ranges, default=0) + 1
+            require_width(width, expected, "scaling", "Scaling.load")
+        return to_csr(self._core.sparse(matrix, zero_based)[0])
 
     def transform_y(self, y: ArrayLike) -> Floats:
-        """Scale regression targets."""
+        """Scale regression targets.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            Targets in their own units.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._core.labels(as_vector(y, "y"), False)
 
     def inverse_y(self, y: ArrayLike) -> Floats:
-        """Take scaled targets, such as predictions, back to their own units."""
+        """Take scaled targets back to their own units.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            Scaled targets, such as predictions.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._core.labels(as_vector(y, "y"), True)
 
     def __repr__(self) -> str:
         (lower, upper), count = self.limits, len(self._core.features())
         return f"<margrave.Scaling: {count} features to [{lower:g}, {upper:g}]>"
 
-    def __getstate__(self) -> tuple[bytes, bool, int | None]:
-        return self._core.text(), self._zero_based, self._width
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._core.text(), self._zero_based, self._width, self._columns, self._stated
 
-    def __setstate__(self, state: tuple[bytes, bool, int | None]) -> None:
-        text, self._zero_based, self._width = state
-        self._core = _core.Scaling(("pickle", iter([text])))
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # The first format ends with the width.
+        Scaling.__init__(self, _core.Scaling(("pickle", iter(state[:1]))), *state[1:])
 
 
 def _as_stored(X: Any) -> tuple[tuple[Dense, bool] | Sparse, int]:

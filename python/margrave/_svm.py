@@ -63,7 +63,12 @@ def svmtrain(
     """
     keywords = trainer_keywords(class_weight, seed, time_limit)
     training = Training(y, X, options, kernel, sample_weight, **keywords)
-    trainer, samples, threads = training.trainer, training.samples, as_threads(threads)
+    return train(training, as_threads(threads), progress)
+
+
+def train(training: Training, threads: int | None, progress: Progress) -> Model | float:
+    """Trains or cross-validates, and prints what LIBSVM prints."""
+    trainer, samples = training.trainer, training.samples
     _warn(trainer.warnings)
 
     if trainer.folds is not None:
@@ -106,11 +111,23 @@ def svmpredict(
     if not isinstance(model, Model):
         hint = "; with -v, svmtrain returns a score" if isinstance(model, float) else ""
         raise TypeError(f"model must be a margrave.Model, not {type(model).__name__}{hint}")
+    return predict(y, X, model, options, as_threads(threads))
+
+
+def predict(
+    y: ArrayLike | None,
+    X: Any,
+    model: Model,
+    options: str,
+    threads: int | None,
+    zero_based: bool | None = None,
+) -> tuple[Floats, Accuracy, Floats]:
+    """Predicts and scores, and prints what LIBSVM prints."""
     core = model._core
     probability, quiet, notes = _core.predict_options(as_options(options))
     _warn(notes)
     truth = None if y is None else as_vector(y, "y")
-    labels, values = model._predict(X, probability, as_threads(threads))
+    labels, values = model._predict(X, probability, threads, zero_based)
     if not quiet:
         _messages.show(_messages.prediction_preface(core, probability))
     if truth is None:
@@ -124,4 +141,4 @@ def svmpredict(
 
 def _warn(notes: Iterable[str | Warning | None]) -> None:
     for note in filter(None, notes):
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, stacklevel=4)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import as_integer, as_labels, as_matrix, as_vector, is_zero_based, shape_of
-from margrave._function import FunctionModel, KernelFunction, as_rows, core_kernel, serial_numbers
+from margrave._arrays import Dense, Sparse, as_integer, as_labels, as_matrix, as_vector, shape_of
+from margrave._columns import column_names
+from margrave._function import FunctionModel, KernelFunction, as_rows, training_kernel
 from margrave._model import Model
 from margrave.kernels import Kernel
 
@@ -30,9 +31,10 @@ class Training:
         options: str,
         kernel: KernelLike,
         sample_weight: ArrayLike | None,
+        zero_based: bool | None = None,
         **keywords: Any,
     ) -> None:
-        """`keywords` go to every trainer."""
+        """`zero_based` says whether column 0 is index 0. `keywords` go to every trainer."""
         if isinstance(kernel, type):
             raise TypeError(f"kernel is the class {kernel.__name__}; write {kernel.__name__}()")
         if not (kernel is None or callable(kernel)):
@@ -47,7 +49,18 @@ class Training:
 
         self._function = None if isinstance(kernel, Kernel) else kernel
         self._rows = as_rows(X) if self._function else None
-        matrix = serial_numbers(self._rows) if self._function else as_matrix(X, "X")
+        plain = self.trainer_with("")
+        targets = as_vector(y, "y") if plain.is_regression else as_labels(y, "y")
+        settings = _core.settings(plain)
+        # The columns of a precomputed kernel are rows, whose labels say nothing.
+        self._columns = None if settings["kernel_type"] == 4 else column_names(X)
+        matrix: Dense | Sparse
+        if self._function:
+            matrix, keywords["kernel"] = training_kernel(
+                self._function, self._rows, settings["cache_size"]
+            )
+        else:
+            matrix = as_matrix(X, "X")
         if isinstance(kernel, Kernel):
             width = shape_of(matrix)[1]
             # What LIBSVM's flags can say stays a model that LIBSVM can read.
@@ -55,20 +68,20 @@ class Training:
                 self._options += f" {flags}"
             else:
                 keywords["kernel"] = _core.Kernel.formula(kernel._formula(width))
-        elif self._function:
-            keywords["kernel"] = core_kernel(self._function, self._rows)
 
         self.trainer = self.trainer_with("")
-        targets = as_vector(y, "y") if self.trainer.is_regression else as_labels(y, "y")
         weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
-        self.samples: _Samples = targets, matrix, weights, is_zero_based(X)
+        self.samples: _Samples = targets, matrix, weights, zero_based
 
     def trainer_with(self, flags: str) -> _core.Trainer:
         """A trainer in which `flags` override the options."""
         return _core.Trainer(f"{self._options} {flags}", **self._keywords)
 
     def model(self, core: _core.Model) -> Model:
-        return FunctionModel(core, self._function, self._rows) if self._function else Model(core)
+        if self._function:
+            in_blocks = shape_of(self.samples[1])[1] < shape_of(self.samples[1])[0]
+            return FunctionModel(core, self._function, self._rows, in_blocks=in_blocks)
+        return Model(core, self._columns)
 
 
 def as_options(options: object) -> str:

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_matrix, as_threads, shape_of
+from margrave._columns import column_names, match_columns
 
 __all__ = ["RBF", "Cosine", "Kernel", "Linear", "NormProduct", "Polynomial", "Sigmoid"]
 
@@ -47,7 +48,7 @@ class Kernel:
     ) -> Floats:
         """The matrix of values between the rows of `A` and those of `B`, by default `A` again."""
         a = as_matrix(A, "A")
-        b = a if B is None else as_matrix(B, "B")
+        b = a if B is None else as_matrix(match_columns(B, column_names(A), "B"), "B")
         return _core.kernel_matrix(self._formula(shape_of(a)[1]), a, b, as_threads(threads))
 
     def __add__(self, other: Kernel) -> Kernel:

@@ -151,7 +151,7 @@ def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterato
     """The rates that are not known yet, one gamma at a time, so that little is lost on Ctrl-C."""
     # Importing SciPy would take longer than a small search.
     y, parts, zero_based = _core.parse_data(streamed(plan.data_file), None)
-    X: Any = SparseRows(parts, zero_based)
+    X: Any = SparseRows(parts)
     automatic = 1 / max(X.shape[1] - zero_based, 1)
     options = f"{plan.options} -c 1 -g {automatic!r}"
     notes: set[str] = set()

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from margrave._arrays import Dense, Floats, Sparse, as_dense, copy_into, shape_of
+from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
 from margrave._function import FunctionModel, predict_in_blocks
 from margrave._model import Model
 from margrave.estimators._variance import variance
@@ -33,11 +33,11 @@ def predict_precomputed(
     """`count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
 
-    def fill(block: Floats, first: int) -> None:
-        copy_into(block, X[first : first + len(block)])
+    def values(rows: range) -> NDArray[Any]:
+        return X[rows.start : rows.stop]
 
     try:
-        return predict_in_blocks(model._core, X.shape, fill, probability, None)
+        return predict_in_blocks(model._core, X.shape, values, probability, None)
     except ValueError:
         require_finite(X)
         raise

@@ -98,4 +98,4 @@ def _with_sorted_classes(model: Model) -> Model:
         state["rows"] = state["rows"][vectors]
     if state["reports"]:
         state["reports"] = [state["reports"][pair] for pair in pairs]
-    return Model(_core.Model(state))
+    return Model(_core.Model(state), model._columns, stated=model._stated)

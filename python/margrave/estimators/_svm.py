@@ -21,7 +21,6 @@ from margrave._arrays import (
     as_matrix,
     as_vector,
     is_sparse,
-    is_zero_based,
 )
 from margrave._function import FunctionModel, row_count
 from margrave._model import Model
@@ -83,13 +82,11 @@ class SVM(Estimator):
         task = self._task(y, count, weights)
         try:
             with Reporting("Training", progress, quiet=not self.verbose) as report:
-                model, notes = self._train(
-                    rows, is_zero_based(X), task, weights, time_limit, report
-                )
+                model, notes = self._train(rows, task, weights, time_limit, report)
         except ValueError as error:
             if kernel == "precomputed":
                 _kernels.require_finite(rows)
-            if (reworded := in_own_words(str(error))) != str(error):
+            if not callable(kernel) and (reworded := in_own_words(str(error))) != str(error):
                 error.args = (reworded,)
             raise
 
@@ -107,7 +104,10 @@ class SVM(Estimator):
 
     def to_model(self) -> Model:
         """The LIBSVM model, for `svmpredict` or to save."""
-        return self._fitted.model
+        model = self._fitted.model
+        if "feature_names_in_" in vars(self) and not self._fitted.is_precomputed:
+            return Model(model._core, tuple(self.feature_names_in_), stated=model._stated)
+        return model
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -125,6 +125,8 @@ class SVM(Estimator):
         # A model file does not say how wide its data was.
         if (width := model._state["width"]) is not None:
             self.n_features_in_ = width - self._solution.is_precomputed
+        if model._columns and all(isinstance(name, str) for name in model._columns):
+            self.feature_names_in_ = np.array(model._columns, object)
         return self
 
     @property
@@ -162,8 +164,8 @@ class SVM(Estimator):
 
     @property
     def fit_status_(self) -> int:
-        """0 if every fit reached the tolerance, else 1."""
-        return int(_messages.shortfall(self._fitted.model._core.reports) is not None)
+        """0 if every fit reached the tolerance, else 1. A model file does not say, so gives 1."""
+        return int(not self._fitted.model.converged)
 
     @property
     def n_iter_(self) -> Any:
@@ -193,7 +195,6 @@ class SVM(Estimator):
     def _train(
         self,
         rows: Any,
-        zero_based: bool | None,
         task: Task,
         weights: Floats | None,
         time_limit: float | None,
@@ -220,7 +221,7 @@ class SVM(Estimator):
         else:
             x = as_matrix(rows, "X")
         trainer = _core.Trainer(f"{options} {_kernels.flags(self, x, weights)}", **keywords)
-        core, notes = trainer.train((task.targets, x, weights, zero_based), None, report)
+        core, notes = trainer.train((task.targets, x, weights, None), None, report)
         return Model(core), notes
 
     def _kernel_input(self, kernel: _kernels.KernelLike, X: Any, *, reset: bool) -> Any:
@@ -232,12 +233,10 @@ class SVM(Estimator):
     def _run(self, model: Model, X: Any, probability: bool | None) -> tuple[Floats, Floats]:
         """Labels, and decision values or probabilities; with None for `probability`, neither."""
         rows = self._kernel_input(self._kernel, X, reset=False)
-        if callable(self._kernel):
-            return model._predict(rows, probability, None)
         if self._kernel == "precomputed":
             count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
             return _kernels.predict_precomputed(model, rows, count, probability)
-        return model._core.predict(as_matrix(rows, "X"), is_zero_based(X), probability, None)
+        return model._predict(rows, probability, None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_solution" in vars(self)

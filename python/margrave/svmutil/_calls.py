@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from margrave import _core, _messages
-from margrave._arrays import as_vector
+from margrave._arrays import SparseRows, as_vector
 from margrave._files import load_model
 from margrave._model import Model
-from margrave._svm import svmpredict, svmtrain
+from margrave._svm import predict, train
+from margrave._training import Training
 from margrave.svmutil._model import svm_model
+from margrave.svmutil._numbering import require_same_numbering
 from margrave.svmutil._parameter import Options, as_options, as_text, kernel_names, svm_parameter
 from margrave.svmutil._problem import as_rows, svm_problem
 
@@ -21,14 +23,31 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-def svm_train(arg1: Any, arg2: Any = None, arg3: Any = None) -> svm_model | Any:
-    """Train a model from `(y, x[, options])` or `(problem[, options])`.
+def svm_train(
+    arg1: Any, arg2: Any = None, arg3: Any = None, *, zero_based: bool = False
+) -> svm_model | Any:
+    """Train a model, as `svm_train(y, x[, options])` or `svm_train(problem[, options])`.
 
-    The options are a string, a list of words or an `svm_parameter`. If the gamma of the last
-    is 0, it is set to one over the highest index.
+    Parameters
+    ----------
+    arg1, arg2, arg3
+        The labels and rows, in any form that `svm_problem` takes, or else an `svm_problem`. Then
+        the options: a string of `svmtrain`'s flags, a list of its words, or an `svm_parameter`.
+        If the gamma of an `svm_parameter` is 0, it is set to one over the highest index.
+    zero_based : bool, default=False
+        Whether column 0 of a matrix is index 0 instead of index 1, as it is in a matrix that
+        was read from a file that counts from 0.
 
-    Returns:
+    Returns
+    -------
+    svm_model or float
         The model. With `-v`, the accuracy in percent, or for regression the mean squared error.
+
+    Examples
+    --------
+    >>> model = svm_train([1, -1], [{1: 1, 3: 1}, {1: -1, 3: -1}], "-t 0 -c 4 -q")
+    >>> model.get_labels()
+    [1, -1]
     """
     has_problem = isinstance(arg1, svm_problem)
     if (arg3 is not None) if has_problem else (arg2 is None):
@@ -36,31 +55,89 @@ def svm_train(arg1: Any, arg2: Any = None, arg3: Any = None) -> svm_model | Any:
     options = arg2 if has_problem else arg3
     param = options if isinstance(options, svm_parameter) else svm_parameter(options)
     is_kernel = param.kernel_type == kernel_names.PRECOMPUTED
-    problem = arg1 if has_problem else svm_problem(arg1, arg2, is_kernel)
+    problem = arg1 if has_problem else svm_problem._borrowing(arg1, arg2, is_kernel)
     if param.gamma == 0 and problem.n > 0:
         param.gamma = 1 / problem.n
-    result = svmtrain(problem.y, problem._rows, as_options(param))
+    from_zero = problem._zero_based or (zero_based and not isinstance(problem._rows, SparseRows))
+    training = Training(problem.y, problem._rows, as_options(param), None, None, from_zero)
+    result = train(training, None, None)
     return svm_model(result, deepcopy(param)) if isinstance(result, Model) else result
 
 
 def svm_predict(
-    y: ArrayLike, x: Any, m: svm_model | Model, options: Options = ""
+    y: ArrayLike,
+    x: Any,
+    m: svm_model | Model,
+    options: Options = "",
+    *,
+    zero_based: bool | None = None,
 ) -> tuple[list[float], tuple[float, float, float], list[list[float]]]:
-    """Predict the rows `x`, and score the predictions against `y`, or zeros if it is empty.
+    """Predict rows, and score the predictions.
 
-    Returns:
-        The labels, what `evaluations` gives for them, and for each row a decision value for each
-        pair of classes or, with `-b 1`, a probability for each of `m.get_labels()`.
+    Parameters
+    ----------
+    y : array-like of shape (n_samples,)
+        The true labels or targets. An empty list counts as zeros.
+    x : list, ndarray or sparse matrix
+        The rows, in any form that `svm_problem` takes.
+    m : svm_model
+        From `svm_train` or `svm_load_model`.
+    options : str or list of str, default=""
+        `-b 1` for probabilities, and `-q` to print nothing.
+    zero_based : bool, optional
+        Whether column 0 of a matrix is index 0. By default it is index 1, and sparse rows that
+        look shifted against the model are refused.
+
+    Returns
+    -------
+    labels : list of float
+        The predictions.
+    accuracy : tuple of float
+        What `evaluations` gives for them.
+    values : list of list of float
+        For each row, a decision value for each pair of classes. With `-b 1`, a probability for
+        each of `m.get_labels()`.
+
+    Examples
+    --------
+    >>> model = svm_train([1, -1], [{1: 1}, {1: -1}], "-t 0 -q")
+    >>> svm_predict([1], [{1: 2}], model)[0]
+    Accuracy = 100% (1/1) (classification)
+    [1.0]
     """
     model = _unwrap(m)
-    rows = as_rows(x, model._core.parameters[1] == kernel_names.PRECOMPUTED)
+    is_kernel = model._core.parameters[1] == kernel_names.PRECOMPUTED
+    rows, from_zero = as_rows(x, is_kernel)
+    if zero_based is None and not is_kernel:
+        require_same_numbering(rows, from_zero, model)
+    from_zero = from_zero or (bool(zero_based) and not isinstance(rows, SparseRows))
     truth = y if np.size(y) else np.zeros(rows.shape[0])
-    labels, (percent, error, correlation), values = svmpredict(truth, rows, model, as_text(options))
+    labels, (percent, error, correlation), values = predict(
+        truth, rows, model, as_text(options), None, from_zero
+    )
     return labels.tolist(), (percent, error, correlation), values.tolist()
 
 
 def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[float, float, float]:
-    """The accuracy in percent, mean squared error and squared correlation of `pv` against `ty`."""
+    """Score predictions.
+
+    Parameters
+    ----------
+    ty, pv : array-like of shape (n_samples,)
+        The true values and the predicted ones.
+    useScipy : bool, default=True
+        Has no effect.
+
+    Returns
+    -------
+    tuple of float
+        The accuracy in percent, the mean squared error and the squared correlation.
+
+    Examples
+    --------
+    >>> evaluations([1, 2, 3, 4], [1, 2, 3, 6])[:2]
+    (75.0, 1.0)
+    """
     truth, predicted = as_vector(ty, "ty"), as_vector(pv, "pv")
     if len(truth) != len(predicted):
         raise ValueError(f"ty has {len(truth)} values, but pv has {len(predicted)}")
@@ -69,12 +146,40 @@ def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[fl
 
 
 def svm_save_model(model_file_name: StrPath, model: svm_model | Model) -> None:
-    """Write a model file, as `Model.save` does."""
+    """Write a model file.
+
+    Parameters
+    ----------
+    model_file_name : str or path-like
+        The file. If its name ends in .mat, it holds MATLAB's struct.
+    model : svm_model
+        From `svm_train` or `svm_load_model`.
+
+    Examples
+    --------
+    >>> svm_save_model("tiny.model", svm_train([1, -1], [{1: 1}, {1: -1}], "-q"))
+    """
     _unwrap(model).save(model_file_name)
 
 
 def svm_load_model(model_file_name: StrPath) -> svm_model:
-    """Read a model file, as `load_model` does."""
+    """Read a model file.
+
+    Parameters
+    ----------
+    model_file_name : str or path-like
+        A model file of any release of LIBSVM, or a .mat file that holds MATLAB's struct.
+
+    Returns
+    -------
+    svm_model
+
+    Examples
+    --------
+    >>> svm_save_model("tiny.model", svm_train([1, -1], [{1: 1}, {1: -1}], "-q"))
+    >>> svm_load_model("tiny.model").get_nr_sv()
+    2
+    """
     return svm_model(load_model(model_file_name))
 
 

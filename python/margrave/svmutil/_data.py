@@ -10,9 +10,11 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from margrave import _core
-from margrave._arrays import Floats, as_vector, is_zero_based, to_csr
+from margrave._arrays import Floats, as_matrix, as_vector, to_csr
 from margrave._compression import CHUNK_BYTES, streamed
+from margrave._files import index_zero_error
 from margrave._scaling import Scaling
+from margrave.svmutil._numbering import fills_column
 
 # Stored pickles of problems name this module.
 from margrave.svmutil._problem import _NumberedArray, svm_problem  # noqa: F401
@@ -35,22 +37,47 @@ def as_dictionaries(x: Sparse, zero_based: bool) -> list[dict[int, float]]:
 
 
 def svm_read_problem(
-    data_source: StrPath | IO[str] | IO[bytes], return_scipy: bool = False
+    data_source: StrPath | IO[str] | IO[bytes],
+    return_scipy: bool = False,
+    *,
+    zero_based: bool | None = None,
 ) -> tuple[Any, Any]:
-    """Read a data file, given by name or as an open file.
+    """Read a data file in LIBSVM's format.
 
-    Returns:
-        A list of labels and a list of dictionaries; with `return_scipy`, an array and a CSR matrix.
+    Parameters
+    ----------
+    data_source : str, path-like or file
+        The file's name, or the open file.
+    return_scipy : bool, default=False
+        Whether to return an array and a CSR matrix instead of lists.
+    zero_based : bool, optional
+        Whether column 0 of that matrix is index 0. By default it is if the file uses index 0.
+        If that guess could go wrong unnoticed, as with sparse data, the file is refused.
+
+    Returns
+    -------
+    y : list of float, or ndarray
+        The labels.
+    x : list of dict, or csr_matrix
+        The rows. The keys of a dictionary are the file's indices.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> svm_read_problem(StringIO("1 1:0.5 3:2"))
+    ([1.0], [{1: 0.5, 3: 2.0}])
     """
     file: _core._File
     if hasattr(data_source, "read"):
         file = str(getattr(data_source, "name", "data")), _chunks(data_source)
     else:
         file = streamed(data_source)
-    y, x, zero_based = _core.parse_data(file, None)
+    y, x, from_zero = _core.parse_data(file, zero_based)
     if not return_scipy:
-        return y.tolist(), as_dictionaries(x, zero_based)
-    return y, _csr_matrix(to_csr(x), zero_based)
+        return y.tolist(), as_dictionaries(x, from_zero)
+    if from_zero and zero_based is None and not (fills_column(x, 0) and fills_column(x, -1)):
+        raise index_zero_error(file[0], "svm_read_problem")
+    return y, _csr_matrix(to_csr(x))
 
 
 def _chunks(file: Any) -> Iterator[bytes]:
@@ -59,25 +86,69 @@ def _chunks(file: Any) -> Iterator[bytes]:
 
 
 def csr_find_scale_param(x: Any, lower: float = -1, upper: float = 1) -> dict[str, Floats]:
-    """The `coef` and `offset` with which `x * coef + offset` spans `lower` to `upper`.
+    """Find the linear map that takes each column's extremes to `lower` and `upper`.
 
-    Both are 0 for a constant column.
+    Parameters
+    ----------
+    x : sparse matrix of shape (n_samples, n_features)
+        The rows. An absent value counts as 0.
+    lower, upper : float, default=-1 and 1
+        The limits of the scaled values.
+
+    Returns
+    -------
+    dict
+        The arrays "coef" and "offset" of `x * coef + offset`. Both are 0 for a constant column.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> csr_find_scale_param(csr_matrix([[0, 1], [4, 3]]), lower=0)["coef"].tolist()
+    [0.25, 0.5]
     """
     coef, offset = np.zeros((2, x.shape[1]))
     indices, low, high = Scaling.fit(x, lower, upper)._core.features().T
-    columns = indices.astype(np.intp) - (not is_zero_based(x))
+    columns = indices.astype(np.intp) - 1
     coef[columns] = (upper - lower) / (high - low)
     offset[columns] = lower - low * coef[columns]
     return {"coef": coef, "offset": offset}
 
 
 def csr_scale(x: Any, scale_param: Mapping[str, ArrayLike]) -> Any:
-    """Apply what `csr_find_scale_param` found. The result has a column for each `coef`."""
+    """Apply the map that `csr_find_scale_param` found.
+
+    Parameters
+    ----------
+    x : sparse matrix of shape (n_samples, n_features)
+        The rows.
+    scale_param : dict
+        The result of `csr_find_scale_param`.
+
+    Returns
+    -------
+    csr_matrix
+        The scaled rows, with as many columns as the matrix that the map was found on.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> x = csr_matrix([[0, 1], [4, 3]])
+    >>> csr_scale(x, csr_find_scale_param(x, lower=0)).toarray().tolist()
+    [[0.0, 0.0], [1.0, 1.0]]
+    """
     from scipy import sparse  # It is slow to import.
 
     coef, offset = (as_vector(scale_param[name], name) for name in ("coef", "offset"))
     scaled: Any = sparse.csr_array(x, dtype=np.float64, copy=True)
     rows, columns = scaled.shape
+    # Scaling evens out the widths, after which `svm_predict` could not notice a shift.
+    parts: Any = as_matrix(scaled, "x")
+    if abs(columns - len(coef)) == 1 and fills_column(parts, -1):
+        raise ValueError(
+            f"x has {columns} columns, but the scale has {len(coef)}, so the columns may be "
+            "shifted; if the data files count from 0, pass zero_based=True to svm_read_problem; "
+            "if not, resize x"
+        )
     if columns > len(coef):
         warnings.warn(
             f"x has {columns} columns; only {len(coef)} have a scale and are kept", stacklevel=2
@@ -85,14 +156,13 @@ def csr_scale(x: Any, scale_param: Mapping[str, ArrayLike]) -> Any:
     scaled.resize((rows, len(coef)))
     scaled.data *= coef[scaled.indices]
     shift = sparse.csr_array(np.ones((rows, 1))) @ sparse.csr_array(offset[np.newaxis])
-    return _csr_matrix(scaled + shift, is_zero_based(x))
+    return _csr_matrix(scaled + shift)
 
 
-def _csr_matrix(x: Any, zero_based: bool | None) -> Any:
+def _csr_matrix(x: Any) -> Any:
     """Scripts written for LIBSVM expect a matrix, whose `*` is not that of a sparse array."""
     from scipy import sparse
 
     matrix: Any = sparse.csr_matrix(x)
     matrix.eliminate_zeros()
-    matrix._margrave_zero_based = zero_based
     return matrix

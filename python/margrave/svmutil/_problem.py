@@ -8,78 +8,119 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from margrave._arrays import SparseRows, as_dense, as_vector, is_sparse, is_zero_based
+from margrave._arrays import SparseRows, as_dense, as_labels, as_vector, is_sparse, to_csr
+from margrave._columns import column_names
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 # LIBSVM holds an index in a C int.
 _LARGEST_INDEX = 2**31 - 1
+# Stored pickles of problems name this class.
+_NumberedArray = np.ndarray
 
 
 class svm_problem:
-    """Labels `y` and rows `x`: `l` of them, with indices up to `n`.
+    """The labels and rows to train on. As in LIBSVM, a problem holds its own copy of them.
 
-    A row is a dictionary by index, a list, or a row of an array or sparse matrix. Column 0 is
-    index 1, unless `isKernel` makes it the serial number of a precomputed kernel.
+    Parameters
+    ----------
+    y : array-like of shape (n_samples,)
+        The label or target of each row.
+    x : list, ndarray or sparse matrix
+        The rows. In a list, a row is a dictionary by index, a list of values, or a tuple of two
+        arrays that hold its columns and its values. Column 0 is index 1.
+    isKernel : bool, default=False
+        Whether `x` is a precomputed kernel, with the serial numbers in column 0.
+
+    Attributes
+    ----------
+    y : ndarray of shape (l,)
+        The labels.
+    x : ndarray or csr_array
+        The rows.
+    l : int
+        The number of rows.
+    n : int
+        The highest index.
+
+    Examples
+    --------
+    >>> problem = svm_problem([1, -1], [{1: 0.5, 3: 1}, {2: -1}])
+    >>> problem.l, problem.n
+    (2, 3)
     """
 
     def __init__(self, y: ArrayLike, x: Any, isKernel: bool = False) -> None:
-        self.y, self._rows = y, as_rows(x, isKernel)
+        self._hold(y, x, isKernel)
+        if not isinstance(self._rows, SparseRows):
+            self._rows = self._rows.copy()
+        self.y = self.y.copy()
+
+    @classmethod
+    def _borrowing(cls, y: ArrayLike, x: Any, is_kernel: bool) -> svm_problem:
+        """A problem for one call, which needs no copy."""
+        problem = cls.__new__(cls)
+        problem._hold(y, x, is_kernel)
+        return problem
+
+    def _hold(self, y: ArrayLike, x: Any, is_kernel: bool) -> None:
+        self.y: Any = as_labels(y, "y")
+        self._rows, self._zero_based = as_rows(x, is_kernel)
         self.l: int = self._rows.shape[0]
-        if (count := len(as_vector(y, "y"))) != self.l:
-            raise ValueError(f"y has {count} values, but x has {self.l} rows")
-        self.n: int = max(_columns_in_use(self._rows) - bool(is_zero_based(self._rows)), 0)
+        if len(self.y) != self.l:
+            raise ValueError(f"y has {len(self.y)} values, but x has {self.l} rows")
+        self.n: int = max(_columns_in_use(self._rows) - self._zero_based, 0)
 
     @property
     def x(self) -> Any:
         """The rows, as an array or a CSR array."""
-        if not isinstance(self._rows, SparseRows):
-            return self._rows
-        from margrave._rows import numbered  # It imports SciPy, which is slow.
-
-        return numbered(self._rows.parts, bool(is_zero_based(self._rows)))
-
-    @x.setter
-    def x(self, x: Any) -> None:
-        self._rows = x
+        return to_csr(self._rows.parts) if isinstance(self._rows, SparseRows) else self._rows
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A stored problem may hold its rows as `x`.
-        for name, value in state.items():
-            setattr(self, name, value)
+        # An older pickle holds the rows as `x`, or keeps their numbering on them.
+        rows = state.pop("x") if "x" in state else state["_rows"]
+        zero_based = getattr(rows, "_margrave_zero_based", False)
+        vars(self).update({"_rows": rows, "_zero_based": bool(zero_based), **state})
 
 
-class _NumberedArray(np.ndarray[Any, Any]):
-    """An array that can be told the index of its column 0."""
-
-
-def as_rows(x: Any, is_kernel: bool) -> Any:
-    """`x` as a matrix that knows whether column 0 is index 0. It shares the values if it can."""
-    rows: Any
+def as_rows(x: Any, is_kernel: bool) -> tuple[Any, bool]:
+    """`x` as a matrix, and whether its column 0 is index 0. It shares the values if it can."""
     if is_sparse(x):
-        from margrave._rows import FileRows
-
-        rows, zero_based = FileRows(x), is_kernel or bool(is_zero_based(x))
-    elif isinstance(x, list | tuple) and not _is_table(x):
+        return x.tocsr(), is_kernel
+    if isinstance(x, list | tuple) and not _is_table(x):
         return _from_entries(x, is_kernel)
-    else:
-        rows, zero_based = as_dense(x, "x").view(_NumberedArray), is_kernel
-    rows._margrave_zero_based = zero_based
-    return rows
+    # A data frame stays one, so that its columns are matched by name.
+    return x if column_names(x) else as_dense(x, "x"), is_kernel
 
 
 def _is_table(rows: Sequence[Any]) -> bool:
-    if not rows or any(isinstance(row, Mapping) for row in rows):
+    if not rows or any(isinstance(row, Mapping) or _is_pair(row) for row in rows):
         return False
     # What is not a list of rows at all gets its error as a table.
     return not all(hasattr(row, "__len__") for row in rows) or len(set(map(len, rows))) == 1
 
 
-def _from_entries(x: Sequence[Any], is_kernel: bool) -> SparseRows:
-    """The matrix of dictionaries, or of lists that differ in length."""
+def _is_pair(row: object) -> bool:
+    """Whether `row` is LIBSVM's form of a sparse vector: its columns and its values."""
+    return type(row) is tuple and len(row) == 2 and all(np.ndim(part) == 1 for part in row)
+
+
+def _by_index(row: Any, first_index: int) -> Mapping[Any, Any]:
+    if isinstance(row, Mapping):
+        return row
+    if not _is_pair(row):
+        return dict(enumerate(row, first_index))
+    columns, values = (np.asarray(part).tolist() for part in row)
+    if not len(set(columns)) == len(columns) == len(values) or min(columns, default=0) < 0:
+        raise ValueError("a row (indices, values) needs a distinct index from 0 for each value")
+    return {column + first_index: value for column, value in zip(columns, values, strict=True)}
+
+
+def _from_entries(x: Sequence[Any], is_kernel: bool) -> tuple[SparseRows, bool]:
+    """The matrix of rows that are not lists of one length."""
     first = int(not is_kernel)
-    rows = [row if isinstance(row, Mapping) else dict(enumerate(row, first)) for row in x]
+    rows = [_by_index(row, first) for row in x]
     try:
         keys = list(map(sorted, rows))
         indices = np.array(list(chain.from_iterable(keys)))
@@ -95,7 +136,7 @@ def _from_entries(x: Sequence[Any], is_kernel: bool) -> SparseRows:
     columns -= not zero_based
     values = as_vector([row[key] for row, own in zip(rows, keys, strict=True) for key in own], "x")
     starts = np.array([0, *accumulate(map(len, rows))], np.uintp)
-    return SparseRows((starts, columns, values, int(most) + zero_based), zero_based)
+    return SparseRows((starts, columns, values, int(most) + zero_based)), zero_based
 
 
 def _check_indices(given: ArrayLike) -> None:
@@ -115,4 +156,5 @@ def _columns_in_use(x: Any) -> int:
         _, columns, values, _ = x.parts
         used = columns[values != 0]
         return int(used.max()) + 1 if used.size else 0
+    x = as_dense(x, "x")
     return next((j + 1 for j in reversed(range(x.shape[1])) if x[:, j].any()), 0)

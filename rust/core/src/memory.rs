@@ -90,6 +90,15 @@ pub fn affordable() -> usize {
     capped.into_iter().chain(contained).min().map_or(usize::MAX, |room| room / 2)
 }
 
+/// The bytes that the process can fill without passing a limit or making the machine swap.
+pub fn available() -> usize {
+    let physical = sysinfo::System::new().map_or(u64::MAX, |mut machine| {
+        machine.refresh_memory();
+        machine.available_memory()
+    });
+    affordable().saturating_mul(2).min(physical as usize)
+}
+
 #[cfg(target_os = "linux")]
 mod system {
     use std::fs::read_to_string;

@@ -9,6 +9,8 @@ use margrave_core::control::Control;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::callbacks::{attached, call_back};
+
 /// What the caller of a long fit may ask for.
 #[derive(Default)]
 pub struct Wishes {
@@ -35,18 +37,17 @@ impl Wishes {
     ) -> PyResult<T> {
         let raised = OnceLock::new();
         let observer = |done: f64| {
-            let outcome = Python::try_attach(|py| {
-                py.check_signals()?;
-                self.progress.iter().try_for_each(|report| report.call1(py, (done,)).map(drop))
-            });
-            // A daemon thread gives up once the interpreter is shutting down.
-            outcome.is_none_or(|outcome| outcome.is_err_and(|error| raised.set(error).is_ok()))
+            let outcome = match &self.progress {
+                Some(report) => call_back(|py| report.call1(py, (done,)).map(drop)),
+                None => attached(|_| Ok(())),
+            };
+            outcome.is_err_and(|error| raised.set(error).is_ok())
         };
         let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         let control = Control { threads: self.threads, observer: Some(&observer), deadline };
         let result = py.detach(|| task(&control));
-        raised.into_inner().map_or_else(|| result.map_err(raise), Err)
+        raised.into_inner().map_or(result, Err).map_err(raise)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use margrave_core::Error;
 use margrave_core::control::Control;
 use margrave_core::data::reserve;
 use margrave_core::format::{self, Dataset, Input};
@@ -12,6 +11,7 @@ use pyo3::types::PyIterator;
 
 use crate::arrays::{MatrixArg, SparseParts, Vector, sparse_parts};
 use crate::call::{detached, raise};
+use crate::callbacks::call_back;
 use crate::model::Model;
 
 /// A file's name, for messages, and an iterator of its bytes in chunks.
@@ -26,7 +26,7 @@ impl FileArg {
         task: impl FnOnce(Input, &Control) -> margrave_core::Result<T> + Send,
     ) -> PyResult<T> {
         let mut source = |buffer: &mut Vec<u8>| {
-            attached(|py| {
+            call_back(|py| {
                 let Some(chunk) = self.1.bind(py).clone().next().transpose()? else {
                     return Ok(false);
                 };
@@ -38,12 +38,6 @@ impl FileArg {
         };
         detached(py, None, |control| task(Input::new(&self.0, &mut source), control))
     }
-}
-
-/// Calls back into Python from the core. What is raised there ends the core's call.
-pub fn attached<T>(call: impl FnOnce(Python) -> PyResult<T>) -> margrave_core::Result<T> {
-    let outcome = Python::try_attach(|py| py.check_signals().and_then(|()| call(py)));
-    outcome.ok_or(Error::Interrupted)?.map_err(|error| Error::Foreign(Box::new(error)))
 }
 
 /// The labels, the matrix, and whether its column 0 is index 0.

@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use margrave_core::Error;
 use margrave_core::kernel::{self, Callback, Definition};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{MatrixArg, Table, table};
 use crate::call::{detached, raise};
+use crate::callbacks::call_back;
 
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Kernel(pub Definition);
@@ -29,15 +29,14 @@ impl Kernel {
 
     /// `block(rows, columns)` gives the kernel matrix of two arrays of row numbers, flattened.
     #[staticmethod]
-    fn function(block: Py<PyAny>, is_slow: bool) -> Self {
+    fn function(block: Py<PyAny>) -> Self {
         let call = move |rows: &[u32], columns: &[u32]| {
-            let values = Python::attach(|py| -> PyResult<Vec<f64>> {
+            call_back(|py| {
                 let numbers = (PyArray1::from_slice(py, rows), PyArray1::from_slice(py, columns));
                 Ok(block.bind(py).call1(numbers)?.extract::<PyReadonlyArray1<f64>>()?.to_vec()?)
-            });
-            values.map_err(|error| Error::Foreign(error.into()))
+            })
         };
-        Self(Definition::External(Callback { function: Arc::new(call), is_slow }))
+        Self(Definition::External(Callback(Arc::new(call))))
     }
 }
 
@@ -55,7 +54,14 @@ pub fn kernel_matrix<'py>(
     table(py, values, a.rows(), b.rows())
 }
 
+/// In bytes.
+#[pyfunction]
+fn available_memory() -> usize {
+    margrave_core::memory::available()
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(available_memory, module)?)?;
     module.add_class::<Kernel>()?;
     module.add_function(wrap_pyfunction!(kernel_matrix, module)?)
 }

@@ -5,6 +5,7 @@
 mod arrays;
 mod axes;
 mod call;
+mod callbacks;
 mod files;
 mod kernels;
 mod model;
@@ -56,6 +57,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<scaling::Scaling>()?;
     axes::register(module)?;
+    callbacks::register(module)?;
     kernels::register(module)?;
     options::register(module)?;
     pca::register(module)?;

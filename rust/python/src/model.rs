@@ -151,6 +151,17 @@ impl Model {
         report_fields(&self.0.reports)
     }
 
+    /// Whether the first column of the features is index 0 in a file.
+    #[getter]
+    fn zero_based(&self) -> bool {
+        self.0.zero_based == Some(true) && self.0.kernel.kind != KernelType::Precomputed
+    }
+
+    #[pyo3(signature = (zero_based, *, keep_indices))]
+    fn renumbered(&self, zero_based: bool, keep_indices: bool) -> PyResult<Self> {
+        self.0.renumbered(zero_based, keep_indices).map(Self).map_err(raise)
+    }
+
     fn weight_vectors<'py>(&self, py: Python<'py>) -> PyResult<SparseParts<'py>> {
         Ok(sparse_parts(py, detached(py, None, |_| self.0.weight_vectors())?))
     }

@@ -10,7 +10,8 @@ use margrave_core::svm::{self, Params, Samples, Score, Trained};
 use pyo3::prelude::*;
 
 use crate::call::detached;
-use crate::files::{FileArg, attached};
+use crate::callbacks::call_back;
+use crate::files::FileArg;
 use crate::model::{Model, ReportFields, report_fields};
 use crate::scaling::{Limits, Scaling, target};
 use crate::svm::Trainer;
@@ -122,7 +123,7 @@ fn predict_file(
 /// Calls `report` with the number and fault of each bad line, and returns their count.
 #[pyfunction]
 fn check_file(py: Python, file: FileArg, strict: bool, report: Py<PyAny>) -> PyResult<usize> {
-    let report = |line, fault| attached(|py| report.call1(py, (line, fault)).map(drop));
+    let report = |line, fault| call_back(|py| report.call1(py, (line, fault)).map(drop));
     file.read(py, |input, control| format::check_data(input, strict, report, control))
 }
 

@@ -110,6 +110,17 @@ impl Scaling {
     /// that drops, and their count. Labels follow `own` unless this scaling has a range for them.
     fn restored(&self, py: Python, own: &Self) -> PyResult<(Self, Option<u32>, usize)> {
         let (saved, own) = (&self.0, &own.0);
+        let ends = |scaling: &scaling::Scaling| {
+            Some((scaling.features().first()?.0, scaling.features().last()?.0))
+        };
+        if let (Some((0, last)), Some((1.., saved_last))) = (ends(own), ends(saved))
+            && saved_last == last + 1
+        {
+            return Err(PyValueError::new_err(format!(
+                "the data has indices 0 to {last}, but the ranges have 1 to {saved_last}, so their \
+                 columns look shifted; in Python, fit the scaling with zero_based=True"
+            )));
+        }
         let (features, labels) = (saved.features().iter().copied(), saved.labels.or(own.labels));
         let scaling = detached(py, None, |control| {
             control.run(0.0, |job| scaling::Scaling::new(saved.target(), features, labels, job))

@@ -43,10 +43,9 @@ pub struct Trainer(pub svm::TrainOptions);
 
 impl Trainer {
     pub fn wishes(&self, threads: Option<NonZeroUsize>, progress: Option<Py<PyAny>>) -> Wishes {
-        // Ctrl-C reaches a Python function only on the calling thread.
-        let kernel = &self.0.params.custom_kernel;
-        let is_slow = matches!(kernel, Some(Definition::External(callback)) if callback.is_slow);
-        let threads = threads.or(is_slow.then_some(NonZeroUsize::MIN));
+        // A Python function need not be thread-safe, and Ctrl-C reaches it only on this thread.
+        let calls_python = matches!(self.0.params.custom_kernel, Some(Definition::External(_)));
+        let threads = if calls_python { Some(NonZeroUsize::MIN) } else { threads };
         Wishes { threads, time_limit: self.0.time_limit, progress }
     }
 }

@@ -81,8 +81,7 @@ fn predict(
     span: Range<usize>,
     control: &Control,
 ) -> Result<(Vec<f64>, Prediction)> {
-    // Only a model that knows its own numbering can line up blocks that differ in theirs.
-    let zero_based = model.zero_based.map_or(Some(false), |zero| zero.then_some(true));
+    let zero_based = model.zero_based.filter(|&from_zero| from_zero);
     let zero_based = kernel_file.as_ref().map_or(zero_based, |file| file.zero_based);
     let mut rows = RowReader::new(Syntax { zero_based, ..Syntax::DATA });
     rows.read(text, span.clone(), control)?;

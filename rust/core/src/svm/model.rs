@@ -75,6 +75,23 @@ impl Model {
         parts.check_values()?;
         Ok(Self { parts, predictor: OnceBox::new() })
     }
+
+    /// A copy in which column 0 is index 0 if `zero_based`, and else index 1. Each feature keeps
+    /// its index if `keep_indices` and the model has indices, and else its column.
+    pub fn renumbered(&self, zero_based: bool, keep_indices: bool) -> Result<Self> {
+        let mut parts = self.parts.clone();
+        if self.kernel.kind != KernelType::Precomputed {
+            if keep_indices && self.zero_based == Some(!zero_based) {
+                ensure!(zero_based, "the model uses index 0, but zero_based is False");
+                let cols = self.vectors.cols() + 1;
+                let (starts, mut columns, values) = parts.vectors.into_parts();
+                columns.iter_mut().for_each(|column| *column += 1);
+                parts.vectors = Csr::new(starts, columns, values, cols)?;
+            }
+            parts.zero_based = Some(zero_based);
+        }
+        Self::new(parts)
+    }
 }
 
 impl ModelParts {

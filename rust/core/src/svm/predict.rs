@@ -151,10 +151,18 @@ impl Model {
 
     /// Renumbers the columns of `x` if its file counted them from another index than the model's.
     fn realign(&self, x: &Matrix, zero_based: Option<bool>) -> Result<Option<Csr<'static>>> {
-        let differs = self.zero_based.zip(zero_based).is_some_and(|(own, other)| own != other);
+        let differs = zero_based.is_some_and(|other| other != self.zero_based.unwrap_or(false));
         if !differs || self.kernel.kind == KernelType::Precomputed {
             return Ok(None);
         }
+        let ends_alike = || self.vectors.columns().iter().max() == Some(&(x.cols() as u32 - 1));
+        ensure!(
+            zero_based == Some(false) || !ends_alike(),
+            "the data has indices 0 to {}, but the model has 1 to {}, so their columns look \
+             shifted; in Python, train and save the model with zero_based=True",
+            x.cols() - 1,
+            x.cols()
+        );
         // The model has no column for index 0, so that goes where it has none either.
         let spare = x.cols().max(self.vectors.cols());
         let renumber = |j: usize| {

@@ -22,11 +22,7 @@ type Function = dyn Fn(&[u32], &[u32]) -> Result<Vec<f64>> + Send + Sync;
 
 /// Gives the kernel matrix, row by row, between two lists of training rows.
 #[derive(Clone)]
-pub struct Callback {
-    pub function: Arc<Function>,
-    /// Whether a call may take so long that it must be open to interruption itself.
-    pub is_slow: bool,
-}
+pub struct Callback(pub Arc<Function>);
 
 impl fmt::Debug for Callback {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -36,7 +32,7 @@ impl fmt::Debug for Callback {
 
 impl PartialEq for Callback {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.function, &other.function)
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
@@ -60,14 +56,10 @@ impl External {
     }
 
     fn block(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<f64>> {
-        let values = (self.callback.function)(rows, columns)?;
+        let values = (self.callback.0)(rows, columns)?;
         ensure!(
             values.len() == rows.len() * columns.len(),
             "the kernel function gave a matrix of the wrong size"
-        );
-        ensure!(
-            values.iter().all(|value| value.is_finite()),
-            "the kernel function gave NaN or infinity"
         );
         Ok(values)
     }

@@ -1,0 +1,41 @@
+"""Guards for the one place where the first index of a data file is guessed.
+
+As in LIBSVM, `svm_read_problem` makes index 0 the first column of a matrix if the file uses that
+index. A second file of the same set that lacks index 0 then comes out shifted by one column. So
+the guess is made only where such a shift would show: where most rows fill the first and
+the last column.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from margrave._arrays import Sparse, SparseRows, as_matrix, is_sparse
+from margrave._model import Model
+
+# Fewer dictionaries than this may all lack a common feature by chance.
+_ENOUGH_ROWS = 20
+
+
+def fills_column(x: Sparse, column: int) -> bool:
+    """Whether most rows have a value in a column, which may count from the end."""
+    starts, columns, values, width = x
+    return 2 * np.count_nonzero(values[columns == column % max(width, 1)]) > len(starts) - 1
+
+
+def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
+    """Refuses sparse rows that end one index from the model's, where that index is a common one."""
+    is_matrix = is_sparse(rows)
+    if not (is_matrix or (isinstance(rows, SparseRows) and rows.shape[0] >= _ENOUGH_ROWS)):
+        return
+    vectors = model._state["vectors"]
+    found, known = rows.shape[1] - zero_based, vectors[3] - bool(model._state["zero_based"])
+    x: Any = as_matrix(rows, "x") if is_matrix and found == known + 1 else None
+    if (x and fills_column(x, -1)) or (found == known - 1 and fills_column(vectors, -1)):
+        raise ValueError(
+            f"the highest index is {found} in x but {known} in the model, so the columns look "
+            "shifted; if the data files count from 0, pass zero_based=True to svm_read_problem, "
+            "svm_train and svm_predict; if not, pass zero_based=False to svm_predict"
+        )
