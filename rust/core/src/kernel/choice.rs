@@ -1,20 +1,12 @@
-//! The choice of the fastest [`Source`] that is accurate enough.
+//! The choice of the fastest [`KernelSource`] that is accurate enough.
 
-use super::KernelType;
-use super::encode::points::{Encode, Points};
-use super::encode::space::Space;
-use super::function::formula::Formula;
-use super::source::computed::Parts;
-use super::source::external::{Callback, External};
-use super::source::precomputed::Precomputed;
-use super::source::traits::Source;
+use super::encode::{Encode, Encoder, Origin, Points};
+use super::function::{Formula, KernelType};
+use super::source::{Callback, Ingredients, KernelSource, precomputed};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};
 use crate::simd::Real;
-
-/// The point from which a linear kernel is measured, as columns and values.
-pub type Origin = Vec<(usize, f64)>;
 
 /// Where kernel values come from.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +17,7 @@ pub enum Definition {
     Square,
 }
 
-/// What a [`Source`] may do for speed.
+/// What a [`KernelSource`] may do for speed.
 #[derive(Clone, Copy)]
 pub struct Liberties {
     /// Whether the points may be moved together, which changes a linear kernel's values.
@@ -40,48 +32,48 @@ pub fn source<'a>(
     x: &'a Matrix,
     liberties: Liberties,
     job: &Job,
-) -> Result<(Box<dyn Source + 'a>, Origin)> {
+) -> Result<(Box<KernelSource<'a>>, Origin)> {
     let all = numbers(x.rows());
     let kernel = match definition {
         Definition::External(callback) => {
-            return Ok((Box::new(External::new(callback.clone(), &all, job)?), Vec::new()));
+            return Ok((Box::new(callback.source(&all, job)?), Vec::new()));
         }
-        Definition::Square => return Ok((Box::new(Precomputed::square(x, job)?), Vec::new())),
+        Definition::Square => return Ok((Box::new(precomputed::square(x, job)?), Vec::new())),
         Definition::Formula(formula) => formula,
     };
     if kernel.plain() == Some(KernelType::Precomputed) {
-        return Ok((Box::new(Precomputed::numbered(x, job)?), Vec::new()));
+        return Ok((Box::new(precomputed::numbered(x, job)?), Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
     let shift = liberties.centre && (linear || kernel.linear_term() > 0.0);
-    let space = Space::survey(x, kernel, shift)?;
-    let origin = if shift { space.origin_entries() } else { Vec::new() };
-    // A weighted sum of points, which the linear kernel lives on, needs double precision.
-    let (kernel, weighable) = if linear {
-        (&Formula::LINEAR, Some(Points::real(&space, x, &all, job)?))
+    let encoder = Encoder::survey(x, kernel, shift)?;
+    let origin = if shift { encoder.origin_entries() } else { Vec::new() };
+    // A linear kernel works through weight vectors, which need float64.
+    let (kernel, linear) = if linear {
+        (&Formula::LINEAR, Some(Points::real(&encoder, x, &all, job)?))
     } else {
         (kernel, None)
     };
 
-    let single =
-        f32::ROUNDING * kernel.error(space.typical_norm, space.typical_norm, 0.0) < liberties.error;
-    let parts = Parts { kernel, x, space, weighable };
-    let source = match Points::<i32>::encode(&parts.space, x, &all, job)? {
-        Some(points) if single && suits_single(kernel, &points) => parts.computed::<_, f32>(points),
-        Some(points) => parts.computed::<_, f64>(points),
+    let single = f32::ROUNDING * kernel.error(encoder.typical_norm, encoder.typical_norm, 0.0)
+        < liberties.error;
+    let parts = Ingredients { formula: kernel.clone(), x, encoder, linear };
+    let source = match Points::<i32>::encode(&parts.encoder, x, &all, job)? {
+        Some(points) if single && suits_single(kernel, &points) => parts.source::<_, f32>(points),
+        Some(points) => parts.source::<_, f64>(points),
         None => {
             let points =
-                if single { Points::<f32>::encode(&parts.space, x, &all, job)? } else { None };
+                if single { Points::<f32>::encode(&parts.encoder, x, &all, job)? } else { None };
             if let Some(points) = points.filter(|points| suits_single(kernel, points)) {
-                parts.computed::<_, f32>(points)
+                parts.source::<_, f32>(points)
             } else {
-                let real = || Points::real(&parts.space, x, &all, job);
-                let points = parts.weighable.clone().map_or_else(real, Ok)?;
-                parts.computed::<_, f64>(points)
+                let real = || Points::real(&parts.encoder, x, &all, job);
+                let points = parts.linear.clone().map_or_else(real, Ok)?;
+                parts.source::<_, f64>(points)
             }
         }
     };
-    Ok((source, origin))
+    Ok((Box::new(source), origin))
 }
 
 /// Whether single precision has the range for these points, and the digits for the farthest.

@@ -1,9 +1,14 @@
-//! Kernel values: how points are encoded, multiplied and remembered.
+//! Kernel values: how points are encoded, multiplied and cached.
 //!
-//! A `Space` surveys a matrix and picks its encoding, and `Points` hold the encoded rows. A
-//! `Source` turns them into kernel values a patch at a time, and an `Engine` spreads that over
-//! threads. A `Gram` is the kernel matrix of one problem, with its cache; a `Basis` is the
-//! matrix between a model and new rows.
+//! Each folder builds only on those before it:
+//!
+//! - `function`: what a kernel is;
+//! - `encode`: the working copy of the data, and its products;
+//! - `source`: where kernel values come from, behind a few small traits;
+//! - `gram` and `predict`: the kernel matrix of a training problem, and that of new rows.
+//!
+//! All costs are estimates of time, counted in float64 multiply-adds. A `norm` is always a squared
+//! Euclidean norm.
 
 mod choice;
 mod encode;
@@ -13,17 +18,13 @@ mod predict;
 mod source;
 
 pub use choice::Definition;
-pub use function::formula::Formula;
-pub use function::standard::{Kernel, KernelType};
-pub use predict::matrix::kernel_matrix;
-pub use predict::nearest::{Neighbour, nearest};
-pub use source::external::Callback;
+pub use encode::{Encoding, Layout};
+pub use function::{Formula, Kernel, KernelType};
+pub use predict::{Neighbour, kernel_matrix, nearest};
+pub use source::Callback;
 
-pub(crate) use choice::{Liberties, Origin, SINGLE_RANGE, source};
-pub(crate) use gram::block::Block;
-pub(crate) use gram::budget::Budget;
-pub(crate) use gram::engine::Engine;
-pub(crate) use gram::problem::{Gram, Move};
-pub(crate) use gram::table::tabulate;
-pub(crate) use predict::basis::Basis;
-pub(crate) use source::sums::Functions;
+pub(crate) use choice::{Liberties, SINGLE_RANGE, source};
+pub(crate) use encode::Origin;
+pub(crate) use gram::{Block, Budget, Engine, Gram, Move, tabulate};
+pub(crate) use predict::StoredPoints;
+pub(crate) use source::{Expansions, Expansions as Functions, Sums};

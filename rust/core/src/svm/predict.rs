@@ -1,4 +1,4 @@
-//! Prediction: kernel values a patch at a time, summed into decision values as they appear.
+//! Prediction. Kernel values are added to the decision values as they are computed, and not stored.
 
 use super::judge::{Judge, Output};
 use super::model::Model;
@@ -6,15 +6,15 @@ use super::rounding::{check_classifier, may_centre, shifts};
 use super::samples::largest;
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Buffer, Csr, Matrix, numbers, zeros};
+use crate::data::{Csr, Matrix, numbers, zeros};
 use crate::error::ensure;
-use crate::kernel::{Basis, Formula, Functions, KernelType};
+use crate::kernel::{Expansions, Formula, KernelType, StoredPoints, Sums};
 use crate::memory;
-use crate::simd::{Line, WIDTH};
+use crate::simd::WIDTH;
 
-/// Reading and encoding one value of a matrix, in multiply-adds.
+/// The time to read and encode one value of a matrix, in multiply-adds.
 const ENCODE_COST: usize = 20;
-/// Beyond this many, judging a panel of rows could hold up an interruption.
+/// With more decision functions than this, each row checks for an interruption.
 const MANY_FUNCTIONS: usize = 10_000;
 
 pub struct Prediction {
@@ -26,46 +26,48 @@ pub struct Prediction {
 
 /// A model's decision functions, arranged for speed. It is made on first use.
 pub(super) struct Predictor {
-    /// The weight vectors of a linear model, if they are faster or more accurate than its support vectors.
+    /// A linear model's weight vectors, if they take the place of its support vectors.
     weights: Option<Csr<'static>>,
-    basis: Basis,
-    functions: Functions,
-    /// What each function adds to its kernel values, if they are of centred data.
+    points: StoredPoints,
+    functions: Expansions,
+    /// The constant that each function lacks if the points are centred.
     shifts: Vec<f64>,
     /// The time of one row, in multiply-adds.
     cost: f64,
+    /// The number of rows that are encoded and swept together.
+    batch_rows: usize,
 }
 
 impl Predictor {
     fn new(model: &Model, job: &Job) -> Result<Self> {
-        /// What sorting a coefficient into its function takes.
+        /// The memory that sorting one coefficient into its function takes.
         const BYTES_PER_TERM: usize = 64;
-        memory::require(BYTES_PER_TERM * model.coefficients.len())?;
         /// Larger terms of a linear model lose digits as they cancel, which its weights do not.
         const LARGEST_TERM: f64 = 1e8;
-        let vectors = &model.vectors;
-        let collapses = model.kernel.kind == KernelType::Linear
-            && (model.function_count() == 1
-                || model.function_count() * vectors.cols() <= 2 * vectors.values().len()
+        /// If a kernel value costs less, the fixed cost of a sweep is worth sharing among panels.
+        const CHEAP: f64 = 100.0;
+        memory::require(BYTES_PER_TERM * model.coefficients.len())?;
+        let (vectors, count) = (&model.vectors, model.function_count());
+        let uses_weights = model.kernel.kind == KernelType::Linear
+            && (count == 1
+                || count * vectors.cols() <= 2 * vectors.values().len()
                 || largest(vectors.values()).powi(2) * largest(&model.coefficients) > LARGEST_TERM);
-        let weights = collapses.then(|| model.weight_vectors()).transpose()?;
-        let count = weights.as_ref().unwrap_or(vectors).rows();
+        let weights = uses_weights.then(|| model.weight_vectors()).transpose()?;
+        let vectors = weights.as_ref().unwrap_or(vectors);
 
-        let functions = if collapses {
-            Functions::identity(count)
-        } else {
-            Functions::new(count, model.functions())
-        };
         let formula = model.formula.clone().unwrap_or(Formula::Plain(model.kernel));
         let centre = may_centre(model);
-        let basis = Basis::new(&formula, weights.as_ref().unwrap_or(vectors), centre, job)?;
-        let shifts =
-            if centre { shifts(model, &basis.origin())? } else { zeros(functions.count())? };
-        if let Some(diagonal) = basis.diagonal(count).filter(|_| !collapses) {
-            check_classifier(model, &diagonal)?;
-        }
-        let cost = basis.cost() * count as f64 + 2.0 * functions.term_count() as f64;
-        Ok(Self { weights, basis, functions, shifts, cost })
+        let points = StoredPoints::new(&formula, vectors, centre, job)?;
+        let shifts = if centre { shifts(model, &points.origin())? } else { zeros(count)? };
+        let functions = if uses_weights {
+            Expansions::identity(count)
+        } else {
+            points.diagonal().map_or(Ok(()), |diagonal| check_classifier(model, &diagonal))?;
+            Expansions::new(vectors.rows(), model.functions())
+        };
+        let cost = points.cost() * vectors.rows() as f64 + 2.0 * functions.term_count() as f64;
+        let batch_rows = if points.cost() < CHEAP && count <= WIDTH { 4 * WIDTH } else { WIDTH };
+        Ok(Self { weights, points, functions, shifts, cost, batch_rows })
     }
 }
 
@@ -103,43 +105,37 @@ impl Model {
         output: Output,
         job: &Job,
     ) -> Result<Prediction> {
-        let predictor =
+        let Predictor { weights, points, functions, shifts, cost, batch_rows } =
             self.predictor.get_or_try_init(|| Predictor::new(self, job).map(Box::new))?;
-        let (functions, columns) = (&predictor.functions, Judge::new(self, output).columns());
+        let vectors = weights.as_ref().unwrap_or(&self.vectors);
+        let columns = Judge::new(self, output).columns();
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
 
-        let work = (predictor.cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64)
-            * rows.len() as f64;
+        let work = (cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64) * rows.len() as f64;
         let span = rows.len().div_ceil(job.pieces(work)).max(1).next_multiple_of(WIDTH);
         let mut value_spans = values.chunks_mut((span * columns).max(1));
         let pieces = rows.chunks(span).zip(labels.chunks_mut(span));
         let pieces = pieces.map(|piece| (piece, value_spans.next().unwrap_or_default()));
         job.each(pieces, |((rows, labels), values)| {
-            let mut sweeper =
-                predictor.basis.sweeper(predictor.weights.as_ref().unwrap_or(&self.vectors));
-            let mut sums = Buffer::<Line>::zeroed(self.function_count())?;
+            let mut sums = Sums::zeroed(functions, rows.len().min(*batch_rows))?;
             let mut judge = Judge::new(self, output);
-            for (panel, rows) in rows.chunks(WIDTH).enumerate() {
+            for (number, rows) in rows.chunks(*batch_rows).enumerate() {
                 job.check()?;
-                for batch in sweeper.encode(x, rows, job)? {
-                    let sums = &mut *sums;
-                    for (sum, &shift) in sums.iter_mut().zip(&predictor.shifts) { sum[..batch.places.len()].fill(shift); }
-                    if let Some(values) = sweeper.lone_row(&batch, job)? {
-                        functions.add_lone(&values, sums);
-                    } else {
-                        sweeper.sweep(x, &batch, job, &mut |patch| functions.add(patch, sums))?;
-                    }
-                    for (lane, &place) in batch.places.iter().enumerate() {
-                        if sums.len() > MANY_FUNCTIONS {
+                for batch in points.batches(vectors, x, rows, true, job)? {
+                    sums.reset(shifts, batch.places.len());
+                    batch.add(functions, &mut sums)?;
+                    for (column, &place) in batch.places.iter().enumerate() {
+                        if functions.count() > MANY_FUNCTIONS {
                             job.check()?;
                         }
+                        let (lines, lane) = sums.at(column);
                         ensure!(
-                            judge.read(sums, lane),
+                            judge.read(lines, lane),
                             "the kernel overflows on row {} of X; scale it as the training data was",
-                            rows[place]
+                            rows[place as usize]
                         );
-                        let at = panel * WIDTH + place;
+                        let at = number * batch_rows + place as usize;
                         labels[at] = judge.label(&mut values[at * columns..][..columns]);
                     }
                 }

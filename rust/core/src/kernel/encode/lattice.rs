@@ -6,13 +6,14 @@
 use crate::simd::elementary::rounder;
 use crate::simd::vectors::dot;
 
-/// Below this squared length each value fits 16 bits and each dot product 32.
+/// Below this norm, each value fits in 16 bits and each dot product in 32.
 const LARGEST_NORM: f64 = (1 << 30) as f64;
 
+/// The multiples of `step`.
 #[derive(Clone, Copy, Debug)]
 pub struct Lattice {
     pub step: f64,
-    /// How far a value may be from its multiple: the rounding that it suffered on the way here.
+    /// How far a value may be from its multiple, since a number such as 0.3 is itself rounded.
     slack: f64,
 }
 
@@ -33,13 +34,13 @@ impl Lattice {
 
     #[inline(always)]
     fn is_near(self, value: f64, multiple: f64) -> bool {
-        // Beside a huge step, the slack would swallow ordinary values whole.
+        // A huge step has a huge slack, which must not turn ordinary values into zero.
         let slack = if multiple == 0.0 { 0.0 } else { self.slack };
         (value - multiple * self.step).abs() <= slack
     }
 
-    /// Writes `values` to `out` as multiples of the step and returns their squared length in
-    /// those units, unless they leave the lattice. `values` is overwritten.
+    /// Writes `values` to `out` as multiples of the step and returns their norm in those
+    /// units, or `None` if they are off the lattice. `values` is overwritten.
     #[inline(always)]
     pub fn encode(self, values: &mut [f64], out: &mut [i16]) -> Option<f64> {
         const ROUNDER: f64 = rounder::<f64>();

@@ -1,16 +1,16 @@
-//! Panels that are built for one use, where storing them would take too much memory.
+//! Temporary panels, for points that are swept once or whose panels would take too much memory.
 
 use std::sync::Mutex;
 
+use super::encoder::Layout;
 use super::panel::{Panel, transpose};
 use super::points::{Encode, Points};
-use super::space::Layout;
 use crate::Result;
 use crate::data::{Buffer, zeros};
 use crate::simd::Line;
 
-/// Scratch space in which panels are built for one use. It is kept between uses, because the
-/// slots of wide data are expensive to allocate.
+/// A pool of scratch buffers for temporary panels. The buffers are reused, because those for wide
+/// data are expensive to allocate.
 pub struct Packers<W>(Mutex<Vec<Packer<W>>>);
 
 struct Packer<W> {
@@ -23,14 +23,14 @@ impl<W: Encode> Packers<W> {
         Self(Mutex::new(Vec::new()))
     }
 
-    /// Lends `task` a panel of the given points.
+    /// Builds the panel of the points `ids`, and calls `task` with it.
     pub fn with_panel(
         &self,
         points: &Points<W>,
         ids: &[u32],
         task: impl FnOnce(&Panel<W>),
     ) -> Result<()> {
-        // Never waiting for the lock keeps a model usable in a child that was forked mid-call.
+        // In a forked child the lock may be held for ever, so never wait for it.
         let taken = self.0.try_lock().ok().and_then(|mut idle| idle.pop());
         let mut packer = taken.unwrap_or(Packer { lines: Buffer::default(), slots: Vec::new() });
         if points.layout == Layout::Wide {
@@ -40,13 +40,8 @@ impl<W: Encode> Packers<W> {
                 packer.lines = Buffer::zeroed(points.depth)?;
             }
             transpose(points, ids, &mut packer.lines);
-            task(&Panel {
-                points,
-                ids,
-                norms: &points.norms(ids),
-                lines: &packer.lines,
-                slots: &[],
-            });
+            let norms = &points.norms(ids);
+            task(&Panel { points, ids, norms, lines: &packer.lines, slots: &[] });
         }
         if let Ok(mut idle) = self.0.try_lock() {
             idle.push(packer);
@@ -56,7 +51,7 @@ impl<W: Encode> Packers<W> {
 }
 
 impl<W: Encode> Packer<W> {
-    /// Gives a line only to the positions that the points use, and leaves all as zero as it was.
+    /// Gives a line only to the positions that the points use. Zeroes the buffers afterwards.
     fn with_wide(
         &mut self,
         points: &Points<W>,

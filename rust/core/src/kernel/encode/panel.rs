@@ -1,27 +1,29 @@
 //! Panels of points, and the kernel values between rows and a panel.
+//!
+//! [`Panel::sweep`] is the one place where points become kernel values, in training and prediction.
 
-use super::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
+use super::distance;
+use super::encoder::Layout;
+use super::patch::{AnySink, PATCH_ROWS, Patch, PatchBuffer};
 use super::points::{Encode, Points};
-use super::space::Layout;
-use crate::kernel::function::formula::Formula;
+use crate::kernel::function::Formula;
 use crate::simd::products::{self, Row};
 use crate::simd::{Line, Real, WIDTH, vectors};
 
-/// Up to [`WIDTH`] points, transposed.
+/// Up to [`WIDTH`] points, transposed: each point has a lane, and each word a line.
 pub struct Panel<'a, W> {
-    pub(in crate::kernel) points: &'a Points<W>,
-    pub(in crate::kernel) ids: &'a [u32],
-    pub(in crate::kernel) norms: &'a Line,
-    pub(in crate::kernel) lines: &'a [Line<W>],
-    /// In the wide layout, the line of each position; line 0 stands for all unused ones.
-    pub(in crate::kernel) slots: &'a [u32],
+    pub(super) points: &'a Points<W>,
+    pub(super) ids: &'a [u32],
+    pub(super) norms: &'a Line,
+    pub(super) lines: &'a [Line<W>],
+    /// In the wide layout, the line for each position. Unused positions share line 0, all zeros.
+    pub(super) slots: &'a [u32],
 }
 
 impl<'a, W: Encode> Panel<'a, W> {
-    /// The size of a stored panel, or 0 in the wide layout, whose panels are never stored.
+    /// The size of a stored panel. Panels in the wide layout are never stored.
     pub fn stored_bytes(points: &Points<W>) -> usize {
-        let bytes = size_of::<Line>() + points.depth * size_of::<Line<W>>();
-        if points.layout == Layout::Wide { 0 } else { bytes }
+        size_of::<Line>() + points.depth * size_of::<Line<W>>()
     }
 
     pub fn store(points: &Points<W>, ids: &[u32], out: &mut [u8]) {
@@ -45,7 +47,7 @@ impl<'a, W: Encode> Panel<'a, W> {
         rows: &[Row<W>],
         first_column: usize,
         buffer: &mut PatchBuffer<P>,
-        sink: Sink<P>,
+        sink: AnySink,
     ) {
         let live = self.ids.len();
         for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
@@ -58,12 +60,8 @@ impl<'a, W: Encode> Panel<'a, W> {
                 }
             }
             self.apply(formula, rows, buffer);
-            sink(Patch {
-                first_row: patch * PATCH_ROWS,
-                first_column,
-                live,
-                lines: &buffer.lines[..rows.len()],
-            });
+            let lines = &buffer.lines[..rows.len()];
+            sink(Patch { first_row: patch * PATCH_ROWS, first_column, live, lines }.into());
         }
     }
 
@@ -71,8 +69,8 @@ impl<'a, W: Encode> Panel<'a, W> {
     fn apply<P: Real>(&self, formula: &Formula, rows: &[Row<W>], buffer: &mut PatchBuffer<P>) {
         let (lines, norms) = (&mut buffer.lines[..rows.len()], rows.iter().map(|row| row.norm));
         match formula {
-            Formula::Plain(kernel) if self.needs_sharpening(kernel) => {
-                self.sharp_rbf(kernel, rows, lines);
+            Formula::Plain(kernel) if distance::is_needed(kernel, self.points, self.norms) => {
+                distance::apply_rbf(kernel, rows, (self.points, self.ids, self.norms), lines);
             }
             Formula::Plain(kernel) => kernel.apply(norms, self.norms, self.ids.len(), lines),
             Formula::Cosine => {
@@ -106,11 +104,7 @@ impl<'a, W: Encode> Panel<'a, W> {
 }
 
 /// Transposes up to [`WIDTH`] points into `lines`, which has a line for every word.
-pub(in crate::kernel) fn transpose<W: Encode>(
-    points: &Points<W>,
-    ids: &[u32],
-    lines: &mut [Line<W>],
-) {
+pub(super) fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut [Line<W>]) {
     if points.layout == Layout::Dense {
         // Eight points at a time, so that each store fills a stretch of its line.
         for (group, ids) in ids.chunks(8).enumerate() {

@@ -1,12 +1,14 @@
-//! Patches of kernel values, the unit in which they are computed and consumed.
+//! Patches: the small rectangles in which kernel values are computed and consumed.
+
+use bytemuck::cast_slice;
 
 use crate::simd::products::ROWS_AT_ONCE;
 use crate::simd::{Line, Real, WIDTH};
 
-/// Rows in a patch, which then stays in the L1 cache beside its panel.
+/// A patch of this many rows stays in the L1 cache beside its panel.
 pub const PATCH_ROWS: usize = 4 * ROWS_AT_ONCE;
 
-/// Kernel values of consecutive rows with the `live` points of one panel.
+/// Kernel values of consecutive rows with one panel. Only the first `live` lanes hold points.
 #[derive(Clone, Copy)]
 pub struct Patch<'a, P = f64> {
     pub first_row: usize,
@@ -15,32 +17,29 @@ pub struct Patch<'a, P = f64> {
     pub lines: &'a [Line<P>],
 }
 
-pub type Sink<'a, P = f64> = &'a mut dyn FnMut(Patch<P>);
+/// Consumes the patches of a sweep.
+pub type Sink<'a> = &'a mut dyn FnMut(Patch);
 
-/// A patch in whichever precision it was computed.
+/// A patch in either precision.
 #[derive(Clone, Copy)]
-pub enum Patches<'a> {
+pub enum AnyPatch<'a> {
     Single(Patch<'a, f32>),
     Double(Patch<'a, f64>),
 }
 
-pub trait Precision: Real {
-    fn tag(patch: Patch<Self>) -> Patches;
-}
+pub type AnySink<'a> = &'a mut dyn FnMut(AnyPatch);
 
-impl Precision for f32 {
-    fn tag(patch: Patch<Self>) -> Patches {
-        Patches::Single(patch)
+impl<'a, P: Real> From<Patch<'a, P>> for AnyPatch<'a> {
+    fn from(Patch { first_row, first_column, live, lines }: Patch<'a, P>) -> Self {
+        if size_of::<P>() == size_of::<f32>() {
+            Self::Single(Patch { first_row, first_column, live, lines: cast_slice(lines) })
+        } else {
+            Self::Double(Patch { first_row, first_column, live, lines: cast_slice(lines) })
+        }
     }
 }
 
-impl Precision for f64 {
-    fn tag(patch: Patch<Self>) -> Patches {
-        Patches::Double(patch)
-    }
-}
-
-/// Room for one patch, and on demand for the further ones that a formula's parts need.
+/// Room for one patch. A sum or product of kernels chains further buffers to it for its parts.
 #[repr(C, align(64))]
 pub struct PatchBuffer<P = f64> {
     pub lines: [Line<P>; PATCH_ROWS],

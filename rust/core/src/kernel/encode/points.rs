@@ -1,11 +1,11 @@
-//! The working copy of a matrix: its rows, encoded for a [`Space`].
+//! The working copy of a matrix: its rows, centred and encoded as an [`Encoder`] has chosen.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Simd;
 
-use super::space::{Layout, Space};
+use super::encoder::{Encoder, Layout};
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, reserve};
@@ -14,29 +14,47 @@ use crate::simd::products::{Row, Word};
 use crate::simd::vectors::{dot, for_each_nonzero};
 use crate::simd::{Line, Real, vectorized};
 
-/// Rows encoded by one task and stored together.
+/// The number of rows that one task encodes and stores together.
 const CHUNK: usize = 512;
-/// Sums and products of squared lengths must stay finite.
+/// Sums of norms must stay finite.
 const LARGEST_NORM: f64 = 1e300;
 
-pub trait Encode: Word {
-    /// The length that a coordinate of 1 stands for.
-    fn unit(space: &Space) -> f64;
+/// The type of number that holds each feature of a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Int16,
+    Float32,
+    Float64,
+}
 
-    /// Encodes `values`, which it may overwrite, and returns their squared length in units.
-    fn encode(space: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64>;
+/// A word of a point: one real feature, or in an `i32` two 16-bit ones.
+pub trait Encode: Word {
+    const ENCODING: Encoding;
+    /// The word that holds the same points without rounding.
+    type Exact: Encode;
+
+    /// The value that an encoded 1 stands for.
+    fn unit(encoder: &Encoder) -> f64;
+
+    /// Encodes `values`, which it may overwrite, and returns their norm in units. Returns `None`
+    /// if this word cannot hold them.
+    fn encode(encoder: &Encoder, values: &mut [f64], out: &mut [Self]) -> Option<f64>;
 
     /// The squared distance between two words, in units.
     fn squared_distance(self, other: Self) -> f64;
 }
 
 impl<T: Real> Encode for T {
-    fn unit(_: &Space) -> f64 {
+    const ENCODING: Encoding =
+        if size_of::<T>() == 4 { Encoding::Float32 } else { Encoding::Float64 };
+    type Exact = f64;
+
+    fn unit(_: &Encoder) -> f64 {
         1.0
     }
 
     #[inline(always)]
-    fn encode(_: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
+    fn encode(_: &Encoder, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
         out.iter_mut().zip(&*values).for_each(|(place, &value)| *place = T::round(value));
         Some(dot(values, values))
     }
@@ -47,13 +65,16 @@ impl<T: Real> Encode for T {
 }
 
 impl Encode for i32 {
-    fn unit(space: &Space) -> f64 {
-        space.lattice.map_or(1.0, |lattice| lattice.step)
+    const ENCODING: Encoding = Encoding::Int16;
+    type Exact = Self;
+
+    fn unit(encoder: &Encoder) -> f64 {
+        encoder.lattice.map_or(1.0, |lattice| lattice.step)
     }
 
     #[inline(always)]
-    fn encode(space: &Space, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
-        space.lattice?.encode(values, bytemuck::cast_slice_mut(out))
+    fn encode(encoder: &Encoder, values: &mut [f64], out: &mut [Self]) -> Option<f64> {
+        encoder.lattice?.encode(values, bytemuck::cast_slice_mut(out))
     }
 
     fn squared_distance(self, other: Self) -> f64 {
@@ -62,10 +83,11 @@ impl Encode for i32 {
     }
 }
 
-/// Clones share their memory.
+/// Encoded rows, identified by their position. Clones share their memory.
 #[derive(Clone)]
 pub struct Points<W> {
     chunks: Arc<[Chunk<W>]>,
+    pub count: u32,
     pub layout: Layout,
     /// The number of words in a dense row.
     pub depth: usize,
@@ -84,15 +106,15 @@ struct Chunk<W> {
 
 impl<W: Encode> Points<W> {
     /// Encodes the given rows of `x`, or returns `None` if `W` cannot hold one of them.
-    pub fn encode(space: &Space, x: &Matrix, rows: &[u32], job: &Job) -> Result<Option<Self>> {
-        let layout = space.layout(W::FEATURES);
-        let depth = space.features().div_ceil(W::FEATURES);
+    pub fn encode(encoder: &Encoder, x: &Matrix, rows: &[u32], job: &Job) -> Result<Option<Self>> {
+        let layout = encoder.layout(W::FEATURES);
+        let depth = encoder.features().div_ceil(W::FEATURES);
         let refused = AtomicBool::new(false);
         let chunks = job.map(rows.chunks(CHUNK), |rows| {
             if refused.load(Ordering::Relaxed) {
                 return Ok(None);
             }
-            let chunk = vectorized!(simd => Chunk::encode(simd, space, layout, depth, x, rows))?;
+            let chunk = vectorized!(simd => Chunk::encode(simd, encoder, layout, depth, x, rows))?;
             refused.fetch_or(chunk.is_none(), Ordering::Relaxed);
             Ok(chunk)
         })?;
@@ -101,7 +123,8 @@ impl<W: Encode> Points<W> {
             let largest_norm = norms.copied().fold(0.0, f64::max);
             let words: usize = chunks.iter().map(|chunk| chunk.words.len()).sum();
             let words_per_row = words as f64 / rows.len().max(1) as f64;
-            Self { chunks, layout, depth, unit: W::unit(space), largest_norm, words_per_row }
+            let (count, unit) = (rows.len() as u32, W::unit(encoder));
+            Self { chunks, count, layout, depth, unit, largest_norm, words_per_row }
         }))
     }
 
@@ -110,36 +133,28 @@ impl<W: Encode> Points<W> {
         self.chunks[id as usize / CHUNK].row(id as usize % CHUNK)
     }
 
-    pub fn rows(&self) -> Vec<Row<'_, W>> {
-        let mut rows = Vec::with_capacity(self.chunks.len() * CHUNK);
-        self.chunks
-            .iter()
-            .for_each(|chunk| rows.extend((0..chunk.norms.len()).map(|i| chunk.row(i))));
-        rows
-    }
-
     #[inline]
     pub fn norm(&self, id: u32) -> f64 {
         self.chunks[id as usize / CHUNK].norms[id as usize % CHUNK]
     }
 
-    /// The relative error of a dot product with the point, in units of rounding.
+    /// A bound on the relative error of a dot product with the point, in unit roundoffs.
     pub fn dot_error(&self, id: u32) -> f64 {
-        // Integers add up exactly. Reals round once for each term, and once each on the way in.
+        // Integers add up exactly. Reals round once a term, and each factor was rounded too.
         if W::FEATURES > 1 { 1.0 } else { self.row(id).words.len() as f64 + 2.0 }
     }
 
-    /// The squared lengths of up to [`WIDTH`] points.
+    /// The norms of up to [`WIDTH`] points.
     pub fn norms(&self, ids: &[u32]) -> Line {
         std::array::from_fn(|lane| ids.get(lane).map_or(0.0, |&id| self.norm(id)))
     }
 
-    /// The share of words that the points hold, of those that dense rows would.
+    /// The number of stored words, as a fraction of what dense rows would store.
     pub fn density(&self) -> f64 {
         self.words_per_row / self.depth.max(1) as f64
     }
 
-    /// The time of one dot product, in multiply-adds of reals.
+    /// The time of one dot product.
     pub fn cost(&self) -> f64 {
         let loads = if self.layout == Layout::Dense { 1.0 } else { 2.0 };
         loads * self.words_per_row * size_of::<W>() as f64 / size_of::<f64>() as f64
@@ -147,9 +162,9 @@ impl<W: Encode> Points<W> {
 }
 
 impl Points<f64> {
-    /// Encodes the given rows of `x` as reals, which hold every row.
-    pub fn real(space: &Space, x: &Matrix, rows: &[u32], job: &Job) -> Result<Self> {
-        Ok(Self::encode(space, x, rows, job)?.expect("reals refuse no row"))
+    /// Encodes the given rows of `x` in float64, which can hold any row.
+    pub fn real(encoder: &Encoder, x: &Matrix, rows: &[u32], job: &Job) -> Result<Self> {
+        Ok(Self::encode(encoder, x, rows, job)?.expect("reals refuse no row"))
     }
 
     /// The weighted sum of some points, as a dense vector.
@@ -190,7 +205,7 @@ impl<W: Encode> Chunk<W> {
     #[inline(always)]
     fn encode<S: Simd>(
         simd: S,
-        space: &Space,
+        encoder: &Encoder,
         layout: Layout,
         depth: usize,
         x: &Matrix,
@@ -206,12 +221,12 @@ impl<W: Encode> Chunk<W> {
         if layout == Layout::Dense {
             reserve(&mut chunk.words, rows.len() * depth)?;
         }
-        let mut reader = Reader { space, x, entries: vec![], positions: vec![], values: vec![] };
+        let mut reader = Reader { encoder, x, entries: vec![], positions: vec![], values: vec![] };
         let mut words = Vec::new();
         for &i in rows {
-            let outside = reader.read(i as usize, W::FEATURES, layout) / W::unit(space).powi(2);
+            let outside = reader.read(i as usize, W::FEATURES, layout) / W::unit(encoder).powi(2);
             words.resize(reader.values.len() / W::FEATURES, W::zeroed());
-            let Some(inside) = W::encode(space, &mut reader.values, &mut words) else {
+            let Some(inside) = W::encode(encoder, &mut reader.values, &mut words) else {
                 return Ok(None);
             };
             let norm = inside + outside;
@@ -220,7 +235,7 @@ impl<W: Encode> Chunk<W> {
             }
             ensure!(norm <= LARGEST_NORM, "the values in row {i} of X are too large; scale them");
             ensure!(
-                !space.needs_directions
+                !encoder.needs_directions
                     || norm >= LARGEST_NORM.recip()
                     || reader.values.iter().all(|&value| value == 0.0),
                 "the values in row {i} of X are too small for a cosine; scale them"
@@ -246,9 +261,9 @@ impl<W: Encode> Chunk<W> {
     }
 }
 
-/// Reads rows into the values of whole words: all of them, or those at `positions`.
+/// Reads a row into `values`, padded to whole words. A sparse row gets only the words at `positions`.
 struct Reader<'a> {
-    space: &'a Space,
+    encoder: &'a Encoder,
     x: &'a Matrix<'a>,
     entries: Vec<(u32, f64)>,
     positions: Vec<u32>,
@@ -256,21 +271,21 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Returns the squared length of the part of the row that lies outside the space.
+    /// Returns the norm of the row's values in columns that the encoder does not know.
     #[inline(always)]
     fn read(&mut self, i: usize, per_word: usize, layout: Layout) -> f64 {
-        let Self { space, x, entries, positions, values } = self;
-        let width = space.features().next_multiple_of(per_word);
+        let Self { encoder, x, entries, positions, values } = self;
+        let width = encoder.features().next_multiple_of(per_word);
         values.clear();
-        if let (Matrix::Dense(x), false) = (x, space.is_renumbered()) {
+        if let (Matrix::Dense(x), false) = (x, encoder.is_renumbered()) {
             values.resize(width.max(x.cols()), 0.0);
             x.read_row(i, values);
-            values.iter_mut().zip(&space.origin).for_each(|(value, origin)| *value -= origin);
+            values.iter_mut().zip(&encoder.origin).for_each(|(value, origin)| *value -= origin);
             let outside = dot(&values[width..], &values[width..]);
             values.truncate(width);
             return outside;
         }
-        let outside = space.read(self.x, i, entries);
+        let outside = encoder.read(self.x, i, entries);
         if layout == Layout::Dense {
             values.resize(width, 0.0);
             entries.iter().for_each(|&(feature, value)| values[feature as usize] = value);

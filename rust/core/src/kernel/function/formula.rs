@@ -1,4 +1,4 @@
-//! Sums and products of kernels, all computed from one dot product a pair.
+//! Sums and products of kernels, all computed from one dot product for each pair of points.
 //!
 //! As text, a formula is its words in prefix order, for example
 //! `sum scale 0.7 polynomial 2 0.5 0 scale 0.3 rbf 0.1`.
@@ -26,8 +26,8 @@ pub enum Formula {
 }
 
 impl Formula {
-    /// Unlike the linear kernel proper, this has a gamma to take up a change of units.
-    pub(in crate::kernel) const LINEAR: Self =
+    /// The linear kernel as a polynomial of degree 1, whose gamma can absorb a change of units.
+    pub(crate) const LINEAR: Self =
         Self::Plain(Kernel { kind: KernelType::Polynomial, degree: 1, gamma: 1.0, coef0: 0.0 });
 
     /// The type of the kernel, if it is just one of LIBSVM's.
@@ -35,9 +35,8 @@ impl Formula {
         if let Self::Plain(kernel) = self { Some(kernel.kind) } else { None }
     }
 
-    /// If moving all points together leaves every value as it is, the shortest distance over
-    /// which a value changes much.
-    pub(in crate::kernel) fn length_scale(&self) -> Option<f64> {
+    /// If the kernel depends only on distances, the shortest distance over which it changes much.
+    pub(crate) fn length_scale(&self) -> Option<f64> {
         match self {
             Self::Plain(Kernel { kind: KernelType::Rbf, gamma, .. }) => Some(gamma.sqrt().recip()),
             Self::Scaled(_, inner) => inner.length_scale(),
@@ -65,8 +64,7 @@ impl Formula {
         }
     }
 
-    /// Whether a point's direction matters however short it is.
-    pub(in crate::kernel) fn has_cosine(&self) -> bool {
+    pub(crate) fn has_cosine(&self) -> bool {
         match self {
             Self::Scaled(_, inner) => inner.has_cosine(),
             Self::Sum(parts) | Self::Product(parts) => parts.iter().any(Self::has_cosine),
@@ -74,13 +72,13 @@ impl Formula {
         }
     }
 
-    /// The formula as a weight and what it multiplies.
-    pub(in crate::kernel) fn unscaled(&self) -> (f64, &Self) {
+    /// Splits `weight * inner` into its two factors. Any other formula has the weight 1.
+    pub(crate) fn unscaled(&self) -> (f64, &Self) {
         if let Self::Scaled(weight, inner) = self { (*weight, inner) } else { (1.0, self) }
     }
 
     /// The same kernel for points that are measured in units of `step`.
-    pub(in crate::kernel) fn in_units_of(&self, step: f64) -> Self {
+    pub(crate) fn in_units_of(&self, step: f64) -> Self {
         let both =
             |parts: &[Self; 2]| Box::new(parts.each_ref().map(|part| part.in_units_of(step)));
         match self {
@@ -97,8 +95,8 @@ impl Formula {
         }
     }
 
-    /// The time to apply the formula, in multiply-adds.
-    pub(in crate::kernel) fn cost(&self) -> f64 {
+    /// The time to turn one dot product into a kernel value.
+    pub(crate) fn cost(&self) -> f64 {
         const PASS: f64 = 4.0;
         match self {
             Self::Plain(kernel) => kernel.cost(),
@@ -108,13 +106,13 @@ impl Formula {
         }
     }
 
-    /// No value exceeds this in size, between points whose squared lengths are at most `norm`.
-    pub(in crate::kernel) fn bound(&self, norm: f64) -> f64 {
+    /// A bound on the absolute value of the kernel, for points whose norms are at most `norm`.
+    pub(crate) fn bound(&self, norm: f64) -> f64 {
         self.evaluate(norm, &|kernel| kernel.bound(norm))
     }
 
-    /// The value between a point of squared length `norm` and itself.
-    pub(in crate::kernel) fn with_itself(&self, norm: f64) -> f64 {
+    /// The value between a point with this `norm` and itself.
+    pub(crate) fn with_itself(&self, norm: f64) -> f64 {
         self.evaluate(norm, &|kernel| kernel.with_itself(norm))
     }
 
@@ -130,7 +128,7 @@ impl Formula {
     }
 
     /// As [`Kernel::error`].
-    pub(in crate::kernel) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
+    pub(crate) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
         let error = |part: &Self| part.error(norm, largest_norm, dot_error);
         let inherited = match self {
             Self::Plain(kernel) => return kernel.error(norm, largest_norm, dot_error),
@@ -146,8 +144,8 @@ impl Formula {
         inherited + 4.0 * self.bound(largest_norm)
     }
 
-    /// Whether every parameter and every part's bound passes `test`.
-    pub(in crate::kernel) fn all_sizes(&self, norm: f64, test: &impl Fn(f64) -> bool) -> bool {
+    /// Whether `test` accepts every weight and gamma, and the bound of every part.
+    pub(crate) fn all_sizes(&self, norm: f64, test: &impl Fn(f64) -> bool) -> bool {
         test(self.bound(norm))
             && match self {
                 Self::Plain(kernel) => test(kernel.gamma),

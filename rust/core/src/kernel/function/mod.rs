@@ -1,4 +1,7 @@
-//! What a kernel is.
+//! What a kernel is: one of LIBSVM's, or a formula that combines several.
 
-pub mod formula;
-pub mod standard;
+mod formula;
+mod standard;
+
+pub use formula::Formula;
+pub use standard::{Kernel, KernelType};

@@ -1,4 +1,4 @@
-//! The kernel functions, each applied to dot products and squared lengths.
+//! LIBSVM's kernels, computed from dot products and norms, with bounds on their size and error.
 
 use std::f64::consts::LOG2_E;
 
@@ -7,8 +7,8 @@ use fearless_simd::prelude::*;
 use crate::simd::elementary::{exp2, power, tanh};
 use crate::simd::{Line, Real, has_32_registers, splat, vectorized};
 
-/// The units of rounding that the elementary functions lose.
-const OWN: f64 = 4.0;
+/// The error of `exp2` and `tanh`, in unit roundoffs.
+const ELEMENTARY_ERROR: f64 = 4.0;
 
 /// In the order of LIBSVM's `-t` codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum KernelType {
     Rbf,
     Sigmoid,
     Precomputed,
-    /// Not one of LIBSVM's: a formula stands in for the parameters.
+    /// Not one of LIBSVM's. The kernel is given by a formula, and its parameters are unused.
     Combined,
 }
 
@@ -56,8 +56,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// The time to apply the function, in multiply-adds.
-    pub(in crate::kernel) fn cost(&self) -> f64 {
+    /// The time to turn one dot product into a kernel value.
+    pub(crate) fn cost(&self) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => 3.0,
             KernelType::Polynomial => 8.0,
@@ -66,8 +66,8 @@ impl Kernel {
         }
     }
 
-    /// No value exceeds this in size, between points whose squared lengths are at most `norm`.
-    pub(in crate::kernel) fn bound(&self, norm: f64) -> f64 {
+    /// A bound on the absolute value of the kernel, for points whose norms are at most `norm`.
+    pub(crate) fn bound(&self, norm: f64) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => {
@@ -77,8 +77,8 @@ impl Kernel {
         }
     }
 
-    /// The value between a point of squared length `norm` and itself.
-    pub(in crate::kernel) fn with_itself(&self, norm: f64) -> f64 {
+    /// The value between a point with this `norm` and itself.
+    pub(crate) fn with_itself(&self, norm: f64) -> f64 {
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => norm,
             KernelType::Polynomial => (self.gamma * norm + self.coef0).powi(self.degree as i32),
@@ -87,43 +87,41 @@ impl Kernel {
         }
     }
 
-    /// A bound on the error of any value with a point of squared length `norm`, in units of
-    /// rounding, if dot products are off by `dot_error` such units, relatively.
-    pub(in crate::kernel) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
+    /// A bound on the error of any value between a point with this `norm` and another point.
+    /// `dot_error` is the relative error of their dot product. Both are in unit roundoffs.
+    pub(crate) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
         let argument_error =
             (dot_error + 3.0) * self.gamma * (norm * largest_norm).sqrt() + 2.0 * self.coef0.abs();
         match self.kind {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => {
                 dot_error * (norm * largest_norm).sqrt()
             }
-            // A value K at distance r has a partner with |v|² <= 2|u|² + 2r², and K γr² <= 1/e.
-            KernelType::Rbf => OWN + (dot_error + 3.0) * (3.0 * self.gamma * norm + 1.0),
+            // For v at distance r from u, |v|² <= 2|u|² + 2r², and the value K has K γr² <= 1/e.
+            KernelType::Rbf => {
+                ELEMENTARY_ERROR + (dot_error + 3.0) * (3.0 * self.gamma * norm + 1.0)
+            }
             KernelType::Polynomial => {
                 let lower = Self { degree: self.degree.saturating_sub(1), ..*self };
                 f64::from(self.degree)
                     * (lower.bound(largest_norm) * argument_error + self.bound(largest_norm))
             }
-            KernelType::Sigmoid => OWN + argument_error,
+            KernelType::Sigmoid => ELEMENTARY_ERROR + argument_error,
         }
     }
 
-    /// For RBF, [`Kernel::error`] on average over values whose own average is `mean`.
-    pub(in crate::kernel) fn mean_error(
-        &self,
-        norm: f64,
-        dot_error: f64,
-        mean: f64,
-    ) -> Option<f64> {
-        /// The mean is itself one of rounded values.
+    /// For RBF, a bound on the mean error of some values of one point, given their `mean`.
+    pub(crate) fn mean_error(&self, norm: f64, dot_error: f64, mean: f64) -> Option<f64> {
+        /// Allows for the error in `mean` itself.
         const MARGIN: f64 = 1.05;
         // γr² is -ln K, and -K ln K is concave, so its mean is at most its value at the mean.
         let mean = mean.clamp(f64::MIN_POSITIVE, 1.0);
         let norms = 3.0 * self.gamma * norm - 2.0 * mean.ln() + 1.0;
-        (self.kind == KernelType::Rbf).then_some(MARGIN * mean * (OWN + (dot_error + 3.0) * norms))
+        (self.kind == KernelType::Rbf)
+            .then_some(MARGIN * mean * (ELEMENTARY_ERROR + (dot_error + 3.0) * norms))
     }
 
     /// Turns the dot products in the first `live` lanes of `lines` into kernel values.
-    pub(in crate::kernel) fn apply<P: Real>(
+    pub(crate) fn apply<P: Real>(
         &self,
         row_norms: impl Iterator<Item = f64>,
         column_norms: &Line,
@@ -154,7 +152,7 @@ impl Kernel {
         }
     }
 
-    /// Takes `N` vectors at a time.
+    /// Applies the function to `N` SIMD vectors at a time.
     #[inline(always)]
     fn apply_by<S: Simd, P: Real, const N: usize>(
         self,

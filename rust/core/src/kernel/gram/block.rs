@@ -1,33 +1,31 @@
-//! A set of points as the columns of kernel matrices: a class, or a part of a problem.
+//! A set of points that forms a block of columns in kernel matrices: a class, or a working set.
+//!
+//! In one-against-one training, all pairs that include a class share its block.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::budget::Lease;
 use super::cache::{RowCache, Rows};
-use super::engine::{ALWAYS_KEEP_COST, Engine};
+use super::engine::{ALWAYS_CACHE_COST, Columns, Engine};
 use crate::Result;
 use crate::simd::Real;
 
 pub struct Block<'a, T> {
-    pub(in crate::kernel) ids: Vec<u32>,
-    /// Packed on first use, if the budget allows.
-    pub(in crate::kernel) panels: OnceLock<Lease<'a, u8>>,
-    /// The block's kernel values with itself, if several problems need them.
+    pub(super) columns: Columns<'a>,
+    /// The kernel values among the block's own points, if several problems need them.
     own: Option<Mutex<RowCache<'a, T>>>,
 }
 
 impl<'a, T: Real> Block<'a, T> {
-    /// A block for many sweeps.
     pub fn new(ids: Vec<u32>) -> Self {
-        Self { ids, panels: OnceLock::new(), own: None }
+        Self { columns: Columns::new(ids), own: None }
     }
 
-    /// A block for many problems, which remembers its values with itself.
+    /// A block for many problems, which caches the kernel values among its own points.
     pub fn shared(ids: Vec<u32>, engine: Engine<'a>) -> Self {
-        /// Long rows come back from main memory, which beats only a costly kernel.
+        /// Longer rows are read from main memory, which is slower than computing a cheap kernel.
         const SHORT: usize = 2048;
-        let pays = !engine.source.is_stored()
-            && (ids.len() <= SHORT || engine.row_cost() >= ALWAYS_KEEP_COST);
+        let pays = !engine.source.hints.is_stored
+            && (ids.len() <= SHORT || engine.row_cost() >= ALWAYS_CACHE_COST);
         Self {
             own: pays.then(|| Mutex::new(RowCache::new(engine.budget, ids.len()))),
             ..Self::new(ids)
@@ -35,12 +33,12 @@ impl<'a, T: Real> Block<'a, T> {
     }
 
     pub fn ids(&self) -> &[u32] {
-        &self.ids
+        &self.columns.ids
     }
 
-    /// Fills in the values of some rows with this block. `ids` are the points behind all rows,
-    /// among which the block's own start at `first`.
-    pub(in crate::kernel) fn fill(
+    /// Fills in this block's columns of some `rows` of a problem. `ids` are all the points of the
+    /// problem, and those of this block begin at `first`.
+    pub(super) fn fill(
         &self,
         engine: Engine<'a>,
         ids: &[u32],
@@ -48,16 +46,16 @@ impl<'a, T: Real> Block<'a, T> {
         rows: &mut Rows<T>,
     ) -> Result<()> {
         let local =
-            |row: u32| row.checked_sub(first as u32).filter(|&i| (i as usize) < self.ids.len());
+            |row: u32| row.checked_sub(first as u32).filter(|&i| (i as usize) < self.ids().len());
         let mut wanted: Vec<_> = rows.iter_mut().collect();
         if let Some(own) = self.own() {
             wanted.retain_mut(|(row, place)| {
                 let known = local(*row).and_then(|i| own.get(i));
-                known.map(|known| place.copy_from_slice(&known[..self.ids.len()])).is_none()
+                known.map(|known| place.copy_from_slice(&known[..self.ids().len()])).is_none()
             });
         }
         let points: Vec<u32> = wanted.iter().map(|row| ids[row.0 as usize]).collect();
-        engine.fill(&points, self, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
+        engine.fill(&points, &self.columns, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
         if let Some(mut own) = self.own() {
             for (i, values) in
                 wanted.iter().filter_map(|(row, values)| Some((local(*row)?, values)))

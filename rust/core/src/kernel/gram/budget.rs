@@ -1,4 +1,4 @@
-//! The memory that one call may spend on things it could recompute.
+//! The memory budget (`-m`) that the caches of one call share.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -21,7 +21,7 @@ struct Ledger {
     spare: Vec<Buffer<u8>>,
 }
 
-/// Borrowed memory with arbitrary contents.
+/// Memory that returns to its budget when it is dropped. It starts with arbitrary contents.
 pub struct Lease<'a, T> {
     budget: &'a Budget,
     buffer: Buffer<u8>,
@@ -42,7 +42,7 @@ impl Budget {
         self.limit.saturating_sub(self.ledger().lent)
     }
 
-    /// Lends `len` elements, even past the limit; ask [`Budget::left`] first if they are optional.
+    /// Lends `len` elements, even past the limit. For optional memory, check [`Budget::left`] first.
     pub fn lend<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
         /// More spare buffers than this take too long to search.
         const MOST_SIZES: usize = 32;
@@ -63,7 +63,7 @@ impl Budget {
         Ok(Lease { budget: self, charged: buffer.len(), buffer, len, element: PhantomData })
     }
 
-    /// Like [`Budget::lend`], for memory that takes nothing from the limit.
+    /// Like [`Budget::lend`], for memory that does not count against the limit.
     pub fn lend_free<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
         let mut lease = self.lend(len)?;
         self.ledger().lent -= std::mem::take(&mut lease.charged);

@@ -1,13 +1,15 @@
-//! Rows of a square kernel matrix, kept while the budget lasts.
+//! A cache for the rows of a square kernel matrix.
+//!
+//! It grows while the budget allows, and then evicts its rows in the order in which they came.
 
 use super::budget::{Budget, Lease};
 use crate::Result;
 use crate::simd::{MOST_LANES, Real};
 
-/// Memory is taken one huge page at a time. The first is taken whatever the budget, and holds the
-/// few rows that a step of SMO needs at once.
+/// The cache grows by slabs of one huge page. It takes the first slab whatever the budget, because
+/// a step of SMO needs a few rows at once.
 const SLAB_BYTES: usize = 2 << 20;
-/// A cache stops growing at this multiple of what is left, so that others still get a share.
+/// A cache stops growing at this multiple of the budget that is left, so that others get a share.
 const GREED: usize = 3;
 const NONE: u32 = u32::MAX;
 
@@ -32,14 +34,14 @@ struct Slot {
     batch: u64,
 }
 
-/// Rows to be filled in: each one's number and place.
+/// Rows to be filled in: the number of each, and the memory for its values.
 pub type Rows<'a, T> = Vec<(u32, &'a mut [T])>;
 
 /// The outcome of [`RowCache::admit`].
 pub struct Admission<'a, T> {
     /// How many of the wanted rows, from the first, now have a place.
     pub count: usize,
-    /// Those among them that the caller must fill in, and their places.
+    /// Those among them that are new, which the caller must fill in.
     pub missing: Rows<'a, T>,
 }
 

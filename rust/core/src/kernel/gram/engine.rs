@@ -1,27 +1,35 @@
-//! Kernel values in bulk: rows against blocks of columns, spread over threads.
+//! Rows of kernel values, and weighted sums of rows, computed in parallel over the columns.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::block::Block;
-use super::budget::Budget;
+use super::budget::{Budget, Lease};
 use crate::control::Job;
-use crate::kernel::encode::patch::{Patch, Patches};
-use crate::kernel::encode::points::Points;
-use crate::kernel::source::sums::WeightedSum;
-use crate::kernel::source::traits::Source;
+use crate::kernel::encode::{AnyPatch, AnySink, Patch, Points};
+use crate::kernel::source::{KernelSource, WeightedSum, columns_per_task};
 use crate::simd::{Real, WIDTH, vectorized};
 use crate::{Result, memory};
 
-/// Multiply-adds between two checks for an interruption, a few hundredths of a second.
-const LONGEST_TASK: f64 = 1e9;
+/// If a value costs this much, a row is worth caching even if it is unlikely to be used again.
+pub const ALWAYS_CACHE_COST: f64 = 80.0;
 
-/// From this cost of a value, in multiply-adds, even a row unlikely to return is worth storing.
-pub const ALWAYS_KEEP_COST: f64 = 80.0;
+/// The points that are the columns of a kernel matrix.
+pub struct Columns<'a> {
+    pub ids: Vec<u32>,
+    /// Packed on first use, if the budget allows.
+    panels: OnceLock<Lease<'a, u8>>,
+}
 
-/// What all the problems of one call share.
+impl Columns<'_> {
+    pub fn new(ids: Vec<u32>) -> Self {
+        Self { ids, panels: OnceLock::new() }
+    }
+}
+
+/// The kernel, the memory budget and the threads that all problems of one call share.
 #[derive(Clone, Copy)]
 pub struct Engine<'a> {
-    pub source: &'a dyn Source,
+    pub source: &'a KernelSource<'a>,
     pub budget: &'a Budget,
     pub job: &'a Job<'a>,
     /// The part of the job's work that solving one problem counts for.
@@ -29,86 +37,84 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    fn pack<T>(self, block: &Block<'a, T>) -> Result<()> {
-        /// Packing a byte, in multiply-adds.
+    fn pack(self, Columns { ids, panels: packed }: &Columns<'a>) -> Result<()> {
+        /// The time to pack one byte.
         const COST: f64 = 8.0;
-        let (ids, panel_bytes) = (&block.ids, self.source.panel_bytes());
-        let bytes = panel_bytes * ids.len().div_ceil(WIDTH);
-        if block.panels.get().is_some() || bytes == 0 {
-            return Ok(());
-        }
-        let mut panels = if self.source.is_dense() && bytes <= memory::affordable() {
-            // These grow only as the data does, and save more than any cache.
+        let (Some(packing), None) = (&self.source.packing, packed.get()) else { return Ok(()) };
+        let bytes_for = |columns: usize| packing.panel_bytes() * columns.div_ceil(WIDTH);
+        let bytes = bytes_for(ids.len());
+        let mut panels = if self.source.hints.has_compact_panels && bytes <= memory::affordable() {
+            // These are no larger than a copy of the data, so the cache need not pay for them.
             self.budget.lend_free::<u8>(bytes)?
         } else if bytes <= self.budget.left() / 2 {
             self.budget.lend::<u8>(bytes)?
         } else {
             return Ok(());
         };
-        let span = self.span(ids.len(), COST * bytes as f64);
-        let pieces = ids.chunks(span).zip(panels.chunks_mut(span / WIDTH * panel_bytes));
-        self.job.each(pieces, |(ids, panels)| {
-            for (ids, panel) in ids.chunks(WIDTH).zip(panels.chunks_mut(panel_bytes)) {
-                self.source.pack(ids, panel);
-            }
-            Ok(())
-        })?;
-        // Another thread may have been quicker; waiting for it could deadlock the pool.
-        let _ = block.panels.set(panels);
+        let span = columns_per_task(self.job, ids.len(), COST * bytes as f64);
+        self.job.each(
+            ids.chunks(span).zip(panels.chunks_mut(bytes_for(span))),
+            |(ids, panels)| {
+                packing.pack(ids, panels);
+                Ok(())
+            },
+        )?;
+        // Another thread may have been quicker. Waiting for it instead could deadlock the pool.
+        let _ = packed.set(panels);
         Ok(())
     }
 
-    /// Sets `out[r]` to the values of `rows[r]` with the block, rounded as `T` stores them.
-    pub(in crate::kernel) fn fill<T: Real>(
+    /// Sets `out[r]` to the values of `rows[r]` with `columns`, rounded to `T`.
+    pub(super) fn fill<T: Real>(
         self,
         rows: &[u32],
-        block: &Block<'a, T>,
+        columns: &Columns<'a>,
         out: Vec<&mut [T]>,
     ) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
-        self.pack(block)?;
-        let span = self.span(block.ids.len(), self.work(rows, block));
+        self.pack(columns)?;
+        let span = self.span(rows, columns);
         let mut strips: Vec<Vec<&mut [T]>> = Vec::new();
-        strips.resize_with(block.ids.len().div_ceil(span), || Vec::with_capacity(rows.len()));
+        strips.resize_with(columns.ids.len().div_ceil(span), || Vec::with_capacity(rows.len()));
         for row in out {
             strips.iter_mut().zip(row.chunks_mut(span)).for_each(|(strip, part)| strip.push(part));
         }
         self.job.each(strips.into_iter().enumerate(), |(number, mut out)| {
-            let columns = number * span..number * span + out[0].len();
-            self.sweep(rows, block, columns, &mut |patch| match patch {
-                Patches::Single(patch) => store(patch, &mut out),
-                Patches::Double(patch) => store(patch, &mut out),
+            let part = number * span..number * span + out[0].len();
+            self.sweep(rows, columns, part, &mut |patch| match patch {
+                AnyPatch::Single(patch) => store(patch, &mut out),
+                AnyPatch::Double(patch) => store(patch, &mut out),
             })
         })
     }
 
-    /// Adds to `out` the weighted sum of the rows' values with the block, storing none of them.
-    pub fn accumulate<T: Real>(
+    /// Adds to `out` the weighted sum of the values of `rows` with `columns`, storing none of them.
+    pub(super) fn accumulate(
         self,
         rows: &[u32],
         weights: &[f64],
-        block: &Block<'a, T>,
+        columns: &Columns<'a>,
         out: &mut [f64],
     ) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
-        self.pack(block)?;
-        let span = self.span(out.len(), self.work(rows, block));
+        self.pack(columns)?;
+        let span = self.span(rows, columns);
         self.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
-            let columns = number * span..number * span + out.len();
+            let part = number * span..number * span + out.len();
             let mut sum = WeightedSum::new(weights, out);
-            self.sweep(rows, block, columns, &mut |patch| match patch {
-                Patches::Single(patch) => sum.add(patch),
-                Patches::Double(patch) => sum.add(patch),
+            self.sweep(rows, columns, part, &mut |patch| match patch {
+                AnyPatch::Single(patch) => sum.add(patch),
+                AnyPatch::Double(patch) => sum.add(patch),
             })
         })
     }
 
-    /// [`Engine::accumulate`] for the linear kernel of `points`, through their weighted sum.
-    pub(in crate::kernel) fn project(
+    /// [`Engine::accumulate`] for the linear kernel of `points`, through a weight vector.
+    pub(super) fn project(
         self,
         points: &Points<f64>,
         rows: &[u32],
@@ -116,51 +122,50 @@ impl<'a> Engine<'a> {
         columns: &[u32],
         out: &mut [f64],
     ) -> Result<()> {
-        /// Each operand is read from memory and used once.
+        /// These products are this much slower than those of a panel, since no load is shared.
         const SLOWNESS: f64 = 8.0;
         if rows.is_empty() {
             return Ok(());
         }
         let vector = points.combine(rows, weights);
-        let span = self.span(out.len(), SLOWNESS * points.cost() * out.len() as f64);
+        let span =
+            columns_per_task(self.job, out.len(), SLOWNESS * points.cost() * out.len() as f64);
         self.job.each(columns.chunks(span).zip(out.chunks_mut(span)), |(ids, out)| {
             points.project(ids, &vector, out);
             Ok(())
         })
     }
 
-    fn sweep<T>(
+    fn sweep(
         self,
         rows: &[u32],
-        block: &Block<T>,
-        columns: Range<usize>,
-        sink: &mut dyn FnMut(Patches),
+        columns: &Columns,
+        part: Range<usize>,
+        sink: AnySink,
     ) -> Result<()> {
-        let skipped = columns.start / WIDTH * self.source.panel_bytes();
-        let panels = block.panels.get().map_or(&[][..], |panels| &panels[skipped..]);
-        self.source.sweep(rows, &block.ids[columns], panels, sink)
+        let packed = columns.panels.get().zip(self.source.packing.as_ref());
+        let panels = packed.map_or(&[][..], |(panels, packing)| {
+            &panels[part.start / WIDTH * packing.panel_bytes()..]
+        });
+        self.source.values.sweep(rows, &columns.ids[part], panels, sink)
     }
 
-    /// The cost of each value that a row adds to a sum. A linear kernel adds rows for free.
-    pub(in crate::kernel) fn row_cost(self) -> f64 {
-        if self.source.linear().is_some() { 0.0 } else { self.source.cost() }
+    /// The time to add one value to a weighted sum of rows. A linear kernel computes no values.
+    pub(super) fn row_cost(self) -> f64 {
+        if self.source.linear.is_some() { 0.0 } else { self.source.hints.cost }
     }
 
-    fn work<T>(self, rows: &[u32], block: &Block<T>) -> f64 {
-        self.source.cost() * (rows.len() * block.ids.len()) as f64
-    }
-
-    /// The columns that one task takes, a whole number of panels.
-    pub(in crate::kernel) fn span(self, columns: usize, work: f64) -> usize {
-        let pieces = self.job.pieces(work).max((work / LONGEST_TASK) as usize);
-        columns.div_ceil(pieces).max(1).next_multiple_of(WIDTH)
+    /// The number of columns that one task takes in a sweep of `rows`.
+    fn span(self, rows: &[u32], columns: &Columns) -> usize {
+        let work = self.source.hints.cost * (rows.len() * columns.ids.len()) as f64;
+        columns_per_task(self.job, columns.ids.len(), work)
     }
 }
 
 fn store<P: Real, T: Real>(patch: Patch<P>, out: &mut [&mut [T]]) {
     vectorized!(_ => for (line, out) in patch.lines.iter().zip(&mut out[patch.first_row..]) {
         let (out, line) = (&mut out[patch.first_column..][..patch.live], line.map(|value| T::round(value.into())));
-        // A copy of known length is a few instructions; one of any length is a call.
+        // A copy of known length compiles to a few instructions, and any other to a call.
         match <&mut [T; WIDTH]>::try_from(&mut *out) {
             Ok(whole) => *whole = line,
             Err(_) => out.copy_from_slice(&line[..patch.live]),

@@ -1,8 +1,14 @@
-//! The kernel matrix of a training problem, and its cache.
+//! The kernel matrix of a training problem, its row cache, and the memory budget of all caches.
 
-pub mod block;
-pub mod budget;
-pub mod cache;
-pub mod engine;
-pub mod problem;
-pub mod table;
+mod block;
+mod budget;
+mod cache;
+mod engine;
+mod problem;
+mod table;
+
+pub use block::Block;
+pub use budget::Budget;
+pub use engine::Engine;
+pub use problem::{Gram, Move};
+pub use table::tabulate;

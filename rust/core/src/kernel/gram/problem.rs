@@ -1,25 +1,26 @@
-//! The kernel matrix of one problem, computed as far as the solver asks for it.
+//! The kernel matrix of one problem. Rows are computed when the solver asks for them.
 //!
-//! Whether a row is rounded to `T` depends only on how the solver has used it, never on what
-//! the cache happens to hold. So neither the budget nor the threads can change a result.
+//! A cached row is rounded to `T`, and a row that is summed without being stored is not. Which way a
+//! row takes depends only on how the solver has used it, never on what the cache happens to hold.
+//! So neither the budget nor the number of threads can change a result.
 
 use std::sync::Arc;
 
 use super::block::Block;
 use super::cache::{Admission, RowCache, Rows};
-use super::engine::{ALWAYS_KEEP_COST, Engine};
+use super::engine::{ALWAYS_CACHE_COST, Engine};
 use crate::Result;
 use crate::data::{numbers, take};
-use crate::kernel::source::sums::Functions;
+use crate::kernel::source::{Expansions, columns_per_task};
 use crate::simd::vectors::{add_rows, gather};
 use crate::simd::{Real, vectorized};
 
-/// Below this cost of a value, in multiply-adds, computing a long row again beats storing it.
-const KEEP_COST: f64 = 25.0;
-/// Reading one stored value in sequence, in multiply-adds.
+/// If a value costs less than this, computing a long row again is faster than caching it.
+const CACHE_COST: f64 = 25.0;
+/// The time to read one cached value in sequence.
 const READ_COST: f64 = 6.0;
-/// Picking a stored value from a row, and the same if it has a cache line to itself.
-const PICK_COSTS: (f64, f64) = (12.0, 100.0);
+/// The time to gather one cached value: at best, and if it has a cache line to itself.
+const GATHER_COSTS: (f64, f64) = (12.0, 100.0);
 
 /// A change in the coefficient of one row.
 pub struct Move {
@@ -32,12 +33,12 @@ pub struct Move {
 pub struct Gram<'a, T> {
     pub engine: Engine<'a>,
     blocks: Vec<Arc<Block<'a, T>>>,
-    /// The point behind each row and column.
+    /// The point of each row and column.
     ids: Vec<u32>,
     cache: RowCache<'a, T>,
-    /// The rows that go through the cache.
-    kept: Vec<bool>,
-    /// The cache of the matrix that this is a part of, and our rows' numbers there.
+    /// Whether each row goes through the cache.
+    cached: Vec<bool>,
+    /// For a submatrix: the cache of the whole matrix, and the number of each row in it.
     parent: Option<(&'a RowCache<'a, T>, Vec<u32>)>,
     diagonal: Vec<T>,
 }
@@ -47,16 +48,16 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn new(engine: Engine<'a>, blocks: Vec<Arc<Block<'a, T>>>) -> Self {
         let ids: Vec<u32> = blocks.iter().flat_map(|block| block.ids()).copied().collect();
         let cache = RowCache::new(engine.budget, ids.len());
-        let kept = vec![engine.row_cost() >= ALWAYS_KEEP_COST; ids.len()];
-        Self { engine, blocks, ids, cache, kept, parent: None, diagonal: Vec::new() }
+        let cached = vec![engine.row_cost() >= ALWAYS_CACHE_COST; ids.len()];
+        Self { engine, blocks, ids, cache, cached, parent: None, diagonal: Vec::new() }
     }
 
-    /// The matrix of some of the rows.
+    /// The submatrix of the given rows and the same columns.
     pub fn subset(&self, rows: Vec<u32>) -> Gram<'_, T> {
         let mut subset = Gram::new(self.engine, vec![Arc::new(Block::new(self.ids_of(&rows)))]);
         let spread = self.size() as f64 / rows.len() as f64;
-        let pick_cost = (PICK_COSTS.0 + READ_COST * spread).min(PICK_COSTS.1);
-        if pick_cost < self.engine.source.cost() {
+        let gather_cost = (GATHER_COSTS.0 + READ_COST * spread).min(GATHER_COSTS.1);
+        if gather_cost < self.engine.source.hints.cost {
             subset.parent = Some((&self.cache, rows));
         }
         subset
@@ -80,7 +81,7 @@ impl<'a, T: Real> Gram<'a, T> {
         &self.diagonal
     }
 
-    /// Each row's squared distance from `row` in the kernel's feature space, less a constant.
+    /// Each row's squared distance from `row` in the kernel's feature space, up to a constant.
     pub fn distances(&mut self, row: u32) -> Result<Vec<f64>> {
         let mut distances: Vec<f64> = self.diagonal().iter().map(|&value| value.into()).collect();
         self.add(&[Move { row, delta: -2.0, returns: false }], &mut distances, |_| ())?;
@@ -90,17 +91,18 @@ impl<'a, T: Real> Gram<'a, T> {
     /// Prepares for a solver that asks for its rows a few at a time. About `moving` variables
     /// will move, if that is known, and the `free` ones are the likeliest.
     pub fn prefetch(&mut self, free: &[u32], moving: Option<usize>) -> Result<()> {
-        /// Multiply-adds below which a few rows are too little work to share among threads.
+        /// If the whole matrix costs less, a few of its rows are too little work to share out.
         const UNSHARED: f64 = 4e7;
-        /// What a moving variable costs on demand, in rows: some guesses miss, and batches are small.
+        /// A row costs this many times more on demand: batches are small, and some go unused.
         const ON_DEMAND: f64 = 2.5;
-        self.kept.fill(true);
+        self.cached.fill(true);
         let (Engine { source, job, .. }, size) = (self.engine, self.size());
-        // In a problem that is all in view, a quarter of the rows is typical.
+        // When a whole problem is solved at once, about a quarter of its variables move.
         let moving = moving.unwrap_or(free.len().max(size / 4));
-        let helped = job.has_idle_threads() && source.cost() * ((size * size) as f64) < UNSHARED;
+        let helped =
+            job.has_idle_threads() && source.hints.cost * ((size * size) as f64) < UNSHARED;
         let at_once = size as f64 / if helped { job.threads() as f64 } else { 1.0 };
-        if source.prefers_large_sweeps() || at_once < ON_DEMAND * moving as f64 {
+        if source.hints.prefers_large_sweeps || at_once < ON_DEMAND * moving as f64 {
             self.load(&numbers(size))?;
         } else if free.len() <= moving {
             self.load(free)?;
@@ -116,11 +118,11 @@ impl<'a, T: Real> Gram<'a, T> {
         out: &mut [f64],
         rounded: impl FnMut(&Move),
     ) -> Result<()> {
-        if self.engine.row_cost() >= KEEP_COST {
-            moves.iter().for_each(|step| self.kept[step.row as usize] |= step.returns);
+        if self.engine.row_cost() >= CACHE_COST {
+            moves.iter().for_each(|step| self.cached[step.row as usize] |= step.returns);
         }
-        let (kept, passing): (Vec<_>, Vec<_>) =
-            moves.iter().partition(|step| self.kept[step.row as usize]);
+        let (cached, passing): (Vec<_>, Vec<_>) =
+            moves.iter().partition(|step| self.cached[step.row as usize]);
         let split = |moves: &[&Move]| -> (Vec<u32>, Vec<f64>) {
             moves.iter().map(|step| (step.row, step.delta)).unzip()
         };
@@ -131,22 +133,19 @@ impl<'a, T: Real> Gram<'a, T> {
             self.engine.project(points, &ids, &weights, &self.ids, rest)?;
         } else {
             for block in &self.blocks {
-                self.engine.accumulate(
-                    &ids,
-                    &weights,
-                    block,
-                    take(&mut rest, block.ids().len()),
-                )?;
+                let out = take(&mut rest, block.ids().len());
+                self.engine.accumulate(&ids, &weights, &block.columns, out)?;
             }
         }
 
-        let (rows, weights) = split(&kept);
+        let (rows, weights) = split(&cached);
         let mut done = 0;
         while done < rows.len() {
             let batch = done..done + self.load(&rows[done..])?;
             let stored = rows[batch.clone()].iter().filter_map(|&row| self.cache.get(row));
             let terms: Vec<_> = stored.zip(weights[batch.clone()].iter().copied()).collect();
-            let span = self.engine.span(out.len(), READ_COST * (terms.len() * out.len()) as f64);
+            let work = READ_COST * (terms.len() * out.len()) as f64;
+            let span = columns_per_task(self.engine.job, out.len(), work);
             self.engine.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
                 vectorized!(simd => add_rows(simd, &terms, number * span, out));
                 Ok(())
@@ -156,7 +155,7 @@ impl<'a, T: Real> Gram<'a, T> {
         let source = self.engine.source;
         let inexact =
             if source.is_single() && source.linear().is_none() { passing } else { Vec::new() };
-        kept.into_iter().chain(inexact).for_each(rounded);
+        cached.into_iter().chain(inexact).for_each(rounded);
         Ok(())
     }
 
@@ -166,7 +165,7 @@ impl<'a, T: Real> Gram<'a, T> {
         let (ids, weights): (Vec<u32>, Vec<f64>) = nonzero.unzip();
         let Engine { source, job, .. } = self.engine;
         Ok(source
-            .exact_sums(&ids, &Functions::single(&weights), &self.ids_of(rows), job)?
+            .exact_sums(&ids, &Expansions::single(&weights), &self.ids_of(rows), job)?
             .first(rows.len()))
     }
 
@@ -174,17 +173,14 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn error(&self, weights: impl Iterator<Item = f64>) -> f64 {
         let source = self.engine.source;
         let stored = T::ROUNDING * source.bound();
+        let error = |id| source.errors.as_ref().map_or(stored, |bounds| bounds.error(id));
         let terms = weights.zip(&self.ids).filter(|term| term.0 != 0.0);
-        terms
-            .map(|(weight, &id)| {
-                weight.abs() * if source.is_single() { source.error(id) } else { stored }
-            })
-            .sum()
+        terms.map(|(weight, &id)| weight.abs() * error(id)).sum()
     }
 
-    /// As [`Source::mean_error`](crate::kernel::source::traits::Source::mean_error), for the values of `row`.
+    /// If errors are relative, a bound on the mean error of values of `row` that have this `mean`.
     pub fn mean_error(&self, row: usize, mean: f64) -> Option<f64> {
-        self.engine.source.mean_error(self.ids[row], mean)
+        self.engine.source.errors.as_ref()?.mean_error(self.ids[row], mean)
     }
 
     /// Brings as many of `rows` into the cache as fit together, and returns how many that is.
@@ -193,20 +189,15 @@ impl<'a, T: Real> Gram<'a, T> {
         if let Some((parent, places)) = &self.parent {
             missing = inherit(self.engine, parent, places, missing)?;
         }
-        // The parts of the missing rows, by the block of their columns.
+        // Split each missing row into a part for each block of columns.
         let mut parts: Vec<Rows<T>> = Vec::new();
-        for block in &self.blocks {
-            parts.push(
-                missing
-                    .iter_mut()
-                    .map(|(row, rest)| (*row, take(rest, block.ids().len())))
-                    .collect(),
-            );
+        for width in self.blocks.iter().map(|block| block.ids().len()) {
+            parts.push(missing.iter_mut().map(|(row, rest)| (*row, take(rest, width))).collect());
         }
         let mut mirrored = Vec::new();
         let whole = missing.len() == self.ids.len() && self.engine.source.is_symmetric();
         if let ([left, right], true) = (&mut parts[..], whole) {
-            // Of a whole matrix of two blocks, the upper right is the mirror of the lower left.
+            // In a whole matrix of two blocks, the upper right is the transpose of the lower left.
             left.sort_unstable_by_key(|part| part.0);
             right.sort_unstable_by_key(|part| part.0);
             mirrored = right.drain(..self.blocks[0].ids().len()).collect();
@@ -236,7 +227,7 @@ fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut Rows<T>) {
     }
 }
 
-/// Picks the rows that `parent` holds from there, and returns the others.
+/// Gathers from `parent` the rows that it holds, and returns the others.
 fn inherit<'r, T: Real>(
     engine: Engine,
     parent: &RowCache<T>,
@@ -250,7 +241,7 @@ fn inherit<'r, T: Real>(
             None => others.push((row, place)),
         }
     }
-    let pieces = engine.job.pieces(2.0 * PICK_COSTS.0 * (inherited.len() * places.len()) as f64);
+    let pieces = engine.job.pieces(2.0 * GATHER_COSTS.0 * (inherited.len() * places.len()) as f64);
     let span = inherited.len().div_ceil(pieces).max(1);
     engine.job.each(inherited.chunks_mut(span), |inherited| {
         inherited.iter_mut().for_each(|(values, out)| gather(values, places, out));

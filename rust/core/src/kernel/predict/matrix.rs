@@ -1,11 +1,11 @@
-//! A whole kernel matrix, for users who want to see one.
+//! The whole kernel matrix between two sets of rows, which Python gets by calling a kernel.
 
-use super::basis::Basis;
+use super::stored::StoredPoints;
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Matrix, numbers, zeros};
 use crate::error::ensure;
-use crate::kernel::function::formula::Formula;
+use crate::kernel::function::Formula;
 use crate::simd::WIDTH;
 
 /// The values between the rows of `a` and those of `b`, row by row.
@@ -20,16 +20,13 @@ pub fn kernel_matrix(
     let mut out = zeros(a.rows().saturating_mul(width))?;
     control.run(a.rows() as f64 * (b.stored() as f64 + formula.cost() * width as f64), |job| {
         let vectors = b.select(&numbers(width), job)?;
-        let basis = Basis::new(formula, &vectors, false, job)?;
+        let stored = StoredPoints::new(formula, &vectors, false, job)?;
         job.each(rows.chunks(WIDTH).zip(out.chunks_mut(WIDTH * width.max(1))), |(rows, out)| {
-            let mut sweeper = basis.sweeper(&vectors);
-            for batch in sweeper.encode(a, rows, job)? {
-                sweeper.sweep(a, &batch, job, &mut |patch| {
-                    for (lane, place) in batch.places.iter().enumerate() {
-                        let out = &mut out[place * width + patch.first_row..];
-                        out.iter_mut()
-                            .zip(patch.lines)
-                            .for_each(|(value, line)| *value = line[lane]);
+            for batch in stored.batches(&vectors, a, rows, false, job)? {
+                batch.sweep(&mut |patch| {
+                    for (lane, &place) in batch.places.iter().enumerate() {
+                        let out = &mut out[place as usize * width + patch.first_row..];
+                        out.iter_mut().zip(patch.lines).for_each(|(out, line)| *out = line[lane]);
                     }
                 })?;
             }

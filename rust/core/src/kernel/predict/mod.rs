@@ -1,5 +1,9 @@
-//! Kernel values between stored points and new rows.
+//! Kernel values and distances between stored points and new rows.
 
-pub mod basis;
-pub mod matrix;
-pub mod nearest;
+mod matrix;
+mod nearest;
+mod stored;
+
+pub use matrix::kernel_matrix;
+pub use nearest::{Neighbour, nearest};
+pub use stored::StoredPoints;

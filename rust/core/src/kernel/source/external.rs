@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::lookup;
-use super::sums::{Functions, Sums};
-use super::traits::Source;
+use super::lookup::Lookup;
+use super::training::KernelSource;
+use super::traits::{ExactSums, Hints, Query, Values};
 use crate::Result;
 use crate::control::Job;
 use crate::data::numbers;
 use crate::error::ensure;
-use crate::kernel::encode::patch::{PATCH_ROWS, Patch, Patches, Sink};
-use crate::simd::WIDTH;
+use crate::kernel::encode::{AnySink, PATCH_ROWS, Patch};
+use crate::simd::{Line, WIDTH};
 
 /// Whatever the function does, it is far slower than reading a stored value.
 const COST: f64 = 200.0;
@@ -36,102 +36,56 @@ impl PartialEq for Callback {
     }
 }
 
-pub struct External {
-    callback: Callback,
-    diagonal: Vec<f64>,
-    /// The largest value seen near the diagonal. A proper kernel has none larger elsewhere.
-    bound: f64,
-}
-
-impl External {
-    pub fn new(callback: Callback, rows: &[u32], job: &Job) -> Result<Self> {
-        let mut external = Self { callback, diagonal: Vec::new(), bound: 0.0 };
-        for ids in rows.chunks(WIDTH) {
+impl Callback {
+    /// The source for the training rows `ids`.
+    pub(crate) fn source(&self, ids: &[u32], job: &Job) -> Result<KernelSource<'static>> {
+        // A positive semidefinite kernel has its largest value on the diagonal.
+        let (mut diagonal, mut bound) = (Vec::new(), 0.0_f64);
+        for ids in ids.chunks(WIDTH) {
             job.check()?;
-            let block = external.block(ids, ids)?;
-            external.diagonal.extend(block.iter().step_by(ids.len() + 1));
-            external.bound = block.iter().fold(external.bound, |most, value| most.max(value.abs()));
+            let block = self.block(ids, ids)?;
+            diagonal.extend(block.iter().step_by(ids.len() + 1));
+            bound = block.iter().fold(bound, |most, value| most.max(value.abs()));
         }
-        Ok(external)
+        let hints = Hints { cost: COST, prefers_large_sweeps: true, ..Hints::default() };
+        Ok(KernelSource::supplied(self.clone(), diagonal.into(), bound, hints))
     }
 
     fn block(&self, rows: &[u32], columns: &[u32]) -> Result<Vec<f64>> {
-        let values = (self.callback.0)(rows, columns)?;
+        let values = (self.0)(rows, columns)?;
         ensure!(
             values.len() == rows.len() * columns.len(),
             "the kernel function gave a matrix of the wrong size"
         );
         Ok(values)
     }
+}
 
-    /// Hands `sink` the values of at most a block's height of rows.
-    fn sweep_band(
-        &self,
-        rows: &[u32],
-        first_row: usize,
-        columns: &[u32],
-        sink: Sink,
-    ) -> Result<()> {
+impl Values for Callback {
+    fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: AnySink) -> Result<()> {
         let width = (BLOCK.0 * BLOCK.1 / rows.len().max(1)).max(1).next_multiple_of(WIDTH);
         for (number, columns) in columns.chunks(width).enumerate() {
-            let block = &self.block(rows, columns)?;
-            let read = |row: u32, places: &[u32], out: &mut [f64]| {
+            let (block, places) = (self.block(rows, columns)?, numbers(columns.len()));
+            let lookup = Lookup::new(places.clone(), |row, places, out: &mut [f64]| {
                 let first = row as usize * columns.len() + places[0] as usize;
                 out[..places.len()].copy_from_slice(&block[first..][..places.len()]);
-            };
-            lookup::sweep(&numbers(rows.len()), &numbers(columns.len()), read, &mut |patch| {
-                let (first_row, first_column) =
-                    (first_row + patch.first_row, number * width + patch.first_column);
-                sink(Patch { first_row, first_column, ..patch });
             });
+            lookup.sweep_f64(&numbers(rows.len()), &places, &[], &mut |patch| {
+                sink(Patch { first_column: number * width + patch.first_column, ..patch }.into());
+            })?;
         }
         Ok(())
     }
 }
 
-impl Source for External {
-    fn cost(&self) -> f64 {
-        COST
-    }
-
-    fn bound(&self) -> f64 {
-        self.bound
-    }
-
-    fn diagonal(&self, ids: &[u32]) -> Vec<f64> {
-        ids.iter().map(|&id| self.diagonal[id as usize]).collect()
-    }
-
-    fn sweep(
-        &self,
-        rows: &[u32],
-        columns: &[u32],
-        _: &[u8],
-        sink: &mut dyn FnMut(Patches),
-    ) -> Result<()> {
-        self.sweep_band(rows, 0, columns, &mut |patch| sink(Patches::Double(patch)))
-    }
-
-    fn exact_sums(
-        &self,
-        rows: &[u32],
-        functions: &Functions,
-        columns: &[u32],
-        job: &Job,
-    ) -> Result<Sums> {
-        let mut sums = Sums::zeroed(functions, columns.len())?;
-        let mut panels: Vec<_> = sums.panels().collect();
-        for (number, rows) in rows.chunks(BLOCK.0).enumerate() {
-            job.check()?;
-            self.sweep_band(rows, number * BLOCK.0, columns, &mut |patch| {
-                functions.add(patch, panels[patch.first_column / WIDTH]);
+impl ExactSums for Callback {
+    fn add(&self, query: Query, sums: &mut [Line]) -> Result<()> {
+        for (number, rows) in query.rows.chunks(BLOCK.0).enumerate() {
+            query.job.check()?;
+            self.sweep_f64(rows, query.columns, &[], &mut |patch| {
+                query.expansions.add(number * BLOCK.0, patch, sums);
             })?;
         }
-        drop(panels);
-        Ok(sums)
-    }
-
-    fn prefers_large_sweeps(&self) -> bool {
-        true
+        Ok(())
     }
 }

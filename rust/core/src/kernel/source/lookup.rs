@@ -1,48 +1,46 @@
-//! Sweeps over kernel values that are already in memory somewhere.
+//! Kernel values that are already in memory.
 
-use super::sums::{Functions, Sums};
+use super::traits::{ExactSums, Query, Values};
 use crate::Result;
-use crate::control::Job;
-use crate::kernel::encode::patch::{PATCH_ROWS, Patch, PatchBuffer, Sink};
-use crate::simd::{Real, WIDTH};
+use crate::kernel::encode::{AnySink, PATCH_ROWS, Patch, PatchBuffer};
+use crate::simd::{Line, Real, WIDTH};
 
-/// A scattered read from a large matrix, in multiply-adds.
+/// The time of a scattered read from a large matrix.
 pub const LOOKUP_COST: f64 = 100.0;
 
-/// Hands `sink` the values that `read(row, columns, line)` picks, in the order of any other sweep.
-pub fn sweep<P: Real>(
-    rows: &[u32],
-    columns: &[u32],
-    read: impl Fn(u32, &[u32], &mut [P]),
-    sink: Sink<P>,
-) {
-    let PatchBuffer { lines, .. } = &mut PatchBuffer::new();
-    for (panel, columns) in columns.chunks(WIDTH).enumerate() {
-        for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
-            lines.iter_mut().zip(rows).for_each(|(line, &row)| read(row, columns, line));
-            let (first_row, first_column) = (patch * PATCH_ROWS, panel * WIDTH);
-            sink(Patch {
-                first_row,
-                first_column,
-                live: columns.len(),
-                lines: &lines[..rows.len()],
-            });
-        }
+type Reader<'a, P> = dyn Fn(u32, &[u32], &mut [P]) + Send + Sync + 'a;
+
+pub struct Lookup<'a, P = f64> {
+    /// Where each column is stored.
+    places: Vec<u32>,
+    read: Box<Reader<'a, P>>,
+}
+
+impl<'a, P> Lookup<'a, P> {
+    /// `read(row, places, out)` copies the values of `row` at some of `places` into `out`.
+    pub fn new(places: Vec<u32>, read: impl Fn(u32, &[u32], &mut [P]) + Send + Sync + 'a) -> Self {
+        Self { places, read: Box::new(read) }
     }
 }
 
-/// The functions of `rows` at each of `columns`, from the values that `read` picks.
-pub fn sums(
-    rows: &[u32],
-    functions: &Functions,
-    columns: &[u32],
-    read: impl Fn(u32, &[u32], &mut [f64]) + Sync,
-    job: &Job,
-) -> Result<Sums> {
-    let mut sums = Sums::zeroed(functions, columns.len())?;
-    job.each(columns.chunks(WIDTH).zip(sums.panels()), |(columns, sums)| {
-        sweep(rows, columns, &read, &mut |patch| functions.add(patch, sums));
+impl<P: Real> Values for Lookup<'_, P> {
+    fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: AnySink) -> Result<()> {
+        let places: Vec<u32> = columns.iter().map(|&id| self.places[id as usize]).collect();
+        let PatchBuffer { lines, .. } = &mut PatchBuffer::new();
+        for (panel, places) in places.chunks(WIDTH).enumerate() {
+            for (patch, rows) in rows.chunks(PATCH_ROWS).enumerate() {
+                lines.iter_mut().zip(rows).for_each(|(line, &row)| (self.read)(row, places, line));
+                let (first_row, first_column) = (patch * PATCH_ROWS, panel * WIDTH);
+                let lines = &lines[..rows.len()];
+                sink(Patch { first_row, first_column, live: places.len(), lines }.into());
+            }
+        }
         Ok(())
-    })?;
-    Ok(sums)
+    }
+}
+
+impl<P: Real> ExactSums for Lookup<'_, P> {
+    fn add(&self, query: Query, sums: &mut [Line]) -> Result<()> {
+        query.answer(self, LOOKUP_COST, sums)
+    }
 }

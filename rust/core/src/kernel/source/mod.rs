@@ -1,8 +1,16 @@
-//! Where kernel values come from.
+//! Where kernel values come from: a formula, a matrix in memory, or a function of the user's.
 
-pub mod computed;
-pub mod external;
-pub mod lookup;
+mod computed;
+mod expansions;
+mod external;
+mod lookup;
 pub mod precomputed;
-pub mod sums;
-pub mod traits;
+mod training;
+mod traits;
+
+pub use computed::{Computed, Ingredients};
+pub use expansions::{Expansions, Sums, WeightedSum};
+pub use external::Callback;
+pub use lookup::{LOOKUP_COST, Lookup};
+pub use training::KernelSource;
+pub use traits::{Hints, Packing, Values, columns_per_task};

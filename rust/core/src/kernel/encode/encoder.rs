@@ -1,20 +1,23 @@
-//! How the rows of a matrix are best encoded, judged from a sample of them.
+//! The origin, the lattice and the layout for the rows of a matrix, chosen from a sample of them.
 
 use super::lattice::Lattice;
 use crate::Result;
 use crate::data::{Matrix, copied, reserve, zeros};
-use crate::kernel::function::formula::Formula;
+use crate::kernel::function::Formula;
 
 /// Odd, so that a median is one of the values.
 const SAMPLE_ROWS: usize = 31;
-/// Sparse data wider than this, and than its number of entries, is renumbered.
+/// Sparse data drops its empty columns if it has more columns than this, and than it has entries.
 const AFFORDABLE_WIDTH: usize = 1 << 16;
-/// A sparse row loads the panel for each multiply-add, where dense rows share their loads.
+/// From this density on, dense rows are faster, because they share each load from the panel.
 const SPARSE_DENSITY: f64 = 0.4;
 /// Below this density most lines of a panel would be empty.
 const WIDE_DENSITY: f64 = 1.0 / 40.0;
-/// An error, in units of the kernel's length scale, that leaves a value ten good digits.
-pub(in crate::kernel) const HARMLESS_ROUNDING: f64 = 1e-10;
+/// A rounding error of this size leaves a kernel value ten good digits.
+pub(super) const HARMLESS_ROUNDING: f64 = 1e-10;
+
+/// The point from which the data is measured: the column and value of each nonzero coordinate.
+pub type Origin = Vec<(usize, f64)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -25,28 +28,30 @@ pub enum Layout {
     Wide,
 }
 
-pub struct Space {
-    /// The column of each feature, if they differ.
+/// How rows become points. Only points from the same encoder can be multiplied.
+pub struct Encoder {
+    /// The column of each feature, if empty columns were dropped.
     columns: Option<Vec<u32>>,
     /// Subtracted from each feature.
     pub origin: Vec<f64>,
     /// The features whose origin is not zero.
     moved: Vec<u32>,
     pub lattice: Option<Lattice>,
-    /// The mean squared length of a row.
+    /// The mean norm of a row.
     pub typical_norm: f64,
-    /// Whether even the shortest row must keep its direction.
+    /// Whether the kernel has a cosine, for which a tiny row must not underflow.
     pub needs_directions: bool,
-    /// The mean number of nonzero features in a row, and of nonzero neighbouring pairs.
+    /// The mean number of nonzero words in a row, for words of one feature and of two.
     filled: [f64; 2],
 }
 
-impl Space {
-    /// If the kernel ignores shifts, or is linear and may `shift` anyway, the origin moves to
-    /// each column's median. That keeps an offset from swamping the digits of dot products, as
-    /// the mean would, but it also leaves sparse columns sparse, makes a constant background
-    /// sparse, and keeps a lattice.
-    pub fn survey(x: &Matrix, kernel: &Formula, shift: bool) -> Result<Self> {
+impl Encoder {
+    /// The origin moves to each column's median if the kernel ignores shifts. With `centre` it
+    /// moves anyway, and the caller must allow for that.
+    ///
+    /// Centring keeps an offset from taking the digits of the dot products. Unlike the mean, the
+    /// median keeps sparse columns sparse, and keeps values on their lattice.
+    pub fn survey(x: &Matrix, kernel: &Formula, centre: bool) -> Result<Self> {
         let columns = match x {
             Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
                 let mut used = copied(x.columns())?;
@@ -57,7 +62,7 @@ impl Space {
             _ => None,
         };
         let origin = zeros(columns.as_ref().map_or(x.cols(), Vec::len))?;
-        let mut space = Self {
+        let mut encoder = Self {
             columns,
             origin,
             moved: Vec::new(),
@@ -69,21 +74,21 @@ impl Space {
 
         let count = x.rows().min(SAMPLE_ROWS);
         let sample: Vec<usize> = (0..count).map(|s| (2 * s + 1) * x.rows() / (2 * count)).collect();
-        if let Some(length_scale) = kernel.length_scale().or(shift.then_some(f64::INFINITY)) {
-            space.centre(x, &sample, length_scale, kernel.linear_term())?;
+        if let Some(length_scale) = kernel.length_scale().or(centre.then_some(f64::INFINITY)) {
+            encoder.centre(x, &sample, length_scale, kernel.linear_term())?;
         }
         let (mut values, mut entries) = (Vec::new(), Vec::new());
         for &i in &sample {
-            space.read(x, i, &mut entries);
+            encoder.read(x, i, &mut entries);
             reserve(&mut values, entries.len())?;
             values.extend(entries.iter().map(|entry| entry.1));
-            space.filled[0] += entries.len() as f64 / count as f64;
-            space.filled[1] +=
+            encoder.filled[0] += entries.len() as f64 / count as f64;
+            encoder.filled[1] +=
                 entries.chunk_by(|a, b| a.0 / 2 == b.0 / 2).count() as f64 / count as f64;
         }
-        space.typical_norm = values.iter().map(|value| value * value / count as f64).sum();
-        space.lattice = Lattice::guess(&values);
-        Ok(space)
+        encoder.typical_norm = values.iter().map(|value| value * value / count as f64).sum();
+        encoder.lattice = Lattice::guess(&values);
+        Ok(encoder)
     }
 
     fn centre(
@@ -106,7 +111,7 @@ impl Space {
             values.clear();
             values.extend(sample.iter().map(|&i| x.get(i, column)));
             let median = *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
-            // A fill value such as 1e20 would take the digits of the column's real values.
+            // If the median is a fill value such as 1e20, subtracting it erases the real values.
             let swamps = median.abs() * f64::EPSILON > HARMLESS_ROUNDING * length_scale
                 && (0..x.rows()).any(|i| x.get(i, column).abs() < median.abs() / 2.0);
             // A combination with a linear term moves only the columns whose offset costs digits.
@@ -124,8 +129,7 @@ impl Space {
         self.origin.len()
     }
 
-    /// The column and value of each nonzero coordinate of the origin.
-    pub fn origin_entries(&self) -> Vec<(usize, f64)> {
+    pub fn origin_entries(&self) -> Origin {
         self.moved.iter().map(|&f| (self.column(f as usize), self.origin[f as usize])).collect()
     }
 
@@ -150,8 +154,8 @@ impl Space {
         }
     }
 
-    /// Sets `entries` to the nonzero features of row `i`, seen from the origin. Returns the
-    /// squared length of the part of the row that lies outside this space.
+    /// Sets `entries` to the nonzero features of row `i`, measured from the origin. Returns the
+    /// norm of the row's values in columns that the encoder does not know.
     #[inline]
     pub fn read(&self, x: &Matrix, i: usize, entries: &mut Vec<(u32, f64)>) -> f64 {
         entries.clear();
