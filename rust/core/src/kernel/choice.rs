@@ -32,17 +32,17 @@ pub fn source<'a>(
     x: &'a Matrix,
     liberties: Liberties,
     job: &Job,
-) -> Result<(Box<KernelSource<'a>>, Origin)> {
+) -> Result<(KernelSource<'a>, Origin)> {
     let all = numbers(x.rows());
     let kernel = match definition {
         Definition::External(callback) => {
-            return Ok((Box::new(callback.source(&all, job)?), Vec::new()));
+            return Ok((callback.source(&all, job)?, Vec::new()));
         }
-        Definition::Square => return Ok((Box::new(precomputed::square(x, job)?), Vec::new())),
+        Definition::Square => return Ok((precomputed::square(x, job)?, Vec::new())),
         Definition::Formula(formula) => formula,
     };
     if kernel.plain() == Some(KernelType::Precomputed) {
-        return Ok((Box::new(precomputed::numbered(x, job)?), Vec::new()));
+        return Ok((precomputed::numbered(x, job)?, Vec::new()));
     }
     let linear = kernel.plain() == Some(KernelType::Linear);
     let shift = liberties.centre && (linear || kernel.linear_term() > 0.0);
@@ -73,7 +73,7 @@ pub fn source<'a>(
             }
         }
     };
-    Ok((Box::new(source), origin))
+    Ok((source, origin))
 }
 
 /// Whether single precision has the range for these points, and the digits for the farthest.

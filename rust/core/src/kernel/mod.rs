@@ -25,6 +25,6 @@ pub use source::Callback;
 
 pub(crate) use choice::{Liberties, SINGLE_RANGE, source};
 pub(crate) use encode::Origin;
-pub(crate) use gram::{Block, Budget, Engine, Gram, Move, tabulate};
+pub(crate) use gram::{Block, Budget, Context, Gram, Move, tabulate};
 pub(crate) use predict::StoredPoints;
-pub(crate) use source::{Expansions, Expansions as Functions, Sums};
+pub(crate) use source::{Expansions, Sums};

@@ -7,7 +7,7 @@ use super::folds::{Fold, Folds, deal_shufflers, training_rows};
 use crate::control::{Control, Job};
 use crate::data::{reserve, zeros};
 use crate::error::{ensure, invalid};
-use crate::kernel::{Budget, Engine, Functions, tabulate};
+use crate::kernel::{Budget, Context, Expansions, tabulate};
 use crate::memory::Headroom;
 use crate::simd::WIDTH;
 use crate::smo::TimeLimit;
@@ -103,16 +103,16 @@ fn search_kernel(
     let mut trials = trial(Trainer::with(&task, budget, job, time, |trainer| {
         let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
         let wanted = order.len() <= SMALL_TABLE
-            || (feasible.len() > 1 && trainer.engine.source.linear().is_none());
-        let table = if wanted { tabulate(trainer.engine, &order)? } else { None };
-        let source = table.as_deref().unwrap_or(trainer.engine.source);
-        let trainer = Trainer { engine: Engine { source, ..trainer.engine }, ..trainer };
+            || (feasible.len() > 1 && trainer.context.source.linear().is_none());
+        let table = if wanted { tabulate(trainer.context, &order)? } else { None };
+        let source = table.as_ref().unwrap_or(trainer.context.source);
+        let trainer = Trainer { context: Context { source, ..trainer.context }, ..trainer };
         let by_fold = job.map(0..folds.len(), |fold| {
             let _headroom = Headroom::for_rows(task.rows.len())?;
             run_fold(trainer, &feasible, folds, fold)
         })?;
 
-        let warning = about_kernel(&task, trainer.engine)?;
+        let warning = about_kernel(&task, trainer.context)?;
         let trials = (0..feasible.len()).map(|setting| {
             job.check()?;
             let outcomes: Vec<_> = by_fold.iter().map(|outcomes| &outcomes[setting]).collect();
@@ -120,7 +120,7 @@ fn search_kernel(
         });
         Ok((
             trials.collect::<Result<Vec<_>>>()?.into_iter(),
-            about_symmetry(&task, trainer.engine)?,
+            about_symmetry(&task, trainer.context)?,
         ))
     }))?;
     let warning = trials.as_ref().ok().and_then(|done| done.1.clone());
@@ -150,14 +150,14 @@ fn run_fold(
     folds: &[Fold],
     fold: usize,
 ) -> Result<Vec<Outcome>> {
-    let (Trainer { task, engine, .. }, Fold { held_out, shuffler }) = (trainer, &folds[fold]);
+    let (Trainer { task, context, .. }, Fold { held_out, shuffler }) = (trainer, &folds[fold]);
     let classes = task.classes(&training_rows(folds, fold))?;
     let fitted = trainer.fit(&classes, settings, shuffler.as_deref().cloned())?;
     let (mut models, mut outcomes) = (Vec::new(), Vec::new());
     reserve(&mut models, settings.len())?;
     reserve(&mut outcomes, settings.len())?;
     for (params, functions) in settings.iter().zip(&fitted) {
-        engine.job.check()?;
+        context.job.check()?;
         let mut model = trainer.outline(&classes, params, functions);
         let reports = std::mem::take(&mut model.reports);
         outcomes.push(Outcome {
@@ -173,21 +173,21 @@ fn run_fold(
     // One sweep over all their support vectors serves every setting.
     let (rows, places) = support(&classes, fitted.iter().flatten(), task.y.len());
     let placed = |&(row, weight): &(u32, f64)| (places[row as usize] as usize, weight);
-    let functions = Functions::new(
+    let functions = Expansions::new(
         rows.len(),
         fitted.iter().flatten().map(|function| function.terms.iter().map(placed)),
     );
     let output = if shuffler.is_some() { Output::Probabilities } else { Output::Nothing };
     let span = (MOST_DECISIONS / functions.count().max(1)).max(1).next_multiple_of(WIDTH);
     for (number, columns) in held_out.chunks(span).enumerate() {
-        let sums = engine.source.exact_sums(&rows, &functions, columns, engine.job)?;
+        let sums = context.source.exact_sums(&rows, &functions, columns, context.job)?;
         for (setting, (model, outcome)) in models.iter().zip(&mut outcomes).enumerate() {
             let own = setting * model.rho.len()..(setting + 1) * model.rho.len();
             let mut judge = Judge::new(model, output);
             let mut probabilities = vec![0.0; judge.columns()];
             for column in 0..columns.len() {
                 if column % WIDTH == 0 || own.len() > WIDTH {
-                    engine.job.check()?;
+                    context.job.check()?;
                 }
                 let (lines, lane) = sums.at(column);
                 judge.read(&lines[own.clone()], lane);

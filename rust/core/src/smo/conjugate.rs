@@ -35,7 +35,7 @@ pub fn solve<T: Real>(
         members: Vec::new(),
         rows: Vec::new(),
         directions: Vec::new(),
-        least_size: f64::EPSILON * gram.engine.source.bound(),
+        least_size: f64::EPSILON * gram.context.source.bound(),
         rows_added: 0,
     };
     let mut steps = 0;
@@ -44,7 +44,7 @@ pub fn solve<T: Real>(
         && basis.rows_added < MOST_ROWS_ADDED
         && basis.members.len() < LARGEST_BASIS
     {
-        gram.engine.job.check()?;
+        gram.context.job.check()?;
         // Only rounding can make a member the worst violator.
         let newcomer = basis.worst_violator(tolerance).filter(|v| !basis.members.contains(v));
         let Some(v) = newcomer else { break };

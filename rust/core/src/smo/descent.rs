@@ -83,7 +83,7 @@ impl<'g, 'a, T: Real> Descent<'g, 'a, T> {
 
     /// Runs rounds until the gap is below `tolerance`, or steps or time run out.
     pub fn run(&mut self, tolerance: f64) -> Result<()> {
-        let job = self.gram.engine.job;
+        let job = self.gram.context.job;
         // The gap before the last round, if that took all the steps of pairs that a round may.
         let mut exhausted = f64::INFINITY;
         loop {

@@ -67,7 +67,7 @@ impl Drift {
                     .map_or(worst, |mean| worst.min(weight * mean));
             }
         }
-        let own = take(&mut self.travelled) * gram.engine.source.bound() * f64::EPSILON;
+        let own = take(&mut self.travelled) * gram.context.source.bound() * f64::EPSILON;
         errors.iter_mut().for_each(|error| *error += own);
         errors
     }
@@ -81,7 +81,7 @@ mod tests {
     use crate::control::Control;
     use crate::data::{Dense, Matrix, Values, numbers};
     use crate::kernel::{
-        Block, Budget, Definition, Engine, Formula, Kernel, KernelType, Liberties, source,
+        Block, Budget, Context, Definition, Formula, Kernel, KernelType, Liberties, source,
     };
 
     const ROWS: usize = 400;
@@ -105,8 +105,9 @@ mod tests {
         Control::default().run(0.0, |job| {
             let liberties = Liberties { centre: false, error: 1.0 };
             let (source, _) = source(&Definition::Formula(kernel), &x, liberties, job)?;
-            let engine = Engine { source: &*source, budget: &Budget::new(1.0), job, stake: 0.0 };
-            let gram = &mut Gram::<f32>::new(engine, vec![Arc::new(Block::new(numbers(ROWS)))]);
+            let context =
+                Context { source: &source, budget: &Budget::new(1.0), job, problem_work: 0.0 };
+            let gram = &mut Gram::<f32>::new(context, vec![Arc::new(Block::new(numbers(ROWS)))]);
             let mut drift = Drift::new(gram, close);
             let (mut net, mut sums) = (vec![0.0; ROWS], vec![0.0; ROWS]);
             for round in 0..4 {

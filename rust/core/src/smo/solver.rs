@@ -47,11 +47,11 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         time: &'g TimeLimit,
     ) -> Result<Self> {
         let count = start.len();
-        time.begin(gram.engine.stake);
+        time.begin(gram.context.problem_work);
         let linear = start.gradient.clone();
         let values = std::mem::replace(&mut start.value, vec![0.0; count]);
         let mut descent = Descent::new(gram, start, 0, time);
-        descent.progress = Progress::new(descent.gram.engine.stake);
+        descent.progress = Progress::new(descent.gram.context.problem_work);
         descent.drift = Drift::new(descent.gram, true);
         descent.assign(&numbers(count), &values)?;
         Ok(Self { descent, linear, doubt: vec![0.0; count], libsvm_steps: 0 })
@@ -84,9 +84,9 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             doubt[v] = (doubt[v] + f64::EPSILON * old.gradient[v].abs().max(p.abs())) * scale;
         }
         (descent.variables, descent.steps, descent.timed_out) = (new, 0, false);
-        descent.time.begin(descent.gram.engine.stake);
+        descent.time.begin(descent.gram.context.problem_work);
         self.libsvm_steps = 0;
-        descent.progress = Progress::new(descent.gram.engine.stake);
+        descent.progress = Progress::new(descent.gram.context.problem_work);
     }
 
     /// Closes the gap to the tolerance if it can, and returns the gap that remains.
@@ -117,7 +117,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             }
             aim *= AIM;
         }
-        self.descent.progress.finish(self.descent.gram.engine.job);
+        self.descent.progress.finish(self.descent.gram.context.job);
         Ok(remaining)
     }
 

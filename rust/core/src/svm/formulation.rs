@@ -73,7 +73,7 @@ impl Problem<'_> {
         settings: &[&Params],
         gram: &mut Gram<T>,
     ) -> Result<Vec<Solution>> {
-        let (mut solutions, largest_value) = (Vec::new(), gram.engine.source.bound());
+        let (mut solutions, largest_value) = (Vec::new(), gram.context.source.bound());
         let continues = |a: &&Params, b: &&Params| {
             let is_near = a.c < b.c && b.c <= LONGEST_STRIDE * a.c;
             a.svm_type.has_c() && is_near && (a.nu, a.epsilon) == (b.nu, b.epsilon)
@@ -109,7 +109,7 @@ impl Problem<'_> {
         let shares: Vec<f64> = rows.map(|(y, weight)| y * weight / (total + y * balance)).collect();
         let shares = merge(self.places, &shares, |a, b| a + b);
         let distance = dot(&shares, &gram.exact_products(&numbers(gram.size()), &shares)?);
-        Ok(distance.abs() <= f64::EPSILON * gram.engine.source.bound())
+        Ok(distance.abs() <= f64::EPSILON * gram.context.source.bound())
     }
 
     /// What a nu-SVR does not spend of its budget sits in both variables of some rows, and can
@@ -119,7 +119,7 @@ impl Problem<'_> {
         /// How far the roundings of a long fit add up.
         const DRIFT: f64 = 1e3;
         let budget = self.params.c * self.params.nu * self.total_weight();
-        let error = DRIFT * f64::EPSILON * budget * gram.engine.source.bound();
+        let error = DRIFT * f64::EPSILON * budget * gram.context.source.bound();
         let spent = |fit: &Solution| fit.coefficients.iter().map(|b| b.abs()).sum::<f64>();
         if error > self.params.tolerance && spent(solution) < budget / 2.0 {
             let params =

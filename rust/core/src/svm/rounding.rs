@@ -12,7 +12,7 @@ use super::samples::{Task, largest};
 use crate::Result;
 use crate::data::Csr;
 use crate::error::ensure;
-use crate::kernel::{Engine, Formula, Origin};
+use crate::kernel::{Context, Formula, Origin};
 
 /// The share of a function's scale, such as a classifier's margin, that rounding may take.
 const TOLERATED: f64 = 1e-2;
@@ -21,17 +21,17 @@ pub const SWAMPED: &str = "rounding of the kernel values swamps the decision val
     a large offset or scale, or C is huge; centre and scale the columns of X";
 
 /// Whether rounding leaves too little of the `solution` for the given training rows.
-pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, engine: Engine) -> bool {
+pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, context: Context) -> bool {
     let Params { svm_type, tolerance, .. } = task.params;
     // Without a margin there are no coefficients. Their bounds tell whether one could be seen.
     let bounds = || rows.iter().map(|&row| task.weights[row as usize]).collect();
     let is_empty = svm_type == SvmType::NuSvc && solution.report.support == 0;
     let coefficients = if is_empty { &bounds() } else { &solution.coefficients };
     let total: f64 = coefficients.iter().map(|b| b.abs()).sum();
-    if f64::EPSILON * engine.source.bound() * total <= tolerance {
+    if f64::EPSILON * context.source.bound() * total <= tolerance {
         return false;
     }
-    let diagonal = engine.source.diagonal(rows);
+    let diagonal = context.source.diagonal(rows);
     let scale = match svm_type {
         SvmType::OneClass => range(&solution.decisions),
         _ => scale(task),

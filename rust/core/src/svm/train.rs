@@ -31,7 +31,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
             let shuffler = params.probability.then(|| Shuffler::new(params.seed));
             let functions = trainer.fit(&classes, &[params], shuffler)?.remove(0);
             let result = assemble(trainer, &classes, &functions)?;
-            let mut warnings = warnings::about_model(&task, &result, trainer.engine)?;
+            let mut warnings = warnings::about_model(&task, &result, trainer.context)?;
             warnings.extend(
                 warnings::about_functions(&classes, params.nu, &functions).into_iter().flatten(),
             );
@@ -62,7 +62,7 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
     };
     model.class_sizes = classes.labels.iter().map(size).collect();
     let width;
-    (model.vectors, width) = support_vectors(x, &rows, params, trainer.engine.job)?;
+    (model.vectors, width) = support_vectors(x, &rows, params, trainer.context.job)?;
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
     if !trainer.origin.is_empty() {
         shift_rho(&mut model, trainer.origin, trainer.task)?;

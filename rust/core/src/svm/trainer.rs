@@ -15,7 +15,7 @@ use crate::control::Job;
 use crate::data::reserve;
 use crate::error::ensure;
 use crate::kernel::{
-    Block, Budget, Definition, Engine, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
+    Block, Budget, Context, Definition, Gram, KernelType, Liberties, Origin, SINGLE_RANGE, source,
 };
 use crate::simd::Real;
 use crate::smo::{TINY, TimeLimit};
@@ -32,7 +32,7 @@ const SINGLE_FROM: usize = 4096;
 #[derive(Clone, Copy)]
 pub struct Trainer<'a> {
     pub task: &'a Task<'a>,
-    pub engine: Engine<'a>,
+    pub context: Context<'a>,
     pub time: &'a TimeLimit,
     pub origin: &'a Origin,
     /// See [`originals`].
@@ -98,9 +98,9 @@ impl Trainer<'_> {
              the degree (-d)",
             source.bound()
         );
-        let engine = Engine { source: &*source, budget, job, stake: 0.0 };
+        let context = Context { source: &source, budget, job, problem_work: 0.0 };
         let originals = &originals(task, job)?;
-        body(Trainer { task, engine, time, origin: &origin, originals, tolerable_error })
+        body(Trainer { task, context, time, origin: &origin, originals, tolerable_error })
     }
 
     /// For each of `settings`, which may differ from the task's in C, nu and epsilon, the
@@ -113,7 +113,7 @@ impl Trainer<'_> {
     ) -> Result<Vec<Vec<Function>>> {
         /// Storing in single precision saves less than computing in it, so less is risked for it.
         const CAUTION: f64 = 10.0;
-        let (source, bound) = (self.engine.source, self.engine.source.bound());
+        let (source, bound) = (self.context.source, self.context.source.bound());
         let rounds_well =
             SINGLE_RANGE.contains(&bound) && CAUTION * f32::ROUNDING * bound < self.tolerable_error;
         let by_pair = if source.is_single() || rounds_well {
@@ -139,9 +139,9 @@ impl Trainer<'_> {
         let functions = count * (count - 1) / 2;
         let holds_out = shuffler.is_some() && self.task.params.svm_type != SvmType::OneClass;
         let problems = functions * if holds_out { 1 + FOLDS } else { 1 };
-        let engine = Engine { stake: self.task.work() / problems as f64, ..self.engine };
+        let context = Context { problem_work: self.task.work() / problems as f64, ..self.context };
         let block = |rows: Vec<u32>| {
-            if count > 2 { Block::shared(rows, engine) } else { Block::<T>::new(rows) }
+            if count > 2 { Block::shared(rows, context) } else { Block::<T>::new(rows) }
         };
         let distinct = Distinct::by_class(&classes.members, self.originals);
         let blocks: Vec<_> = distinct.iter().map(|own| Arc::new(block(own.rows.clone()))).collect();
@@ -150,8 +150,8 @@ impl Trainer<'_> {
             let size = classes.members[i].len() + classes.members[j].len();
             (i, j, shuffler.as_mut().map(|shuffler| Box::new(shuffler.split_off(size))))
         });
-        engine.job.map(plans, |(i, j, shuffler)| {
-            let mut gram = Gram::new(engine, vec![blocks[i].clone(), blocks[j].clone()]);
+        context.job.map(plans, |(i, j, shuffler)| {
+            let mut gram = Gram::new(context, vec![blocks[i].clone(), blocks[j].clone()]);
             self.fit_pair(
                 [&classes.members[i], &classes.members[j]],
                 &distinct[i].places_with(&distinct[j]),
@@ -192,7 +192,7 @@ impl Trainer<'_> {
         let mut functions = Vec::new();
         for (mut solution, params) in problem.solve_each(settings, gram)?.into_iter().zip(settings)
         {
-            let is_swamped = is_swamped(&solution, &rows, self.task, self.engine);
+            let is_swamped = is_swamped(&solution, &rows, self.task, self.context);
             problem.match_a_constant(&mut solution);
             let calibration = match shuffler {
                 Some(shuffler) => self.calibrate(

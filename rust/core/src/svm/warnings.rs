@@ -8,12 +8,12 @@ use super::samples::Task;
 use super::trainer::{Calibration, Function};
 use crate::Result;
 use crate::error::invalid;
-use crate::kernel::{Engine, Functions, KernelType};
+use crate::kernel::{Context, Expansions, KernelType};
 
 /// Enough rows to tell nine in ten from a few outliers, and fewer than a panel holds.
 const SAMPLE: usize = 32;
 
-pub fn about_model(task: &Task, model: &Model, engine: Engine) -> Result<Vec<String>> {
+pub fn about_model(task: &Task, model: &Model, context: Context) -> Result<Vec<String>> {
     let mut warnings = task.warnings.clone();
     if let [label] = model.labels[..] {
         warnings.push(format!("y holds only class {label}, which the model will always predict"));
@@ -24,9 +24,9 @@ pub fn about_model(task: &Task, model: &Model, engine: Engine) -> Result<Vec<Str
     }
     // Such a kernel makes nearly every row a support vector, which is free to check.
     if model.rows.len() >= task.rows.len() * 3 / 4 {
-        warnings.extend(about_kernel(task, engine)?);
+        warnings.extend(about_kernel(task, context)?);
     }
-    warnings.extend(about_symmetry(task, engine)?);
+    warnings.extend(about_symmetry(task, context)?);
     Ok(warnings)
 }
 
@@ -76,18 +76,18 @@ pub fn about_functions(classes: &Classes, nu: f64, functions: &[Function]) -> [O
 }
 
 /// Warns if a sample of the user's own kernel values is not symmetric, as the solver assumes.
-pub fn about_symmetry(task: &Task, engine: Engine) -> Result<Option<String>> {
+pub fn about_symmetry(task: &Task, context: Context) -> Result<Option<String>> {
     /// As a fraction of the largest value, this is well above rounding in single precision.
     const HARMLESS: f64 = 1e-5;
-    if engine.source.is_symmetric() {
+    if context.source.is_symmetric() {
         return Ok(None);
     }
     let sample = sample(&task.rows);
-    let each = Functions::identity(sample.len());
-    let sums = engine.source.exact_sums(&sample, &each, &sample, engine.job)?;
+    let each = Expansions::identity(sample.len());
+    let sums = context.source.exact_sums(&sample, &each, &sample, context.job)?;
     let (values, _) = sums.at(0);
     let differs = |&(i, j): &(usize, usize)| {
-        (values[i][j] - values[j][i]).abs() > HARMLESS * engine.source.bound()
+        (values[i][j] - values[j][i]).abs() > HARMLESS * context.source.bound()
     };
     Ok(pairs(sample.len()).find(differs).map(|(i, j)| {
         format!(
@@ -104,15 +104,15 @@ fn sample(rows: &[u32]) -> Vec<u32> {
 }
 
 /// Warns if nine in ten rows of a sample have no neighbour within the kernel's reach.
-pub fn about_kernel(task: &Task, engine: Engine) -> Result<Option<String>> {
+pub fn about_kernel(task: &Task, context: Context) -> Result<Option<String>> {
     /// The sum of a row's kernel values with all other rows, below which it is alone.
     const ALONE: f64 = 1e-3;
     let (rows, kernel) = (&task.rows, task.params.kernel);
     if kernel.kind != KernelType::Rbf || rows.len() < SAMPLE {
         return Ok(None);
     }
-    let all = Functions::single(&vec![1.0; rows.len()]);
-    let sums = engine.source.exact_sums(rows, &all, &sample(rows), engine.job)?.first(SAMPLE);
+    let all = Expansions::single(&vec![1.0; rows.len()]);
+    let sums = context.source.exact_sums(rows, &all, &sample(rows), context.job)?.first(SAMPLE);
     let alone = sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count();
     Ok((alone >= SAMPLE * 9 / 10).then(|| {
         format!(

@@ -5,7 +5,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::cache::{RowCache, Rows};
-use super::engine::{ALWAYS_CACHE_COST, Columns, Engine};
+use super::context::{ALWAYS_CACHE_COST, Columns, Context};
 use crate::Result;
 use crate::simd::Real;
 
@@ -21,13 +21,13 @@ impl<'a, T: Real> Block<'a, T> {
     }
 
     /// A block for many problems, which caches the kernel values among its own points.
-    pub fn shared(ids: Vec<u32>, engine: Engine<'a>) -> Self {
+    pub fn shared(ids: Vec<u32>, context: Context<'a>) -> Self {
         /// Longer rows are read from main memory, which is slower than computing a cheap kernel.
         const SHORT: usize = 2048;
-        let pays = !engine.source.hints.is_stored
-            && (ids.len() <= SHORT || engine.row_cost() >= ALWAYS_CACHE_COST);
+        let pays = !context.source.hints.is_stored
+            && (ids.len() <= SHORT || context.row_cost() >= ALWAYS_CACHE_COST);
         Self {
-            own: pays.then(|| Mutex::new(RowCache::new(engine.budget, ids.len()))),
+            own: pays.then(|| Mutex::new(RowCache::new(context.budget, ids.len()))),
             ..Self::new(ids)
         }
     }
@@ -40,7 +40,7 @@ impl<'a, T: Real> Block<'a, T> {
     /// problem, and those of this block begin at `first`.
     pub(super) fn fill(
         &self,
-        engine: Engine<'a>,
+        context: Context<'a>,
         ids: &[u32],
         first: usize,
         rows: &mut Rows<T>,
@@ -55,7 +55,7 @@ impl<'a, T: Real> Block<'a, T> {
             });
         }
         let points: Vec<u32> = wanted.iter().map(|row| ids[row.0 as usize]).collect();
-        engine.fill(&points, &self.columns, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
+        context.fill(&points, &self.columns, wanted.iter_mut().map(|row| &mut *row.1).collect())?;
         if let Some(mut own) = self.own() {
             for (i, values) in
                 wanted.iter().filter_map(|(row, values)| Some((local(*row)?, values)))

@@ -3,12 +3,12 @@
 mod block;
 mod budget;
 mod cache;
-mod engine;
+mod context;
 mod problem;
 mod table;
 
 pub use block::Block;
 pub use budget::Budget;
-pub use engine::Engine;
+pub use context::Context;
 pub use problem::{Gram, Move};
 pub use table::tabulate;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::block::Block;
 use super::cache::{Admission, RowCache, Rows};
-use super::engine::{ALWAYS_CACHE_COST, Engine};
+use super::context::{ALWAYS_CACHE_COST, Context};
 use crate::Result;
 use crate::data::{numbers, take};
 use crate::kernel::source::{Expansions, columns_per_task};
@@ -31,7 +31,7 @@ pub struct Move {
 }
 
 pub struct Gram<'a, T> {
-    pub engine: Engine<'a>,
+    pub context: Context<'a>,
     blocks: Vec<Arc<Block<'a, T>>>,
     /// The point of each row and column.
     ids: Vec<u32>,
@@ -45,19 +45,19 @@ pub struct Gram<'a, T> {
 
 impl<'a, T: Real> Gram<'a, T> {
     /// The matrix of the blocks' points, in order.
-    pub fn new(engine: Engine<'a>, blocks: Vec<Arc<Block<'a, T>>>) -> Self {
+    pub fn new(context: Context<'a>, blocks: Vec<Arc<Block<'a, T>>>) -> Self {
         let ids: Vec<u32> = blocks.iter().flat_map(|block| block.ids()).copied().collect();
-        let cache = RowCache::new(engine.budget, ids.len());
-        let cached = vec![engine.row_cost() >= ALWAYS_CACHE_COST; ids.len()];
-        Self { engine, blocks, ids, cache, cached, parent: None, diagonal: Vec::new() }
+        let cache = RowCache::new(context.budget, ids.len());
+        let cached = vec![context.row_cost() >= ALWAYS_CACHE_COST; ids.len()];
+        Self { context, blocks, ids, cache, cached, parent: None, diagonal: Vec::new() }
     }
 
     /// The submatrix of the given rows and the same columns.
     pub fn subset(&self, rows: Vec<u32>) -> Gram<'_, T> {
-        let mut subset = Gram::new(self.engine, vec![Arc::new(Block::new(self.ids_of(&rows)))]);
+        let mut subset = Gram::new(self.context, vec![Arc::new(Block::new(self.ids_of(&rows)))]);
         let spread = self.size() as f64 / rows.len() as f64;
         let gather_cost = (GATHER_COSTS.0 + READ_COST * spread).min(GATHER_COSTS.1);
-        if gather_cost < self.engine.source.hints.cost {
+        if gather_cost < self.context.source.hints.cost {
             subset.parent = Some((&self.cache, rows));
         }
         subset
@@ -76,7 +76,7 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn diagonal(&mut self) -> &[T] {
         if self.diagonal.is_empty() {
             self.diagonal =
-                self.engine.source.diagonal(&self.ids).into_iter().map(T::round).collect();
+                self.context.source.diagonal(&self.ids).into_iter().map(T::round).collect();
         }
         &self.diagonal
     }
@@ -96,7 +96,7 @@ impl<'a, T: Real> Gram<'a, T> {
         /// A row costs this many times more on demand: batches are small, and some go unused.
         const ON_DEMAND: f64 = 2.5;
         self.cached.fill(true);
-        let (Engine { source, job, .. }, size) = (self.engine, self.size());
+        let (Context { source, job, .. }, size) = (self.context, self.size());
         // When a whole problem is solved at once, about a quarter of its variables move.
         let moving = moving.unwrap_or(free.len().max(size / 4));
         let helped =
@@ -118,7 +118,7 @@ impl<'a, T: Real> Gram<'a, T> {
         out: &mut [f64],
         rounded: impl FnMut(&Move),
     ) -> Result<()> {
-        if self.engine.row_cost() >= CACHE_COST {
+        if self.context.row_cost() >= CACHE_COST {
             moves.iter().for_each(|step| self.cached[step.row as usize] |= step.returns);
         }
         let (cached, passing): (Vec<_>, Vec<_>) =
@@ -129,12 +129,12 @@ impl<'a, T: Real> Gram<'a, T> {
 
         let (rows, weights) = split(&passing);
         let (ids, mut rest) = (self.ids_of(&rows), &mut *out);
-        if let Some(points) = self.engine.source.linear() {
-            self.engine.project(points, &ids, &weights, &self.ids, rest)?;
+        if let Some(points) = self.context.source.linear() {
+            self.context.project(points, &ids, &weights, &self.ids, rest)?;
         } else {
             for block in &self.blocks {
                 let out = take(&mut rest, block.ids().len());
-                self.engine.accumulate(&ids, &weights, &block.columns, out)?;
+                self.context.accumulate(&ids, &weights, &block.columns, out)?;
             }
         }
 
@@ -145,14 +145,14 @@ impl<'a, T: Real> Gram<'a, T> {
             let stored = rows[batch.clone()].iter().filter_map(|&row| self.cache.get(row));
             let terms: Vec<_> = stored.zip(weights[batch.clone()].iter().copied()).collect();
             let work = READ_COST * (terms.len() * out.len()) as f64;
-            let span = columns_per_task(self.engine.job, out.len(), work);
-            self.engine.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
+            let span = columns_per_task(self.context.job, out.len(), work);
+            self.context.job.each(out.chunks_mut(span).enumerate(), |(number, out)| {
                 vectorized!(simd => add_rows(simd, &terms, number * span, out));
                 Ok(())
             })?;
             done = batch.end;
         }
-        let source = self.engine.source;
+        let source = self.context.source;
         let inexact =
             if source.is_single() && source.linear().is_none() { passing } else { Vec::new() };
         cached.into_iter().chain(inexact).for_each(rounded);
@@ -163,7 +163,7 @@ impl<'a, T: Real> Gram<'a, T> {
     pub fn exact_products(&self, rows: &[u32], weights: &[f64]) -> Result<Vec<f64>> {
         let nonzero = self.ids.iter().zip(weights).filter(|term| *term.1 != 0.0);
         let (ids, weights): (Vec<u32>, Vec<f64>) = nonzero.unzip();
-        let Engine { source, job, .. } = self.engine;
+        let Context { source, job, .. } = self.context;
         Ok(source
             .exact_sums(&ids, &Expansions::single(&weights), &self.ids_of(rows), job)?
             .first(rows.len()))
@@ -171,7 +171,7 @@ impl<'a, T: Real> Gram<'a, T> {
 
     /// A bound on the error that adding these multiples of the rows leaves in any column.
     pub fn error(&self, weights: impl Iterator<Item = f64>) -> f64 {
-        let source = self.engine.source;
+        let source = self.context.source;
         let stored = T::ROUNDING * source.bound();
         let error = |id| source.errors.as_ref().map_or(stored, |bounds| bounds.error(id));
         let terms = weights.zip(&self.ids).filter(|term| term.0 != 0.0);
@@ -180,14 +180,14 @@ impl<'a, T: Real> Gram<'a, T> {
 
     /// If errors are relative, a bound on the mean error of values of `row` that have this `mean`.
     pub fn mean_error(&self, row: usize, mean: f64) -> Option<f64> {
-        self.engine.source.errors.as_ref()?.mean_error(self.ids[row], mean)
+        self.context.source.errors.as_ref()?.mean_error(self.ids[row], mean)
     }
 
     /// Brings as many of `rows` into the cache as fit together, and returns how many that is.
     pub fn load(&mut self, rows: &[u32]) -> Result<usize> {
         let Admission { count, mut missing } = self.cache.admit(rows)?;
         if let Some((parent, places)) = &self.parent {
-            missing = inherit(self.engine, parent, places, missing)?;
+            missing = inherit(self.context, parent, places, missing)?;
         }
         // Split each missing row into a part for each block of columns.
         let mut parts: Vec<Rows<T>> = Vec::new();
@@ -195,7 +195,7 @@ impl<'a, T: Real> Gram<'a, T> {
             parts.push(missing.iter_mut().map(|(row, rest)| (*row, take(rest, width))).collect());
         }
         let mut mirrored = Vec::new();
-        let whole = missing.len() == self.ids.len() && self.engine.source.is_symmetric();
+        let whole = missing.len() == self.ids.len() && self.context.source.is_symmetric();
         if let ([left, right], true) = (&mut parts[..], whole) {
             // In a whole matrix of two blocks, the upper right is the transpose of the lower left.
             left.sort_unstable_by_key(|part| part.0);
@@ -204,7 +204,7 @@ impl<'a, T: Real> Gram<'a, T> {
         }
         let mut first = 0;
         for (block, parts) in self.blocks.iter().zip(&mut parts) {
-            block.fill(self.engine, &self.ids, first, parts)?;
+            block.fill(self.context, &self.ids, first, parts)?;
             first += block.ids().len();
         }
         mirror(&parts[0][mirrored.len()..], &mut mirrored);
@@ -229,7 +229,7 @@ fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut Rows<T>) {
 
 /// Gathers from `parent` the rows that it holds, and returns the others.
 fn inherit<'r, T: Real>(
-    engine: Engine,
+    context: Context,
     parent: &RowCache<T>,
     places: &[u32],
     rows: Rows<'r, T>,
@@ -241,9 +241,9 @@ fn inherit<'r, T: Real>(
             None => others.push((row, place)),
         }
     }
-    let pieces = engine.job.pieces(2.0 * GATHER_COSTS.0 * (inherited.len() * places.len()) as f64);
+    let pieces = context.job.pieces(2.0 * GATHER_COSTS.0 * (inherited.len() * places.len()) as f64);
     let span = inherited.len().div_ceil(pieces).max(1);
-    engine.job.each(inherited.chunks_mut(span), |inherited| {
+    context.job.each(inherited.chunks_mut(span), |inherited| {
         inherited.iter_mut().for_each(|(values, out)| gather(values, places, out));
         Ok(())
     })?;

@@ -28,15 +28,15 @@ impl Columns<'_> {
 
 /// The kernel, the memory budget and the threads that all problems of one call share.
 #[derive(Clone, Copy)]
-pub struct Engine<'a> {
+pub struct Context<'a> {
     pub source: &'a KernelSource<'a>,
     pub budget: &'a Budget,
     pub job: &'a Job<'a>,
-    /// The part of the job's work that solving one problem counts for.
-    pub stake: f64,
+    /// The work that solving one problem counts for, in the job's progress.
+    pub problem_work: f64,
 }
 
-impl<'a> Engine<'a> {
+impl<'a> Context<'a> {
     fn pack(self, Columns { ids, panels: packed }: &Columns<'a>) -> Result<()> {
         /// The time to pack one byte.
         const COST: f64 = 8.0;
@@ -113,7 +113,7 @@ impl<'a> Engine<'a> {
         })
     }
 
-    /// [`Engine::accumulate`] for the linear kernel of `points`, through a weight vector.
+    /// [`Context::accumulate`] for the linear kernel of `points`, through a weight vector.
     pub(super) fn project(
         self,
         points: &Points<f64>,
