@@ -17,7 +17,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from margrave import Recognizer, Scaling, _core, libsvmread, libsvmwrite, load_model
-from margrave._compression import streamed
+from margrave._io.compression import streamed
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 ROWS = sparse.csr_array([[1.0, 0, -2, 0.5], [0, 0, 0, 0], [3, 1e9, 1e-9, 7]])

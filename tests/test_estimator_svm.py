@@ -140,7 +140,7 @@ def test_given_kernels():
 def test_a_callable_predicts_in_blocks_where_memory_is_short(monkeypatch):
     X, y, new = problem()
     ours, theirs = (m.SVC(kernel=rbf_kernel, tol=1e-9).fit(X, y) for m in (estimators, svm))
-    monkeypatch.setattr("margrave._function._BLOCK_VALUES", 1000)
+    monkeypatch.setattr("margrave._svm.function._BLOCK_VALUES", 1000)
     monkeypatch.setattr("margrave._core.available_memory", lambda: 0)
     assert_close(ours.decision_function(new), theirs.decision_function(new))
 
@@ -236,7 +236,7 @@ def test_messages_name_no_flags():
 
 @pytest.mark.parametrize("form", [np.array, np.asfortranarray, np.float32])
 def test_a_precomputed_kernel_is_read_in_blocks(form, monkeypatch):
-    monkeypatch.setattr("margrave._function._BLOCK_VALUES", 7 * 60)
+    monkeypatch.setattr("margrave._svm.function._BLOCK_VALUES", 7 * 60)
     X, y, new = problem()
     K, K_new = form(rbf_kernel(X)), form(rbf_kernel(new, X))
     ours, theirs = (m.SVC(kernel="precomputed", tol=1e-9).fit(K, y) for m in (estimators, svm))
@@ -250,7 +250,8 @@ def test_a_precomputed_kernel_is_read_in_blocks(form, monkeypatch):
 def test_the_order_of_a_lopsided_kernel_matrix_does_not_matter():
     X, y, _ = problem(rows=300)
     K = rbf_kernel(X) + np.random.default_rng(0).uniform(0, 0.01, (300, 300))
-    by_rows, by_columns = (SVC(kernel="precomputed").fit(A, y) for A in (K, np.asfortranarray(K)))
+    with pytest.warns(UserWarning, match="not symmetric"):
+        by_rows, by_columns = (SVC(kernel="precomputed").fit(A, y) for A in (K, K.copy("F")))
     assert_array_equal(by_rows.dual_coef_, by_columns.dual_coef_)
 
 

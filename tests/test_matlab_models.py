@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import loadmat, matlab, savemat
 
 from margrave import libsvmwrite, load_model, svmpredict, svmtrain
-from margrave._matfile import read_variables
+from margrave._io.matfile import read_variables
 from problems import spread_out, targets, toy
 from programs import ours
 from reference import dense

@@ -144,6 +144,8 @@ def test_commands():
 def test_environment_variables():
     files = [*ROOT.glob("rust/*/src/**/*.rs"), *ROOT.glob("python/**/*.py")]
     source = "".join(file.read_text("utf-8") for file in [*files, ROOT / "tests" / "conftest.py"])
-    read = re.findall(r'"(MARGRAVE_\w+)"|(?:env::var\w*|environ\.get|getenv)\("(\w+)"', source)
+    read = re.findall(
+        r'"(MARGRAVE_\w+)"|(?:env::var\w*|environ\.get|getenv|_variable)\("(\w+)"', source
+    )
     expected = {"".join(groups) for groups in read} - {"PYTHONPATH"}
     assert set(entries(SECTIONS["Environment variables"])) == expected

@@ -14,9 +14,7 @@ sys.meta_path.append(OldModules())
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from margrave._files import libsvmread, libsvmwrite, load_model
-    from margrave._messages import ConvergenceWarning
-    from margrave._model import Model
+    from margrave._io.data_files import libsvmread, libsvmwrite
     from margrave._moments import Moments
     from margrave._pca import PCAResult, PrincipalComponents, pca
     from margrave._recognizer.evaluation import Evaluation, Recognition
@@ -24,14 +22,16 @@ if TYPE_CHECKING:
     from margrave._recognizer.recognizer import Recognizer
     from margrave._scaling import Scaling
     from margrave._search import SearchResult, SVMcgForClass, grid_search
-    from margrave._svm import Accuracy, svmpredict, svmtrain
+    from margrave._svm.calls import Accuracy, svmpredict, svmtrain
+    from margrave._svm.messages import ConvergenceWarning
+    from margrave._svm.model import Model, load_model
 
 # Names are imported on first use, so that the programs start without NumPy.
 _HOMES = {
-    "Accuracy": "_svm",
-    "ConvergenceWarning": "_messages",
+    "Accuracy": "_svm.calls",
+    "ConvergenceWarning": "_svm.messages",
     "Evaluation": "_recognizer.evaluation",
-    "Model": "_model",
+    "Model": "_svm.model",
     "Moments": "_moments",
     "PCAResult": "_pca",
     "Recognition": "_recognizer.evaluation",
@@ -42,13 +42,13 @@ _HOMES = {
     "Scaling": "_scaling",
     "PrincipalComponents": "_pca",
     "im2bw": "_recognizer.pixels",
-    "libsvmread": "_files",
-    "libsvmwrite": "_files",
-    "load_model": "_files",
+    "libsvmread": "_io.data_files",
+    "libsvmwrite": "_io.data_files",
+    "load_model": "_svm.model",
     "pca": "_pca",
     "rgb2gray": "_recognizer.pixels",
-    "svmpredict": "_svm",
-    "svmtrain": "_svm",
+    "svmpredict": "_svm.calls",
+    "svmtrain": "_svm.calls",
 }
 __all__ = [
     "Accuracy",

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 # Each class's old name and its present one.
 MOVED = {
+    "margrave._files.libsvmread": "margrave.libsvmread",
+    "margrave._files.libsvmwrite": "margrave.libsvmwrite",
+    "margrave._files.load_model": "margrave.load_model",
+    "margrave._function.FunctionModel": "margrave._svm.function.FunctionModel",
     "margrave._images.evaluation.Recognition": "margrave.Recognition",
     "margrave._images.learning.Gallery": "margrave._recognizer.learning.Gallery",
     "margrave._images.learning.Knowledge": "margrave._recognizer.learning.Fitted",
@@ -25,6 +29,9 @@ MOVED = {
     "margrave._images.reading.Reader": "margrave._recognizer.reading.Reader",
     "margrave._images.settings.Settings": "margrave._recognizer.settings.Settings",
     "margrave._rows.FileRows": "scipy.sparse.csr_array",
+    "margrave._svm.Accuracy": "margrave.Accuracy",
+    "margrave._svm.svmpredict": "margrave.svmpredict",
+    "margrave._svm.svmtrain": "margrave.svmtrain",
 }
 
 

@@ -17,7 +17,7 @@ from margrave._arrays import (
     to_csr,
 )
 from margrave._columns import ColumnNames, column_names, match_columns, require_width
-from margrave._compression import require_plain, streamed
+from margrave._io.compression import require_plain, streamed
 
 if TYPE_CHECKING:
     from _typeshed import StrPath

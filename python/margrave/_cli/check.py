@@ -8,7 +8,7 @@ Reports every line that cannot be read. The exit status is 1 if there is any.
 
 from margrave import _core
 from margrave._cli.console import Failure, require_operands
-from margrave._compression import streamed
+from margrave._io.compression import streamed
 
 
 def run(arguments: list[str]) -> None:

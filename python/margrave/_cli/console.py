@@ -6,7 +6,7 @@ import os
 import sys
 
 from margrave import _core
-from margrave._compression import require_plain, streamed
+from margrave._io.compression import require_plain, streamed
 from margrave._text import printable
 
 TYPE_CHECKING = False

@@ -33,7 +33,7 @@ import numpy as np
 from margrave import _core
 from margrave._arrays import SparseRows
 from margrave._cli.console import UsageError, require_writable, warn
-from margrave._compression import read_bytes, streamed, suffix
+from margrave._io.compression import read_bytes, streamed, suffix
 from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
 
 # The exponents of C and gamma; None for one that is not searched.

@@ -9,10 +9,11 @@ The test file may be of any length and may end in .gz, .bz2 or .xz. A model_file
 is MATLAB's struct. An output_file of - is standard output.
 """
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._cli.console import output_path, require_operands, require_writable, warn
-from margrave._compression import streamed
-from margrave._model_files import read_model
+from margrave._io.compression import streamed
+from margrave._io.model_files import read_model
+from margrave._svm import messages
 
 
 def run(arguments: list[str]) -> None:
@@ -34,5 +35,5 @@ def predict(
     require_writable(output, data_file, model_file)
     score = _core.predict_file(model, probability, streamed(data_file), output)
     if not quiet:
-        _messages.show(_messages.prediction_preface(model, probability))
-        _messages.show(_messages.prediction_result(score, _messages.is_regression(model)))
+        messages.show(messages.prediction_preface(model, probability))
+        messages.show(messages.prediction_result(score, messages.is_regression(model)))

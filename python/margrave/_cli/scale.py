@@ -23,7 +23,7 @@ from margrave._cli.console import (
     require_writable,
     warn,
 )
-from margrave._compression import require_plain, streamed
+from margrave._io.compression import require_plain, streamed
 
 
 def run(arguments: list[str]) -> None:

@@ -19,7 +19,7 @@ from margrave._cli.console import (
     require_writable,
     warn,
 )
-from margrave._compression import streamed
+from margrave._io.compression import streamed
 
 
 def run(arguments: list[str]) -> None:

@@ -9,13 +9,14 @@ The picture may be .png, .svg or .pdf; by default, it is the data file's name pl
 import io
 import os
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import as_matrix
 from margrave._cli.console import require_operands, warn
 from margrave._cli.pictures import one_line_warnings, require_drawing
-from margrave._compression import suffix
-from margrave._files import libsvmread
-from margrave._model import Model
+from margrave._io.compression import suffix
+from margrave._io.data_files import libsvmread
+from margrave._svm import messages
+from margrave._svm.model import Model
 from margrave._text import printable
 
 
@@ -40,7 +41,7 @@ def run(arguments: list[str]) -> None:
         raise ValueError(f"{files[0]}: {error}") from None
     rows = X.toarray()
     model, notes = trainer.train((y, as_matrix(rows, "X"), None, None), None)
-    warn([*trainer.warnings, *notes, _messages.shortfall(model.reports)])
+    warn([*trainer.warnings, *notes, messages.shortfall(model.reports)])
 
     figure, image = Figure((7.5, 5.5), layout="constrained"), io.BytesIO()
     ax = decision_regions(Model(model), rows, y, figure.subplots())

@@ -33,11 +33,12 @@ from __future__ import annotations
 
 import os
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._cli.console import read_data, require_operands, require_writable, warn
-from margrave._compression import require_plain
-from margrave._model_files import write_model
+from margrave._io.compression import require_plain
+from margrave._io.model_files import write_model
 from margrave._progress import Reporting
+from margrave._svm import messages
 
 
 def run(arguments: list[str]) -> None:
@@ -51,8 +52,8 @@ def run(arguments: list[str]) -> None:
         data = read_data(files[0])
         with Reporting("Cross-validating", None, quiet=trainer.quiet) as report:
             score, reports, notes = data.cross_validate(trainer, trainer.folds, report)
-        warn([*notes, _messages.shortfall(reports, trainer.time_limit)])
-        _messages.show(_messages.validation_result(score, trainer.is_regression))
+        warn([*notes, messages.shortfall(reports, trainer.time_limit)])
+        messages.show(messages.validation_result(score, trainer.is_regression))
 
 
 def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
@@ -60,8 +61,8 @@ def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
     require_writable(model_file, data_file)
     with Reporting("Training", None, quiet=trainer.quiet) as report:
         model, notes = read_data(data_file).train(trainer, report)
-    warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])
+    warn([*notes, messages.shortfall(model.reports, trainer.time_limit)])
     # The model is saved before the log is printed, so that a closed pipe cannot lose it.
     write_model(model_file, model)
     if not trainer.quiet:
-        _messages.show(_messages.training_log(model))
+        messages.show(messages.training_log(model))

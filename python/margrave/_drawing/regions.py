@@ -11,10 +11,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from margrave import _messages
 from margrave._arrays import Floats, MatrixLike, as_dense, as_vector, is_sparse
 from margrave._drawing.canvas import BLUE, axes_or_new, require, shortened, verbatim
-from margrave._model import Model
+from margrave._svm.model import Model
 
 # The marks in a legend, and their texts.
 _Entries: TypeAlias = list[tuple[Artist, str]]
@@ -65,7 +64,7 @@ def decision_regions(
     ['same', 'different', 'support vector']
     """
     require(model, "model", Model)
-    regression, y = _messages.is_regression(model._core), as_vector(y, "y")
+    regression, y = messages.is_regression(model._core), as_vector(y, "y")
     if model._core.names[1] == "precomputed":
         raise ValueError("a model with a precomputed kernel or a function has no features to draw")
     rows = _rows(X, len(y), regression)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import Floats
-from margrave._model import Model
 from margrave._pca import PrincipalComponents
 from margrave._recognizer.learning import Fitted, Gallery, TrainedSVM, as_rows
 from margrave._recognizer.pixels import Levels
@@ -19,6 +18,7 @@ from margrave._recognizer.reading import Label, Reader, Source
 from margrave._recognizer.scales import require_scale
 from margrave._recognizer.settings import Settings
 from margrave._search import SearchResult
+from margrave._svm.model import Model
 from margrave._text import printable
 
 

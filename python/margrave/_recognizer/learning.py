@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import Floats
-from margrave._model import Model
 from margrave._pca import PrincipalComponents
 from margrave._progress import is_watched
 from margrave._recognizer.folders import natural_order
@@ -21,7 +20,8 @@ from margrave._recognizer.reading import Label, Reader, Source
 from margrave._recognizer.scales import PeakRange, training_range
 from margrave._recognizer.settings import DEFAULT_ENERGY, Settings
 from margrave._search import EdgeWarning, SearchResult, grid_search
-from margrave._svm import svmtrain
+from margrave._svm.calls import svmtrain
+from margrave._svm.model import Model
 
 C_GRID = 4.0 ** np.arange(4)
 # In units of one over the total variance, so that the grid suits scores of any scale.

@@ -8,7 +8,7 @@ from typing import Literal
 from margrave import _core
 from margrave._arrays import as_integer
 from margrave._recognizer.pixels import require_level
-from margrave._training import as_options
+from margrave._svm.training import as_options
 
 DEFAULT_ENERGY = 90
 _LONGEST_SIDE = 8192

@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import as_integer
-from margrave._model import Model
 from margrave._pca import PrincipalComponents
 from margrave._recognizer.learning import Fitted, Gallery, TrainedSVM, sorted_labels
 from margrave._recognizer.scales import PeakRange
 from margrave._recognizer.settings import Settings
 from margrave._search import SearchResult
+from margrave._svm.model import Model
 from margrave._text import printable
 
 _FORMAT = 1

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
 from margrave._progress import Reporting
 from margrave._search.job import FLAGS, Findings, Job
 from margrave._search.result import Scoring, SearchResult
-from margrave._training import ClassWeight, KernelLike, as_options, trainer_keywords
+from margrave._svm import messages
+from margrave._svm.training import ClassWeight, KernelLike, as_options, trainer_keywords
 
 if TYPE_CHECKING:
     from margrave._progress import Callback, Progress
@@ -202,9 +203,9 @@ def _cautions(result: SearchResult, time_limit: float | None) -> Iterator[str | 
         cause = next(iter(result.failures.values()))
         yield f"{len(result.failures)} of {result.scores.size} points failed; the first: {cause}"
     if short := int(np.sum(~result.converged)) - len(result.failures):
-        yield _messages.ConvergenceWarning(
+        yield messages.ConvergenceWarning(
             f"{short} of {result.scores.size} points stopped short of the tolerance (-e); "
-            + _messages.likely_cause(time_limit)
+            + messages.likely_cause(time_limit)
         )
     if result.on_edge:
         names = " and ".join(result.on_edge)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import Floats
-from margrave._model import Model
 from margrave._search.result import Point, Scoring, SearchResult
-from margrave._training import Training
+from margrave._svm import messages
+from margrave._svm.model import Model
+from margrave._svm.training import Training
 
 if TYPE_CHECKING:
     from margrave._core import _Samples, _Score
@@ -108,7 +109,7 @@ class Job:
         training = self._training(point)
         trainer = training.trainer_with(self._flags(point))
         core, notes = trainer.train(training.samples, self.threads, report)
-        return training.model(core), [*notes, _messages.shortfall(core.reports, trainer.time_limit)]
+        return training.model(core), [*notes, messages.shortfall(core.reports, trainer.time_limit)]
 
     def _with_best(self, found: Findings, predictions: dict[Point, Floats]) -> Findings:
         sign = 1 if self.scoring == "mean_squared_error" else -1
@@ -133,7 +134,7 @@ class Job:
 
 def _score(scoring: Scoring, samples: _Samples, predicted: Floats, score: _Score) -> float:
     if scoring != "balanced_accuracy":
-        return _messages.percent(score) if scoring == "accuracy" else score[2]
+        return messages.percent(score) if scoring == "accuracy" else score[2]
     weighed = ~np.isnan(predicted)
     y, predicted = samples[0][weighed], predicted[weighed]
     weights = np.ones(len(y)) if samples[2] is None else samples[2][weighed]

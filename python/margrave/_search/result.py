@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats
-from margrave._model import Model
+from margrave._svm.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

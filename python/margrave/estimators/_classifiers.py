@@ -14,8 +14,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from margrave._arrays import Floats, MatrixLike
-from margrave._model import Model
-from margrave._training import ClassWeight
+from margrave._svm.model import Model
+from margrave._svm.training import ClassWeight
 from margrave.estimators._base import draw_seed
 from margrave.estimators._kernels import Gamma, KernelLike
 from margrave.estimators._svm import SVM, Task

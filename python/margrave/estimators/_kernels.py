@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
-from margrave._function import FunctionModel, predict_in_blocks
-from margrave._model import Model
+from margrave._svm.function import FunctionModel, predict_in_blocks
+from margrave._svm.model import Model
 from margrave.estimators._variance import variance
 from margrave.kernels import _from_words
 

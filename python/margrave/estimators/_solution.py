@@ -12,7 +12,7 @@ from sklearn import get_config
 
 from margrave import _core
 from margrave._arrays import Floats, as_matrix, to_csr
-from margrave._model import Model
+from margrave._svm.model import Model
 
 
 class Solution:

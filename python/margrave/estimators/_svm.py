@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import exceptions
 from sklearn.utils.validation import column_or_1d
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import (
     Dense,
     Floats,
@@ -22,10 +22,11 @@ from margrave._arrays import (
     as_vector,
     is_sparse,
 )
-from margrave._function import FunctionModel, row_count
-from margrave._model import Model
 from margrave._progress import Reporting
-from margrave._training import Training
+from margrave._svm import messages
+from margrave._svm.function import FunctionModel, row_count
+from margrave._svm.model import Model
+from margrave._svm.training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
 from margrave.estimators._parameters import in_own_words
@@ -40,7 +41,7 @@ _SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
 _FLAGS = {"C": "c", "nu": "n", "epsilon": "p", "tol": "e", "cache_size": "m", "shrinking": "h"}
 
 
-class ConvergenceWarning(_messages.ConvergenceWarning, exceptions.ConvergenceWarning):
+class ConvergenceWarning(messages.ConvergenceWarning, exceptions.ConvergenceWarning):
     """Answers to a filter on either library's warning."""
 
 
@@ -95,11 +96,11 @@ class SVM(Estimator):
         self.shape_fit_ = getattr(rows, "shape", (count,))
         for note in notes:
             warnings.warn(in_own_words(note), stacklevel=2)
-        if shortfall := _messages.shortfall(model._core.reports, time_limit):
+        if shortfall := messages.shortfall(model._core.reports, time_limit):
             limit = "" if self.max_iter == -1 else f", or max_iter={self.max_iter}"
             warnings.warn(in_own_words(f"{shortfall}{limit}"), ConvergenceWarning, stacklevel=2)
         if self.verbose:
-            _messages.show(_messages.training_log(model._core))
+            messages.show(messages.training_log(model._core))
         return self
 
     def to_model(self) -> Model:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import SparseRows, as_vector
-from margrave._files import load_model
-from margrave._model import Model
-from margrave._svm import predict, train
-from margrave._training import Training
+from margrave._svm import messages
+from margrave._svm.calls import predict, train
+from margrave._svm.model import Model, load_model
+from margrave._svm.training import Training
 from margrave.svmutil._model import svm_model
 from margrave.svmutil._numbering import require_same_numbering
 from margrave.svmutil._parameter import Options, as_options, as_text, kernel_names, svm_parameter
@@ -142,7 +142,7 @@ def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[fl
     if len(truth) != len(predicted):
         raise ValueError(f"ty has {len(truth)} values, but pv has {len(predicted)}")
     score = _core.score(truth, predicted)
-    return _messages.percent(score), score[2], score[3]
+    return messages.percent(score), score[2], score[3]
 
 
 def svm_save_model(model_file_name: StrPath, model: svm_model | Model) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 
 from margrave import _core
 from margrave._arrays import Floats, as_matrix, as_vector, to_csr
-from margrave._compression import CHUNK_BYTES, streamed
-from margrave._files import index_zero_error
+from margrave._io.compression import CHUNK_BYTES, streamed
+from margrave._io.data_files import index_zero_error
 from margrave._scaling import Scaling
 from margrave.svmutil._numbering import fills_column
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from margrave import _core
-from margrave._model import Model
+from margrave._svm.model import Model
 from margrave.svmutil._data import as_dictionaries
 from margrave.svmutil._parameter import kernel_names, svm_forms, svm_parameter
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from margrave._arrays import Sparse, SparseRows, as_matrix, is_sparse
-from margrave._model import Model
+from margrave._svm.model import Model
 
 # Fewer dictionaries than this may all lack a common feature by chance.
 _ENOUGH_ROWS = 20

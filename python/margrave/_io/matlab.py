@@ -11,7 +11,7 @@ from scipy import sparse
 
 from margrave import _core
 from margrave._arrays import Floats, Sparse, as_dense, as_matrix, as_vector, is_sparse, to_csr
-from margrave._matfile import Fields, Structs, file_of, read_variables
+from margrave._io.matfile import Fields, Structs, file_of, read_variables
 
 if TYPE_CHECKING:
     from _typeshed import StrPath

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from margrave import _core
 from margrave._arrays import Dense, Floats, as_dense, copy_into, is_sparse
 from margrave._columns import column_names, match_columns
-from margrave._model import Model
+from margrave._svm.model import Model
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -79,7 +79,6 @@ def training_kernel(
 class FunctionModel(Model):
     """A model that keeps its kernel function, and rows in the form that the function takes."""
 
-    __module__ = "margrave._function"
     _function: KernelFunction
     # The second argument of the function in prediction. The model's serial numbers count these.
     _samples: Any

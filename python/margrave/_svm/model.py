@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from margrave._arrays import Floats, as_matrix, shape_of, to_csr
 from margrave._columns import ColumnNames, match_columns, require_width
 from margrave._core import Model as CoreModel
-from margrave._model_files import write_model
+from margrave._io.model_files import read_model, write_model
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -214,6 +214,38 @@ class Model:
         Model.__init__(
             self, CoreModel(state), state.get("columns"), stated=state.get("stated", False)
         )
+
+
+def load_model(
+    path: StrPath, *, variable: str | None = None, zero_based: bool | None = None
+) -> Model:
+    """Read a model that margrave or any version of LIBSVM wrote.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A model file, or a .mat file that holds the struct of LIBSVM's MATLAB interface.
+    variable : str, optional
+        The name of the struct, if a .mat file holds several.
+    zero_based : bool, optional
+        Whether column 0 of the matrices to predict is index 0 of the file. By default it is if
+        the file uses index 0, and the model then takes only matrices of its own width.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> from margrave import svmtrain
+    >>> svmtrain([1, -1], [[0.5], [2]], "-q").save("tiny.model")
+    >>> load_model("tiny.model").totalSV
+    2
+    """
+    core = read_model(path, variable)
+    if zero_based is None:
+        return Model(core)
+    return Model(core.renumbered(zero_based, keep_indices=True), stated=True)
 
 
 def _frozen(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from margrave import _core
-from margrave._compression import require_plain, streamed, suffix
+from margrave._io.compression import require_plain, streamed, suffix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
     if suffix(path) == ".mat":
-        from margrave._matlab import read_struct
+        from margrave._io.matlab import read_struct
 
         return read_struct(path, variable)
     if suffix(path) == ".mgv":
@@ -24,7 +24,7 @@ def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
 
 def write_model(path: StrPath, model: _core.Model, fields: int | None = None) -> None:
     if suffix(path) == ".mat":
-        from margrave._matlab import write_struct
+        from margrave._io.matlab import write_struct
 
         return write_struct(path, model, fields)
     if fields is not None:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from margrave import _core, _messages
+from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_threads, as_vector
-from margrave._model import Model
 from margrave._progress import Reporting
-from margrave._training import ClassWeight, KernelLike, Training, as_options, trainer_keywords
+from margrave._svm import messages
+from margrave._svm.model import Model
+from margrave._svm.training import ClassWeight, KernelLike, Training, as_options, trainer_keywords
 
 if TYPE_CHECKING:
     from margrave._progress import Progress
@@ -25,6 +26,9 @@ class Accuracy(NamedTuple):
     percent: float
     mean_squared_error: float
     squared_correlation: float
+
+
+Accuracy.__module__ = "margrave"
 
 
 def svmtrain(
@@ -74,15 +78,15 @@ def train(training: Training, threads: int | None, progress: Progress) -> Model 
     if trainer.folds is not None:
         with Reporting("Cross-validating", progress, quiet=trainer.quiet) as report:
             score, reports, notes = trainer.cross_validate(samples, trainer.folds, threads, report)
-        _warn([*notes, _messages.shortfall(reports, trainer.time_limit)])
-        _messages.show(_messages.validation_result(score, trainer.is_regression))
-        return score[2] if trainer.is_regression else _messages.percent(score)
+        _warn([*notes, messages.shortfall(reports, trainer.time_limit)])
+        messages.show(messages.validation_result(score, trainer.is_regression))
+        return score[2] if trainer.is_regression else messages.percent(score)
 
     with Reporting("Training", progress, quiet=trainer.quiet) as report:
         model, notes = trainer.train(samples, threads, report)
-    _warn([*notes, _messages.shortfall(model.reports, trainer.time_limit)])
+    _warn([*notes, messages.shortfall(model.reports, trainer.time_limit)])
     if not trainer.quiet:
-        _messages.show(_messages.training_log(model))
+        messages.show(messages.training_log(model))
     return training.model(model)
 
 
@@ -129,14 +133,14 @@ def predict(
     truth = None if y is None else as_vector(y, "y")
     labels, values = model._predict(X, probability, threads, zero_based)
     if not quiet:
-        _messages.show(_messages.prediction_preface(core, probability))
+        messages.show(messages.prediction_preface(core, probability))
     if truth is None:
         return labels, Accuracy(nan, nan, nan), values
 
     score = _core.score(truth, labels)
     if not quiet:
-        _messages.show(_messages.prediction_result(score, _messages.is_regression(core)))
-    return labels, Accuracy(_messages.percent(score), score[2], score[3]), values
+        messages.show(messages.prediction_result(score, messages.is_regression(core)))
+    return labels, Accuracy(messages.percent(score), score[2], score[3]), values
 
 
 def _warn(notes: Iterable[str | Warning | None]) -> None:

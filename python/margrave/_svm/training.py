@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from margrave import _core
 from margrave._arrays import Dense, Sparse, as_integer, as_labels, as_matrix, as_vector, shape_of
 from margrave._columns import column_names
-from margrave._function import FunctionModel, KernelFunction, as_rows, training_kernel
-from margrave._model import Model
+from margrave._svm.function import FunctionModel, KernelFunction, as_rows, training_kernel
+from margrave._svm.model import Model
 from margrave.kernels import Kernel
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Data and model files in LIBSVM's text formats."""
+"""Data files in LIBSVM's text format."""
 
 from __future__ import annotations
 
@@ -13,9 +13,7 @@ from margrave._arrays import (
     as_matrix,
     to_csr,
 )
-from margrave._compression import require_plain, streamed
-from margrave._model import Model
-from margrave._model_files import read_model
+from margrave._io.compression import require_plain, streamed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -92,35 +90,3 @@ def libsvmwrite(path: StrPath, y: ArrayLike, X: MatrixLike, *, zero_based: bool 
     """
     require_plain(path)
     _core.write_data(path, as_labels(y, "y"), as_matrix(X, "X"), bool(zero_based))
-
-
-def load_model(
-    path: StrPath, *, variable: str | None = None, zero_based: bool | None = None
-) -> Model:
-    """Read a model that margrave or any version of LIBSVM wrote.
-
-    Parameters
-    ----------
-    path : str or path-like
-        A model file, or a .mat file that holds the struct of LIBSVM's MATLAB interface.
-    variable : str, optional
-        The name of the struct, if a .mat file holds several.
-    zero_based : bool, optional
-        Whether column 0 of the matrices to predict is index 0 of the file. By default it is if
-        the file uses index 0, and the model then takes only matrices of its own width.
-
-    Returns
-    -------
-    Model
-
-    Examples
-    --------
-    >>> from margrave import svmtrain
-    >>> svmtrain([1, -1], [[0.5], [2]], "-q").save("tiny.model")
-    >>> load_model("tiny.model").totalSV
-    2
-    """
-    core = read_model(path, variable)
-    if zero_based is None:
-        return Model(core)
-    return Model(core.renumbered(zero_based, keep_indices=True), stated=True)
