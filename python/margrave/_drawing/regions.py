@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from margrave._arrays import Floats, MatrixLike, as_dense, as_vector, is_sparse
 from margrave._drawing.canvas import BLUE, axes_or_new, require, shortened, verbatim
+from margrave._svm import messages
 from margrave._svm.model import Model
 
 # The marks in a legend, and their texts.
