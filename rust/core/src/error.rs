@@ -9,6 +9,9 @@ pub enum Error {
     /// An argument breaks a rule; the text names the argument, its value and the rule.
     #[error("{0}")]
     Invalid(String),
+    /// A training parameter breaks a rule. `name` is its keyword in Python.
+    #[error("{message}")]
+    Parameter { name: &'static str, message: String },
     /// A file's text is not in the expected format. Lines count from 1.
     #[error("{}, line {line}: {cause}", path.display())]
     Format { path: PathBuf, line: usize, cause: String },

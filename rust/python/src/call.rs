@@ -57,6 +57,10 @@ pub fn raise(error: Error) -> PyErr {
         Error::Invalid(_) | Error::Format { .. } | Error::TooCoarse => {
             PyValueError::new_err(message)
         }
+        Error::Parameter { name, .. } => Python::attach(|py| {
+            let error = PyValueError::new_err(message);
+            error.value(py).setattr("parameter", name).err().unwrap_or(error)
+        }),
         // Given a number, OSError picks its subclass. Windows numbers its errors otherwise.
         Error::Io { path, source } => match source.raw_os_error().filter(|_| cfg!(unix)) {
             Some(number) => {

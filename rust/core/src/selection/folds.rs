@@ -99,7 +99,7 @@ fn numbered(task: &Task, numbers: &[f64]) -> Vec<Vec<u32>> {
 /// A classifier's folds take an equal share of each class.
 fn shuffled(task: &Task, folds: usize, shuffler: &mut Shuffler) -> Result<Vec<Vec<u32>>> {
     let mut strata = if task.params.svm_type.is_classifier() && folds < task.rows.len() {
-        Classes::group(task.y, &task.rows)?.members
+        Classes::group(task.y, &task.rows, task.params.naming)?.members
     } else {
         vec![task.rows.clone()]
     };

@@ -163,8 +163,8 @@ fn run_fold(
         outcomes.push(Outcome {
             labels: zeros(held_out.len())?,
             reports: reports.iter().copied().filter(|report| !report.converged).collect(),
-            no_margin: trial(require_margins(&classes, functions))?.err(),
-            warnings: about_functions(&classes, params.nu, functions),
+            no_margin: trial(require_margins(&classes, functions, params.naming))?.err(),
+            warnings: about_functions(&classes, params, functions),
             is_swamped: functions.iter().any(|function| function.is_swamped),
         });
         models.push(model);

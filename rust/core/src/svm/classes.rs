@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::naming::Naming;
 use crate::Result;
 use crate::error::ensure;
 
@@ -16,8 +17,9 @@ pub struct Classes {
 
 impl Classes {
     /// Classes are ordered by first appearance, except that +1 always precedes -1.
-    pub fn group(y: &[f64], rows: &[u32]) -> Result<Self> {
-        const HINT: &str = "for real-valued targets use regression (-s 3 or -s 4)";
+    pub fn group(y: &[f64], rows: &[u32], naming: Naming) -> Result<Self> {
+        let types = naming.choose("-s 3 or -s 4", "SVR or NuSVR");
+        let hint = format_args!("for real-valued targets use regression ({types})");
         let mut classes = Self { labels: Vec::new(), members: Vec::new() };
         let mut class_of = HashMap::new();
         let mut last = 0;
@@ -30,9 +32,9 @@ impl Classes {
             if last == classes.labels.len() {
                 ensure!(
                     label.fract() == 0.0,
-                    "class label {label} in y is not a whole number; {HINT}"
+                    "class label {label} in y is not a whole number; {hint}"
                 );
-                ensure!(last < MAX_CLASSES, "y holds more than {MAX_CLASSES} classes; {HINT}");
+                ensure!(last < MAX_CLASSES, "y holds more than {MAX_CLASSES} classes; {hint}");
                 classes.labels.push(label);
                 classes.members.push(Vec::new());
             }

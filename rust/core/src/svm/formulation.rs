@@ -6,6 +6,7 @@
 use super::baseline::{best_line, best_shift};
 use super::copies::{merge, merge_bounds, share_out};
 use super::model::Report;
+use super::naming::Parameter;
 use super::params::{Params, SvmType};
 use super::samples::largest;
 use crate::data::numbers;
@@ -153,7 +154,8 @@ impl Problem<'_> {
         }
         ensure!(
             solver.objective().is_finite(),
-            "the solution overflows: C = {c:e} (-c) is too large, or X needs scaling"
+            "the solution overflows: {} is too large at {c:e}, or X needs scaling",
+            self.params.naming.of(Parameter::C)
         );
         let converged = gap < tolerance;
         let mut solution = self.read_off(solver, gap, converged, scale);

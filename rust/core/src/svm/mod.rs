@@ -6,6 +6,7 @@ mod copies;
 mod formulation;
 mod judge;
 mod model;
+mod naming;
 mod options;
 mod params;
 mod predict;
@@ -20,6 +21,7 @@ mod warnings;
 
 pub use judge::Output;
 pub use model::{Model, ModelParts, Report};
+pub use naming::{Naming, Parameter};
 pub use options::{
     CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions, TrainOptions,
 };

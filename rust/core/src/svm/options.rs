@@ -5,6 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 
+use super::naming::{Naming, Parameter};
 use super::params::{Params, SvmType};
 use crate::Result;
 use crate::error::{ensure, invalid};
@@ -39,6 +40,8 @@ pub struct TrainOptions {
     /// In seconds.
     pub time_limit: Option<f64>,
     pub quiet: bool,
+    /// The flags that were given.
+    pub flags: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -79,7 +82,7 @@ impl TrainOptions {
 
     pub fn check(&self) -> Result<()> {
         let seconds = self.time_limit.unwrap_or(f64::INFINITY);
-        ensure!(seconds > 0.0, "the time limit must be positive, but is {seconds}");
+        self.params.naming.require(Parameter::TIME_LIMIT, seconds, "be positive", seconds > 0.0)?;
         self.params.check()
     }
 }
@@ -93,8 +96,10 @@ impl PredictOptions {
 impl Options for TrainOptions {
     fn read(words: &mut Words) -> Result<Self> {
         let mut options = Self::default();
-        let Self { params, folds, time_limit, quiet, .. } = &mut options;
+        let Self { params, folds, time_limit, quiet, flags, .. } = &mut options;
+        params.naming = Naming::Flags;
         while let Some(flag) = words.flag() {
+            flags.push(flag.to_owned());
             match flag {
                 "-s" => params.svm_type = SvmType::ALL[words.integer(0, 4)?],
                 "-t" => params.kernel.kind = KernelType::ALL[words.integer(0, 4)?],

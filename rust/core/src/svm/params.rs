@@ -1,5 +1,6 @@
 //! What to train, and the rules that the settings must obey.
 
+use super::naming::{Naming, Parameter};
 use crate::Result;
 use crate::error::ensure;
 use crate::kernel::{Definition, Formula, Kernel, KernelType};
@@ -24,8 +25,11 @@ impl SvmType {
     }
 
     /// The name in messages.
-    pub(super) fn title(self) -> &'static str {
-        ["C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"][self as usize]
+    pub(super) fn title(self, naming: Naming) -> &'static str {
+        naming.choose(
+            ["C-SVC (-s 0)", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"],
+            ["SVC", "NuSVC", "OneClassSVM", "SVR", "NuSVR"],
+        )[self as usize]
     }
 
     pub fn is_classifier(self) -> bool {
@@ -78,6 +82,7 @@ pub struct Params {
     pub sorted_classes: bool,
     /// Replaces the solver's own limit on the steps of each fit.
     pub max_iterations: Option<u64>,
+    pub naming: Naming,
 }
 
 impl Default for Params {
@@ -98,6 +103,7 @@ impl Default for Params {
             custom_kernel: None,
             sorted_classes: false,
             max_iterations: None,
+            naming: Naming::Keywords,
         }
     }
 }
@@ -121,29 +127,37 @@ impl Params {
     pub fn check(&self) -> Result<()> {
         let Self { svm_type, kernel, c, nu, epsilon, tolerance, memory, .. } = *self;
         let Kernel { kind, gamma, coef0, .. } = kernel;
-        let positive = |value: f64| value > 0.0 && value.is_finite();
-        let at_least_0 = |value: f64| value == 0.0 || positive(value);
-        ensure!(
-            !kind.has_gamma() || at_least_0(gamma),
-            "gamma (-g) must not be negative, but is {gamma}"
-        );
-        ensure!(coef0.is_finite(), "coef0 (-r) must be finite, but is {coef0}");
-        ensure!(positive(memory), "the cache size (-m) must be positive, but is {memory}");
-        ensure!(positive(tolerance), "the tolerance (-e) must be positive, but is {tolerance}");
-        ensure!(!svm_type.has_c() || positive(c), "C (-c) must be positive, but is {c}");
-        ensure!(
-            !svm_type.has_nu() || (nu > 0.0 && nu <= 1.0),
-            "nu (-n) must be above 0 and at most 1, but is {nu}"
-        );
-        ensure!(
-            svm_type != SvmType::EpsilonSvr || at_least_0(epsilon),
-            "epsilon (-p) must not be negative, but is {epsilon}"
-        );
+        let at_least_0 = |value: f64| value >= 0.0 && value.is_finite();
+        let (positive, not_negative) = ("be positive", "not be negative");
+        for (parameter, value, applies, rule, obeys) in [
+            (Parameter::GAMMA, gamma, kind.has_gamma(), not_negative, gamma >= 0.0),
+            (Parameter::COEF0, coef0, true, "", true),
+            (Parameter::CACHE_SIZE, memory, true, positive, memory > 0.0),
+            (Parameter::TOLERANCE, tolerance, true, positive, tolerance > 0.0),
+            (Parameter::C, c, svm_type.has_c(), positive, c > 0.0),
+            (
+                Parameter::NU,
+                nu,
+                svm_type.has_nu(),
+                "be above 0 and at most 1",
+                nu > 0.0 && nu <= 1.0,
+            ),
+            (
+                Parameter::EPSILON,
+                epsilon,
+                svm_type == SvmType::EpsilonSvr,
+                not_negative,
+                epsilon >= 0.0,
+            ),
+        ] {
+            self.naming.require(parameter, value, "be finite", value.is_finite())?;
+            self.naming.require(parameter, value, rule, obeys || !applies)?;
+        }
         for &(label, weight) in &self.class_weights.given {
             ensure!(
                 at_least_0(weight),
-                "the weight of class {label} (-w or class_weight) must be finite and not \
-                 negative, but is {weight}"
+                "the weight of class {label} ({}) must be finite and not negative, but is {weight}",
+                self.naming.choose("-w or class_weight", "class_weight")
             );
         }
         Ok(())

@@ -1,12 +1,13 @@
 //! Training data, and the checks that it passes before any work is done.
 
 use super::classes::Classes;
+use super::naming::Parameter;
 use super::params::{ClassWeights, Params, SvmType};
-use crate::Result;
 use crate::data::{Matrix, check_vector, numbers};
 use crate::error::ensure;
 use crate::kernel::SINGLE_RANGE;
 use crate::memory::Headroom;
+use crate::{Error, Result};
 
 pub struct Samples<'a> {
     pub x: &'a Matrix<'a>,
@@ -80,9 +81,8 @@ impl<'a> Task<'a> {
         }
         let ClassWeights { given, balanced } = &params.class_weights;
         if params.svm_type != SvmType::CSvc && (*balanced || !given.is_empty()) {
-            let name = params.svm_type.title();
-            task.warnings
-                .push(format!("class weights have no effect on {name}, only on C-SVC (-s 0)"));
+            let [own, other] = [params.svm_type, SvmType::CSvc].map(|t| t.title(params.naming));
+            task.warnings.push(format!("class weights have no effect on {own}, only on {other}"));
         }
         task.drop_weightless_rows()?;
         if params.svm_type.is_classifier() {
@@ -102,14 +102,17 @@ impl<'a> Task<'a> {
             .iter()
             .min_by(by_total)
             .zip(self.class_totals.iter().max_by(by_total));
-        if let (SvmType::NuSvc, Some((small, large))) = (self.params.svm_type, ends) {
-            ensure!(
-                nu * (small.1 + large.1) / 2.0 <= small.1,
-                "nu = {nu:?} (-n) is infeasible: the sizes of classes {} and {} allow at most {:?}",
+        if let (SvmType::NuSvc, Some((small, large))) = (self.params.svm_type, ends)
+            && nu * (small.1 + large.1) / 2.0 > small.1
+        {
+            let message = format!(
+                "nu = {nu:?}{} is infeasible: the sizes of classes {} and {} allow at most {:?}",
+                self.params.naming.choose(" (-n)", ""),
                 small.0,
                 large.0,
                 2.0 * small.1 / (small.1 + large.1)
             );
+            return Err(Error::Parameter { name: Parameter::NU.keyword, message });
         }
         Ok(())
     }
@@ -119,7 +122,7 @@ impl<'a> Task<'a> {
         if !self.params.svm_type.is_classifier() {
             return Ok(Classes { labels: Vec::new(), members: vec![rows.to_vec(), Vec::new()] });
         }
-        let classes = Classes::group(self.y, rows)?;
+        let classes = Classes::group(self.y, rows, self.params.naming)?;
         Ok(if self.params.sorted_classes { classes.sorted() } else { classes })
     }
 
@@ -166,7 +169,7 @@ impl<'a> Task<'a> {
 
     fn weigh_classes(&mut self) -> Result<()> {
         let Params { svm_type, ref class_weights, .. } = self.params;
-        let Classes { labels, members } = Classes::group(self.y, &self.rows)?;
+        let Classes { labels, members } = Classes::group(self.y, &self.rows, self.params.naming)?;
         let mut sizes: Vec<usize> = members.iter().map(Vec::len).collect();
         sizes.sort_unstable();
         self.largest_problem = sizes.iter().rev().take(2).sum();

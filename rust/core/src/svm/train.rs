@@ -33,7 +33,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
             let result = assemble(trainer, &classes, &functions)?;
             let mut warnings = warnings::about_model(&task, &result, trainer.context)?;
             warnings.extend(
-                warnings::about_functions(&classes, params.nu, &functions).into_iter().flatten(),
+                warnings::about_functions(&classes, params, &functions).into_iter().flatten(),
             );
             Ok(Trained { result, warnings })
         })
@@ -44,7 +44,7 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
 fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Result<Model> {
     let Task { x, y, params, zero_based, .. } = trainer.task;
     ensure!(!functions.iter().any(|function| function.is_swamped), "{SWAMPED}");
-    warnings::require_margins(classes, functions)?;
+    warnings::require_margins(classes, functions, params.naming)?;
     let mut model = trainer.outline(classes, params, functions);
     let (rows, places) = support(classes, functions.iter(), x.rows());
     let columns = classes.members.len() - 1;

@@ -6,6 +6,7 @@ use super::classes::{Classes, pairs};
 use super::copies::{Distinct, originals};
 use super::formulation::{Margin, Problem, Solution};
 use super::model::{ModelParts, Report};
+use super::naming::Parameter;
 use super::params::{Params, SvmType};
 use super::probability::{FOLDS, Sigmoid, density_marks, held_out_decisions, laplace_scale};
 use super::rounding::is_swamped;
@@ -94,9 +95,10 @@ impl Trainer<'_> {
         let (source, origin) = source(&params.definition(), x, Liberties { centre, error }, job)?;
         ensure!(
             source.bound() <= LARGEST_KERNEL_VALUE,
-            "kernel values reach {:.0e}, too large to train on; scale X, or lower gamma (-g) or \
-             the degree (-d)",
-            source.bound()
+            "kernel values reach {:.0e}, too large to train on; scale X, or lower {} or {}",
+            source.bound(),
+            params.naming.of(Parameter::GAMMA),
+            params.naming.of(Parameter::DEGREE)
         );
         let context = Context { source: &source, budget, job, problem_work: 0.0 };
         let originals = &originals(task, job)?;

@@ -3,7 +3,8 @@
 use super::classes::{Classes, pairs};
 use super::formulation::Margin;
 use super::model::Model;
-use super::params::SvmType;
+use super::naming::{Naming, Parameter};
+use super::params::{Params, SvmType};
 use super::samples::Task;
 use super::trainer::{Calibration, Function};
 use crate::Result;
@@ -46,32 +47,45 @@ fn name_pairs(
 }
 
 /// Fails if a nu-SVC was given two classes that its kernel cannot tell apart.
-pub fn require_margins(classes: &Classes, functions: &[Function]) -> Result<()> {
+pub fn require_margins(classes: &Classes, functions: &[Function], naming: Naming) -> Result<()> {
     name_pairs(classes, functions, |function| function.margin == Margin::Impossible).map_or(
         Ok(()),
         |pairs| {
             Err(invalid!(
-                "nu-SVC finds no margin between {pairs}: the kernel cannot tell them apart"
+                "{} finds no margin between {pairs}: the kernel cannot tell them apart",
+                SvmType::NuSvc.title(naming)
             ))
         },
     )
 }
 
 /// The warning about margins and the one about probabilities, each if it applies.
-pub fn about_functions(classes: &Classes, nu: f64, functions: &[Function]) -> [Option<String>; 2] {
+pub fn about_functions(
+    classes: &Classes,
+    params: &Params,
+    functions: &[Function],
+) -> [Option<String>; 2] {
+    let Params { nu, naming, .. } = *params;
     let is_thin = |function: &Function| function.margin != Margin::Ordinary;
     let is_flat =
         |function: &Function| matches!(function.calibration, Calibration::Sigmoid(_, false));
     [
-        name_pairs(classes, functions, is_thin).map(|pairs| format!(
-            "nu-SVC finds no margin between {pairs}: they overlap more than nu = {nu} allows, so \
-             the model may predict poorly; raise nu (-n) or use C-SVC (-s 0)"
-        )),
-        name_pairs(classes, functions, is_flat).map(|pairs| format!(
-            "the probabilities of {pairs} only reflect the sizes of the classes, because the \
+        name_pairs(classes, functions, is_thin).map(|pairs| {
+            format!(
+                "{} finds no margin between {pairs}: they overlap more than nu = {nu} allows, so \
+             the model may predict poorly; raise {} or use {}",
+                SvmType::NuSvc.title(naming),
+                naming.of(Parameter::NU),
+                SvmType::CSvc.title(naming)
+            )
+        }),
+        name_pairs(classes, functions, is_flat).map(|pairs| {
+            format!(
+                "the probabilities of {pairs} only reflect the sizes of the classes, because the \
              decision values of held-out rows did not tell them apart; there may be too few rows, \
              or the model may underfit"
-        )),
+            )
+        }),
     ]
 }
 
@@ -117,7 +131,8 @@ pub fn about_kernel(task: &Task, context: Context) -> Result<Option<String>> {
     Ok((alone >= SAMPLE * 9 / 10).then(|| {
         format!(
             "the kernel is nearly the identity matrix, so the model will give almost all new \
-             rows the same answer; scale X or lower gamma (-g, now {:.3e})",
+             rows the same answer; scale X or lower gamma ({}now {:.3e})",
+            task.params.naming.choose("-g, ", ""),
             kernel.gamma
         )
     }))
