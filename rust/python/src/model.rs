@@ -187,6 +187,11 @@ impl Model {
         Ok((result.labels.into_pyarray(py), table(py, result.values, x.rows(), result.columns)?))
     }
 
+    /// The warning to give on saving, if LIBSVM would predict wrongly from the file.
+    fn rounding_warning(&self, py: Python) -> PyResult<Option<String>> {
+        detached(py, None, |control| format::rounding_warning(&self.0, control))
+    }
+
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         detached(py, None, |control| format::write_model(&path, &self.0, control))
     }

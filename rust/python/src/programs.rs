@@ -86,7 +86,8 @@ impl Dataset {
         detached(py, None, |control| {
             let mut scaling =
                 scaling::Scaling::fit_sparse(&data.x, data.zero_based, target(features)?, control)?;
-            scaling.labels = labels.map(|to| Map::fit(&data.y, target(to)?)).transpose()?;
+            let known = || data.y.iter().copied().filter(|y| !y.is_nan()).collect::<Vec<_>>();
+            scaling.labels = labels.map(|to| Map::fit(&known(), target(to)?)).transpose()?;
             Ok(Scaling(scaling))
         })
     }
