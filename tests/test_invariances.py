@@ -30,7 +30,7 @@ def cases(draw, kinds=(LINEAR, POLYNOMIAL, RBF), most_rows=400):
         X=X[:rows],
         new=X[rows:],
         options=f"-q -e 1e-9 -s {svm_type} -t {kind} -g {gamma} -r 1 -d 2 -c {C} -n 0.637",
-        random_state=np.random.default_rng(seed),
+        rng=np.random.default_rng(seed),
     )
 
 
