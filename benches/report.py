@@ -1,197 +1,178 @@
-"""Results as leads, tables and a chart."""
+"""The stored results as tables, a chart and a page."""
 
-from collections.abc import Iterable, Iterator
-from itertools import product
+import os
+import re
+from collections.abc import Container, Iterable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
-from benches.cases import GROUPS
-from benches.contestants import OURS, TOLERANCE
-from benches.tables import duration, markdown
+from benches import race, sweep
+from benches.case import OURS, VARIANTS, Case, Results
+from margrave._core import __version__, instruction_sets
 
-ONE_THREAD = "one thread"
-AVX2 = "AVX2"
-# In a group's lead, no case counts for more than this.
+# In the mean of a group's leads, no case counts for more than this.
 _CAP = 20
-_SCORE_TOLERANCE = 0.003
-_VARIANCE_TOLERANCE = 1e-6
-_TASKS = {"fit": "Fit", "predict": "Predict", "row": "One row"}
-_TITLES = {
-    "svm": "Support vector machines",
-    "pca": "PCA: components and scores",
-    "six": "PCA: all six outputs",
-    "grid": "Grid search",
-    "large": "Large problems",
-    "unseen": "Other data",
-}
+_PACKAGES = (
+    "libsvm-official liblinear-multicore scikit-learn scikit-learn-intelex aoclda numpy pillow"
+)
 
-Entries = dict[str, dict[str, Any]]
+Group = list[tuple[Case, Results]]
 
 
-def fault(name: str, entries: Entries) -> str | None:
-    """Why a contestant's time does not count, if it does not."""
-    entry = entries[name]
-    if "fit" not in entry:
-        return entry.get("absent") or f"failed: {entry['failed']}"
-    if not entry.get("gap", 0) <= 2 * TOLERANCE:
-        return f"KKT gap {entry['gap']:.2g}"
-    if not entry.get("error", 0) <= _VARIANCE_TOLERANCE:
-        return f"variances off by {entry['error']:.1g}"
-    others = [
-        entries[peer]["score"]
-        for peer in _peers(entries)
-        if peer != name and "score" in entries[peer]
-    ]
-    if (
-        "score" in entry
-        and others
-        and min(abs(entry["score"] - other) for other in others) > _SCORE_TOLERANCE
-    ):
-        return f"score {entry['score']:.4f}"
-    return None
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def _peers(entries: Entries) -> list[str]:
-    return [name for name in entries if name not in (OURS, ONE_THREAD, AVX2)]
+def _times(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 2 else 2}f}x"
 
 
-def _fastest(entries: Entries, task: str) -> str | None:
-    counted = [
-        name for name in _peers(entries) if not fault(name, entries) and task in entries[name]
-    ]
-    return min(counted, key=lambda name: entries[name][task], default=None)
-
-
-def records(entries: Entries) -> dict[str, float]:
-    """The best time that counts at each task, among the peers."""
-    return {task: entries[peer][task] for task in _TASKS if (peer := _fastest(entries, task))}
-
-
-def lead(entries: Entries, task: str) -> float | None:
-    peer = _fastest(entries, task)
-    return entries[peer][task] / entries[OURS][task] if peer and not fault(OURS, entries) else None
-
-
-def _overall(leads: Iterable[float | None]) -> str:
+def _mean(leads: Iterable[float | None]) -> str:
     counted = [min(lead, _CAP) for lead in leads if lead]
-    return f"**{geometric_mean(counted):.1f}x**" if counted else ""
+    return f"**{_times(geometric_mean(counted))}**" if counted else ""
 
 
-def _check(entry: dict[str, Any]) -> str:
-    if "right" in entry:
-        return f"{entry['right']} of {entry['of']} right"
-    if "error" in entry:
-        return f"error {entry['error']:.0e}"
-    return ", ".join(f"{key} {entry[key]:.4f}" for key in ("gap", "score") if key in entry)
+def _markdown(rows: list[dict[str, str]]) -> str:
+    """A table of the columns that are not empty. A heading ends at its first colon."""
+    keys = [key for key in rows[0] if any(row.get(key) for row in rows)]
+    lines = [[key.partition(":")[0] for key in keys], ["---"] * len(keys)]
+    lines += [[row.get(key, "") for key in keys] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def details(case: str, entries: Entries) -> str:
+def _check(case: Case, who: str, results: Results) -> str:
+    fault = case.fault(who, results)
+    return f"**not counted ({fault})**" if fault else case.remark(results[who])
+
+
+def details(case: Case) -> str:
     """Every contestant's figures for one case."""
-    lines = [case]
-    for name, entry in entries.items():
-        cells = [f"{task} {duration(entry[task]):>8}" for task in _TASKS if task in entry]
-        cells += [f"{entry['memory']:5.0f} MB", _check(entry)] if cells else []
-        why = fault(name, entries)
-        lines.append(f"  {name:13}" + "  ".join([*cells, f"NOT COUNTED ({why})" if why else "ok"]))
+    lines, results = [case.name], case.results()
+    for who, result in results.items():
+        times = [f"{task} {_duration(result[task]):>8}" for task in case.tasks if task in result]
+        memory = [f"{result['memory']:5.0f} MB"] if "memory" in result else []
+        lines.append("  ".join([f"  {who:21}", *times, *memory, _check(case, who, results)]))
     return "\n".join(lines)
 
 
-def sections(results: dict[str, Entries]) -> Iterator[tuple[str, str]]:
-    """A title and a table for the whole, for each group, and for the variants."""
-    groups = {
-        group: rows
-        for group, cases in GROUPS.items()
-        if (rows := {case.name: results[case.name] for case in cases if case.name in results})
-    }
-    if groups:
-        yield "Leads", _summary_table(groups)
-    yield from ((_TITLES[group], _group_table(rows)) for group, rows in groups.items())
-    for variant, table in ((ONE_THREAD, _thread_table), (AVX2, _avx2_table)):
-        if rows := {case: entries for case, entries in results.items() if variant in entries}:
-            yield f"With {variant}", table(rows)
-
-
-def _summary_table(groups: dict[str, dict[str, Entries]]) -> str:
+def _summary(groups: dict[str, Group]) -> str:
     rows = []
-    for (group, results), task in product(groups.items(), _TASKS):
-        if leads := {case: x for case, entries in results.items() if (x := lead(entries, task))}:
-            least = min(leads, key=leads.__getitem__)
-            cells = str(len(leads)), _overall(leads.values()), f"{leads[least]:.1f}x, {least}"
-            rows.append([_TITLES[group], _TASKS[task], *cells])
-    return markdown(["Group", "Task", "Cases", "Geometric mean", "Least"], rows)
+    for title, group in groups.items():
+        for task in group[0][0].tasks:
+            if leads := {
+                case.name: x for case, results in group if (x := case.lead(task, results))
+            }:
+                least = min(leads, key=leads.__getitem__)
+                rows.append(
+                    {
+                        "Group": title,
+                        "Task": task.capitalize(),
+                        "Cases": str(len(leads)),
+                        "Geometric mean": _mean(leads.values()),
+                        "Least": f"{_times(leads[least])}, {least.split(': ', 1)[-1]}",
+                    }
+                )
+    return _markdown(rows) if rows else "No peer has been timed."
 
 
-def _group_table(results: dict[str, Entries]) -> str:
-    tasks = [task for task in _TASKS if any(task in entries[OURS] for entries in results.values())]
-    head = [
-        "Case",
-        *(cell for task in tasks for cell in (_TASKS[task], "Peer", "Lead")),
-        "MB",
-        "Check",
-    ]
-    rows, notes = [], []
-    for case, entries in results.items():
-        ours, row = entries[OURS], [case]
+def _beside_peers(group: Group) -> str:
+    rows, notes, tasks = [], [], group[0][0].tasks
+    for case, results in group:
+        ours, row = results[OURS], {"Case": case.name.split(": ", 1)[-1]}
         for task in tasks:
-            peer, ahead = _fastest(entries, task), lead(entries, task)
-            row.append(duration(ours[task]) if task in ours else "")
-            row.append(f"{duration(entries[peer][task])} {peer}" if peer else "")
-            row.append(f"{ahead:.1f}x" if ahead else "")
-        rows.append([*row, f"{ours.get('memory', 0):.0f}", fault(OURS, entries) or _check(ours)])
-        for peer in _peers(entries):
-            if (why := fault(peer, entries)) and "absent" not in entries[peer]:
-                took = f"{duration(entries[peer]['fit'])}, " if "fit" in entries[peer] else ""
-                notes.append(f"{peer} on {case} ({took}{why})")
-    totals = (_overall(lead(entries, task) for entries in results.values()) for task in tasks)
-    rows.append(["**All**", *(cell for total in totals for cell in ("", "", total)), "", ""])
-    return markdown(head, rows) + (f"\n\nNot counted: {'; '.join(notes)}." if notes else "")
+            peer, lead = case.fastest_peer(task, results), case.lead(task, results)
+            style = (
+                "**{} miss**" if lead and not case.meets_target(task, ours, results[peer]) else "{}"
+            )
+            row[task.capitalize()] = _duration(ours.get(task))
+            row[f"Peer: {task}"] = f"{_duration(results[peer][task])} {peer}" if peer else ""
+            row[f"Lead: {task}"] = style.format(_times(lead)) if lead else ""
+        memory = f"{ours['memory']:.0f}" if "memory" in ours else ""
+        rows.append(row | {"MB": memory, "Check": _check(case, OURS, results)})
+        for peer in (who for who in case.peers() if "absent" not in results.get(who, ["absent"])):
+            if fault := case.fault(peer, results):
+                cells = filter(None, [_duration(results[peer].get(tasks[0])), fault])
+                notes.append(f"{peer} on {case.name} ({', '.join(cells)})")
+    means = {f"Lead: {t}": _mean(case.lead(t, results) for case, results in group) for t in tasks}
+    table = _markdown([*rows, {"Case": "**All**"} | means])
+    return table + (f"\n\nNot counted: {'; '.join(notes)}." if notes else "")
 
 
-def _thread_table(results: dict[str, Entries]) -> str:
+def _beside_variant(variant: str, group: Group) -> str:
     rows = []
-    for case, entries in results.items():
-        if why := fault(ONE_THREAD, entries) or fault(OURS, entries):
-            rows.append([case, why, ""])
-        else:
-            alone = entries[ONE_THREAD]["fit"]
-            rows.append([case, duration(alone), f"{alone / entries[OURS]['fit']:.2f}x"])
-    return markdown(["Case", "Fit", "All threads' gain"], rows)
+    for case, results in group:
+        ours, theirs, row = results[OURS], results[variant], {"Case": case.name.split(": ", 1)[-1]}
+        for task in case.tasks:
+            row[task.capitalize()] = _duration(theirs.get(task))
+            timed = task in ours and task in theirs
+            row[f"Ratio: {task}"] = _times(theirs[task] / ours[task]) if timed else ""
+        rows.append(row | {"Check": _check(case, variant, results)})
+    return f"With {variant}. A ratio is this time divided by the one above.\n\n{_markdown(rows)}"
 
 
-def _avx2_table(results: dict[str, Entries]) -> str:
-    rows, leads = [], []
-    for case, entries in results.items():
-        if why := fault(AVX2, entries):
-            rows.append([case, why, ""])
-        else:
-            ours, onedal = entries[AVX2]["fit"], entries.get("oneDAL", {}).get("fit")
-            leads.append(onedal and onedal / ours)
-            rows.append([case, duration(ours), f"{leads[-1]:.1f}x" if onedal else ""])
-    return markdown(["Case", "Fit", "Lead over oneDAL"], [*rows, ["**All**", "", _overall(leads)]])
+def _sections(names: Container[str]) -> Iterator[str]:
+    titled = {race.TITLES[name]: cases for name, cases in race.GROUPS.items()}
+    for part, all_groups in {"The race": titled, "The sweep": sweep.TOPICS}.items():
+        groups = {}
+        for title, cases in all_groups.items():
+            stored = [(case, case.results()) for case in cases if case.name in names]
+            if timed := [(case, results) for case, results in stored if OURS in results]:
+                groups[title] = timed
+        if groups:
+            yield f"## {part}\n\n### Leads\n\n{_summary(groups)}"
+        for title, group in groups.items():
+            yield f"### {title}\n\n{_beside_peers(group)}"
+            for variant in VARIANTS:
+                if timed := [(case, results) for case, results in group if variant in results]:
+                    yield _beside_variant(variant, timed)
 
 
-def chart(results: dict[str, Entries], path: Path) -> None:
+def tables(names: Container[str]) -> str:
+    """The stored results of the named cases, in Markdown."""
+    return "\n\n".join(_sections(names))
+
+
+def _draw_chart(path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    names = [case.name for group in ("svm", "pca", "grid") for case in GROUPS[group]]
-    names = [name for name in names if name in results]
-    figure = Figure(figsize=(8, 0.3 * len(names) + 1), layout="constrained")
+    cases = [case for name in ("svm", "linear", "pca", "grid") for case in race.GROUPS[name]]
+    cases = [case for case in cases if OURS in case.results()]
+    figure = Figure(figsize=(8, 0.3 * len(cases) + 1), layout="constrained")
     axes = figure.subplots()
     for task, offset in (("fit", -0.2), ("predict", 0.2)):
-        leads = {
-            row: ahead for row, name in enumerate(names) if (ahead := lead(results[name], task))
-        }
-        lengths = [ahead - 1 for ahead in leads.values()]
-        bars = axes.barh([row + offset for row in leads], lengths, 0.4, left=1, label=_TASKS[task])
-        axes.bar_label(bars, [f"{ahead:.1f}" for ahead in leads.values()], padding=2, fontsize=7)
+        leads = {row: x for row, case in enumerate(cases) if (x := case.lead(task, case.results()))}
+        places, lengths = [row + offset for row in leads], [lead - 1 for lead in leads.values()]
+        bars = axes.barh(places, lengths, 0.4, left=1, label=task.capitalize())
+        axes.bar_label(bars, [f"{lead:.1f}" for lead in leads.values()], padding=2, fontsize=7)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(
-        xscale="log", xlabel="times as fast as the fastest peer", ylim=(len(names) - 0.4, -0.6)
+        xscale="log", xlabel="times as fast as the fastest peer", ylim=(len(cases) - 0.4, -0.6)
     )
     axes.set_xticks(ticks := [0.5, 1, 2, 5, 10, 20, 50, 100, 200], map(str, ticks))
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(cases)), [case.name for case in cases])
     axes.legend(loc="lower right")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "margrave"}):
-        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+        figure.savefig(path, metadata={"Date": None})
+
+
+def publish(folder: Path) -> None:
+    """Writes every stored result to `timings.md` and `leads.svg`."""
+    _draw_chart(folder / "leads.svg")
+    [processor, *_] = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["?"]
+    peers = ", ".join(f"{name} {version(name)}" for name in _PACKAGES.split())
+    paragraphs = [
+        "# Timings",
+        "`python -m benches --variants --publish` writes this page. [Performance](performance.md) "
+        "gives the method.",
+        f"margrave {__version__} on {len(os.sched_getaffinity(0))} cores ({processor}, "
+        f"{instruction_sets()[0].upper()}), beside {peers}.",
+        "![How many times as fast margrave is as the fastest peer, case by case](leads.svg)",
+        tables(race.CASES | sweep.CASES),
+        f"### Inputs\n\n{_markdown(sweep.describe_inputs())}",
+    ]
+    (folder / "timings.md").write_text("\n\n".join(paragraphs) + "\n", "utf-8")

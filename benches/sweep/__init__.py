@@ -1,37 +1,36 @@
-"""Everything that users call, on a small and a large input, beside what they would run instead."""
+"""The sweep: everything that users call, beside what they would run instead."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
+from benches.case import Case
 from benches.sweep import files, growth, images, pca, programs, svm
-from benches.sweep.entry import Entry, Input
+from benches.sweep.row import Row
 
-PROGRAMS, GROWTH = "Programs", "Growth"
-TOPICS: dict[str, list[Entry]] = {
+_ENTRIES = {
     "Functions": svm.FUNCTIONS,
     "Estimators": svm.ESTIMATORS,
     "svmutil": svm.SVMUTIL,
     "PCA": pca.ENTRIES,
     "Files": files.ENTRIES,
     "Images": images.ENTRIES,
-    PROGRAMS: programs.ENTRIES,
-    GROWTH: growth.ENTRIES,
+    "Programs": programs.ENTRIES,
+    "Growth": growth.ENTRIES,
 }
+TOPICS = {
+    topic: [
+        Row(f"{topic}: {entry.name}: {input.name}".rstrip(": "), entry, input, topic != "Programs")
+        for entry in entries
+        for input in entry.inputs
+    ]
+    for topic, entries in _ENTRIES.items()
+}
+# In this order, each input is made only once.
+_ROWS = sorted((row for rows in TOPICS.values() for row in rows), key=lambda row: row.input.name)
+CASES: dict[str, Case] = {row.name: row for row in _ROWS}
 
 
-class Row(NamedTuple):
-    topic: str
-    entry: Entry
-    input: Input
-
-    @property
-    def name(self) -> str:
-        return f"{self.topic}: {self.entry.name.replace('`', '')}: {self.input.name}"
-
-    def task(self, size: str) -> str:
-        return f"{self.name}: {size}"
-
-
-def rows() -> Iterator[Row]:
-    for topic, entries in TOPICS.items():
-        yield from (Row(topic, entry, input) for entry in entries for input in entry.inputs)
+def describe_inputs() -> list[dict[str, str]]:
+    return [
+        {"Input": input.name, "What": input.description}
+        | {size.title(): " x ".join(f"{n:,}" for n in shape) for size, shape in input.sizes.items()}
+        for input in dict.fromkeys(row.input for row in _ROWS)
+        if input.description
+    ]

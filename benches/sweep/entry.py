@@ -15,19 +15,20 @@ from typing import Any, Self
 Function = Callable[..., Any]
 _FIXTURES: dict[str, Function] = {}
 
-# What is left between two solvers that each stop within a tolerance of 0.001, on average.
+# How far two right answers may differ, on average, if they come from:
+# two solvers that each stop within a tolerance of 0.001;
 SOLVED = 0.01
-# Between results that differ only by the order of their sums.
+# the same sums in another order;
 EXACT = 1e-9
-# Between those, if the peer computes in float32 or prints six digits.
+# a peer that computes in float32, or prints six digits;
 ROUNDED = 1e-3
-# Between estimates from different folds.
+# cross-validation on different folds.
 FOLDED = 0.15
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Input:
-    """`make` returns named parts, given the arguments of one of the `sizes`."""
+    """Data in a small and a large size. `make(*sizes[size])` returns its parts, by name."""
 
     name: str
     make: Callable[..., dict[str, Any]]

@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep.entry import ROUNDED, Entry, fixture, fresh
 from benches.sweep.inputs import CLOUDS, CORPUS, LONG, MANY, TALL, WORDS, forms
 from benches.sweep.svm import decisions

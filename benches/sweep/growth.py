@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep.entry import Entry, Input, fixture
 from benches.sweep.inputs import clouds, factors, sized, words
 from margrave import Model, libsvmread, pca, svmpredict, svmtrain

@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 from PIL import Image
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep import by_hand
 from benches.sweep.entry import FOLDED, Entry, fixture, fresh
 from benches.sweep.inputs import Parts, sized

@@ -1,6 +1,7 @@
 """Seeded synthetic data, none of which had a part in tuning."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def sized(
     return Input(name, make, {"small": small, "large": large}, what)
 
 
+@cache
 def forms(dense: Input) -> list[Input]:
     return [
         dense,

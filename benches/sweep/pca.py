@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import svd
 from sklearn import decomposition
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep.entry import ROUNDED, Entry, fixture
 from benches.sweep.inputs import BLOCK, CORPUS, TALL, WIDE, forms
 from benches.sweep.svm import repickled

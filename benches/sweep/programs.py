@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep.entry import FOLDED, ROUNDED, Entry, fixture, fresh
 from benches.sweep.images import ICONS
 from benches.sweep.inputs import CLOUDS, CORPUS, FEW, LONG, NOTHING, WORDS, clouds, sized

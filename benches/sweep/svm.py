@@ -12,7 +12,7 @@ from sklearn import svm as sklearn_svm
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from benches.cases import Array
+from benches.case import Array
 from benches.sweep.entry import EXACT, FOLDED, Entry, fixture
 from benches.sweep.inputs import CLOUDS, CORPUS, FEW, GRAM, LONG, MANY, WAVES, WORDS, forms
 from margrave import Model, SVMcgForClass, estimators, grid_search, svmpredict, svmtrain

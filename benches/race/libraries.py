@@ -1,29 +1,28 @@
-"""Each library's public calls for a case. A library is imported only in its own process."""
+"""Each library's public calls for training an SVM and predicting with it."""
 
+import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benches.cases import Array
+from benches.case import OURS, Array, Unsupported
+from tests.reference import dense
 
 TOLERANCE = 0.001
 CACHE_MB = 1000
-OURS = "margrave"
+# The value of each of LIBSVM's flags, by its letter.
 Settings = dict[str, float]
-
-
-class Unsupported(Exception):
-    """The library does not offer what the case asks for."""
 
 
 class Svm(NamedTuple):
     fit: Callable[[Array, Array], Any]
     predict: Callable[[Any, Array], Array]
-    # A model's support rows, from 0, and its coefficients, a row for each.
-    dual: Callable[[Any], tuple[Array, Array]]
-    # Converts a matrix, outside the timing.
-    accept: Callable[[Array], Array] = lambda X: X
+    # The row numbers of a model's support vectors, from 0, and a row of coefficients for each.
+    dual: Callable[[Any], tuple[Array, Array]] | None = None
+    # Gives a matrix the form that the library takes, outside the timing.
+    convert: Callable[[Array], Array] = lambda X: X
 
 
 def _flags(settings: Settings) -> tuple[str, str]:
@@ -56,7 +55,7 @@ def _libsvm(settings: Settings) -> Svm:
 
 
 def _estimator(module: Any, settings: Settings) -> Callable[[], Any]:
-    """A maker of the scikit-learn style estimator in `module` that has these settings."""
+    """A function that makes the estimator of `module` for these settings."""
     name, own = [
         ("SVC", {"C": settings["c"]}),
         ("NuSVC", {"nu": settings["n"]}),
@@ -85,10 +84,6 @@ def _predictor(settings: Settings) -> Callable[[Any, Array], Array]:
     return lambda model, X: model.predict(X)
 
 
-def _dense(X: Array) -> Array:
-    return X.toarray() if hasattr(X, "toarray") else X
-
-
 def _scikit_learn(settings: Settings, module: Any = None) -> Svm:
     from sklearn import svm
 
@@ -96,7 +91,7 @@ def _scikit_learn(settings: Settings, module: Any = None) -> Svm:
     return Svm(
         lambda X, y: make().fit(X, y),
         _predictor(settings),
-        lambda model: (model.support_, _dense(model.dual_coef_).T),
+        lambda model: (model.support_, dense(model.dual_coef_).T),
     )
 
 
@@ -111,10 +106,10 @@ def _onedal(settings: Settings) -> Svm:
 def _aocl(settings: Settings) -> Svm:
     from aoclda import svm
 
-    def accept(X: Array) -> Array:
+    def convert(X: Array) -> Array:
         if X.shape[1] > 10_000:
             raise Unsupported("no sparse input")
-        return _dense(X)
+        return dense(X)
 
     make, predict = _estimator(svm, settings), _predictor(settings)
 
@@ -131,79 +126,42 @@ def _aocl(settings: Settings) -> Svm:
     def dual(fitted: Any) -> tuple[Array, Array]:
         return fitted[0].support_vectors_idx, np.atleast_2d(fitted[0].dual_coef).T
 
-    return Svm(fit, labels, dual, accept)
+    return Svm(fit, labels, dual, convert)
+
+
+def _liblinear(settings: Settings) -> Svm:
+    from liblinear.liblinearutil import predict, train
+    from scipy.sparse import csr_matrix
+
+    solver = f"-s 13 -p {settings['p']}" if settings["s"] else "-s 3"
+    flags = f"{solver} -c {settings['c']} -B 1 -m {len(os.sched_getaffinity(0))} -q"
+    return Svm(
+        lambda X, y: train(y, X, flags),
+        lambda model, X: predict([], X, model, "-q")[0],
+        convert=csr_matrix,
+    )
+
+
+def _scikit_learn_linear(prefix: str, settings: Settings) -> Svm:
+    from sklearn.svm import LinearSVC, LinearSVR
+
+    make = partial(LinearSVC, loss=f"{prefix}hinge")
+    if settings["s"]:
+        make = partial(LinearSVR, loss=f"{prefix}epsilon_insensitive", epsilon=settings["p"])
+    return Svm(lambda X, y: make(C=settings["c"], random_state=0).fit(X, y), _predictor(settings))
 
 
 # The peers that are usually fastest run first, so that less time is spent on the others.
-SVM: dict[str, Callable[[Settings], Svm]] = {
+KERNEL_SVMS: dict[str, Callable[[Settings], Svm]] = {
     OURS: _margrave,
     "AOCL-DA": _aocl,
     "oneDAL": _onedal,
     "LIBSVM": _libsvm,
     "scikit-learn": _scikit_learn,
 }
-
-# Each of these returns the components and the scores.
-
-
-def _margrave_pca(X: Array, count: int | None) -> tuple[Array, Array]:
-    from margrave import pca
-
-    result = pca(X, num_components=count)
-    return result.coeff, result.score
-
-
-def _scikit_learn_pca(X: Array, count: int | None) -> tuple[Array, Array]:
-    from sklearn.decomposition import PCA
-
-    model = PCA(count)
-    scores = model.fit_transform(X)
-    return model.components_, scores
-
-
-def _onedal_pca(X: Array, count: int | None) -> tuple[Array, Array]:
-    from sklearnex.decomposition import PCA
-
-    model = PCA(count)
-    scores = model.fit_transform(X)
-    return model.components_, scores
-
-
-def _aocl_pca(X: Array, count: int | None) -> tuple[Array, Array]:
-    from aoclda.factorization import PCA
-
-    model = PCA(n_components=count or min(X.shape))
-    model.fit(X)
-    return model.principal_components, model.transform(X)
-
-
-PCA: dict[str, Callable[[Array, int | None], tuple[Array, Array]]] = {
-    OURS: _margrave_pca,
-    "scikit-learn": _scikit_learn_pca,
-    "oneDAL": _onedal_pca,
-    "AOCL-DA": _aocl_pca,
-}
-
-
-def _margrave_six(X: Array, _: int | None) -> tuple[Array, ...]:
-    from margrave import pca
-
-    return tuple(pca(X))
-
-
-def _scipy_six(X: Array, _: int | None) -> tuple[Array, ...]:
-    from scipy.linalg import svd
-
-    mu, count = X.mean(axis=0), min(len(X) - 1, X.shape[1])
-    U, s, Vt = svd(X - mu, full_matrices=False, overwrite_a=True, check_finite=False)
-    U, s, Vt = U[:, :count], s[:count], Vt[:count]
-    signs = np.sign(Vt[np.arange(count), np.abs(Vt).argmax(axis=1)])
-    latent, live = s**2 / (len(X) - 1), U[:, : np.sum(s > 1e-10 * s[0])]
-    tsquared = (len(X) - 1) * np.einsum("ij,ij->i", live, live)
-    return Vt.T * signs, U * (s * signs), latent, tsquared, 100 * latent / latent.sum(), mu
-
-
-SIX_OUTPUTS: dict[str, Callable[[Array, int | None], tuple[Array, ...]]] = {
-    OURS: _margrave_six,
-    "SciPy": _scipy_six,
+LINEAR_SVMS: dict[str, Callable[[Settings], Svm]] = {
+    OURS: _margrave,
+    "LIBLINEAR": _liblinear,
+    "scikit-learn, hinge": partial(_scikit_learn_linear, ""),
+    "scikit-learn, squared": partial(_scikit_learn_linear, "squared_"),
 }
