@@ -16,6 +16,8 @@ mod function;
 mod gram;
 mod predict;
 mod source;
+#[cfg(test)]
+mod tests;
 
 pub use choice::Definition;
 pub use encode::{Encoding, Layout};

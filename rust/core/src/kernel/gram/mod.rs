@@ -6,6 +6,8 @@ mod cache;
 mod context;
 mod problem;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use block::Block;
 pub use budget::Budget;
