@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 
 from margrave import Moments, _core, pca
 from margrave._arrays import as_matrix
+from margrave._pca.arguments import Randomized
 from margrave.estimators import PCA, SVC
 
 ATTRIBUTES = [
@@ -205,12 +206,13 @@ def test_randomized_is_exact_where_that_is_faster():
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(
-    ("count", "randomized"), [(3, None), (40, None), (0.5, None), (4, (1, 10, 2))]
+    ("count", "randomized"), [(3, None), (40, None), (0.5, None), (4, Randomized(1, 10, 2))]
 )
 def test_threads_change_no_bit(form, count, randomized):
     X = form(scattered((1600, 1300)).toarray())
     x = as_matrix(X, "X")
-    one, three = (_core.pca_axes(x, count, randomized, t, leading=True)[0] for t in (1, 3))
+    options = {"truncated": True, "randomized": randomized}
+    one, three = (_core.pca_axes(x, count, threads=t, **options)["arrays"] for t in (1, 3))
     for name in one:
         assert_array_equal(one[name], three[name], name)
 

@@ -15,8 +15,7 @@ sys.meta_path.append(OldModules())
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from margrave._io.data_files import libsvmread, libsvmwrite
-    from margrave._moments import Moments
-    from margrave._pca import PCAResult, PrincipalComponents, pca
+    from margrave._pca import Moments, PCAResult, PrincipalComponents, pca
     from margrave._recognizer.evaluation import Evaluation, Recognition
     from margrave._recognizer.pixels import im2bw, rgb2gray
     from margrave._recognizer.recognizer import Recognizer
@@ -32,7 +31,7 @@ _HOMES = {
     "ConvergenceWarning": "_svm.messages",
     "Evaluation": "_recognizer.evaluation",
     "Model": "_svm.model",
-    "Moments": "_moments",
+    "Moments": "_pca",
     "PCAResult": "_pca",
     "Recognition": "_recognizer.evaluation",
     "Recognizer": "_recognizer.recognizer",

@@ -72,6 +72,19 @@ def as_matrix(value: Any, name: str) -> Dense | Sparse:
     )
 
 
+def as_array(value: object, name: str) -> Dense:
+    """Like `as_dense`, but Fortran order, which data frames have, is read in place too."""
+    array = _numbers(value, name)
+    if array.ndim == 2 and array.flags.fnc:
+        return as_dense(array.T, name).T
+    return as_dense(array, name)
+
+
+def as_data(X: MatrixLike) -> Dense | Sparse:
+    """Like `as_matrix`, but Fortran order is read in place too."""
+    return as_matrix(X, "X") if is_sparse(X) else as_array(X, "X")
+
+
 def shape_of(matrix: Dense | Sparse) -> tuple[int, ...]:
     return (len(matrix[0]) - 1, matrix[3]) if isinstance(matrix, tuple) else matrix.shape
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from margrave import _core
 from margrave._arrays import (
-    Dense,
     Floats,
     MatrixLike,
-    Sparse,
-    as_matrix,
+    as_data,
     as_vector,
+    shape_of,
     to_csr,
 )
 from margrave._columns import ColumnNames, column_names, match_columns, require_width
@@ -91,10 +90,10 @@ class Scaling:
         -------
         Scaling
         """
-        matrix, width = _as_stored(X)
+        matrix = as_data(X)
         labels = None if y is None else (as_vector(y, "y"), (y_limits[0], y_limits[1]))
         core = _core.Scaling.fit(matrix, bool(zero_based), (lower, upper), labels)
-        return cls(core, bool(zero_based), width, column_names(X), stated=True)
+        return cls(core, bool(zero_based), shape_of(matrix)[1], column_names(X), stated=True)
 
     @classmethod
     def load(cls, path: StrPath, *, zero_based: bool | None = None) -> Self:
@@ -152,16 +151,16 @@ class Scaling:
         ndarray or csr_array
             New float64 rows, which are sparse if `X` is.
         """
-        (matrix, width), zero_based = _as_stored(match_columns(X, self._columns)), self._zero_based
-        if len(matrix) == 2:
+        matrix, zero_based = as_data(match_columns(X, self._columns)), self._zero_based
+        width = shape_of(matrix)[1]
+        if not isinstance(matrix, tuple):
             if self._width not in (None, width):
                 raise ValueError(
                     f"X has {width} columns, but the scaling was fitted on {self._width}"
                 )
-            lines, by_column = matrix
             # NumPy asks for huge pages, which fill faster.
-            self._core.dense(matrix, zero_based, scaled := np.empty(lines.shape))
-            return scaled.T if by_column else scaled
+            self._core.dense(matrix, zero_based, scaled := np.empty_like(matrix, np.float64))
+            return scaled
         if zero_based and not self._stated:
             expected = self._width or max(self.ranges, default=0) + 1
             require_width(width, expected, "scaling", "Scaling.load")
@@ -205,12 +204,3 @@ class Scaling:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         # The first format ends with the width.
         Scaling.__init__(self, _core.Scaling(("pickle", iter(state[:1]))), *state[1:])
-
-
-def _as_stored(X: Any) -> tuple[tuple[Dense, bool] | Sparse, int]:
-    """`X` as the core takes it, and its width. One in Fortran order is read as its transpose."""
-    by_column = type(X) is np.ndarray and X.ndim == 2 and np.isfortran(X)
-    matrix = as_matrix(X.T if by_column else X, "X")
-    if isinstance(matrix, tuple):
-        return matrix, matrix[3]
-    return (matrix, by_column), matrix.shape[not by_column]

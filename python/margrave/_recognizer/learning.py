@@ -111,8 +111,7 @@ def _fit_pca(rows: Levels, settings: Settings, threads: int | None) -> Principal
         raise ValueError(
             f"{len(rows)} images of {rows.shape[1]} pixels have {most} components, not {count}"
         )
-    arrays, _ = _core.pca_axes(rows, count or energy / 100, None, threads)
-    arrays.pop("score", None)
+    arrays = _core.pca_axes(rows, count or energy / 100, threads=threads)["arrays"]
     # The core keeps enough components to exceed the energy, but reaching it is enough.
     count = count or PrincipalComponents(arrays, threads).components_for(energy)
     return PrincipalComponents({**arrays, "coeff": arrays["coeff"][:, :count].copy()}, threads)

@@ -11,6 +11,7 @@ pub mod control;
 pub mod simd;
 
 pub mod data;
+pub mod linalg;
 pub mod pixels;
 pub mod scaling;
 

@@ -5,7 +5,6 @@ use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
     PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::raise;
@@ -31,10 +30,12 @@ fn dense<'a, T: Element>(
     array: &'a PyReadonlyArray2<T>,
     values: fn(&'a [T]) -> Values<'a>,
 ) -> PyResult<Dense<'a>> {
-    if !array.is_c_contiguous() {
-        return Err(PyValueError::new_err("the array must be in C order"));
+    let (values, rows, cols) = (values(array.as_slice()?), array.shape()[0], array.shape()[1]);
+    if array.is_c_contiguous() {
+        Dense::new(values, rows, cols).map_err(raise)
+    } else {
+        Dense::new(values, cols, rows).map(Dense::transposed).map_err(raise)
     }
-    Dense::new(values(array.as_slice()?), array.shape()[0], array.shape()[1]).map_err(raise)
 }
 
 /// Row pointers, column indices, values and the number of columns.

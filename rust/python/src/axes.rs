@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use margrave_core::pca::{Axes, Count, Method, Randomized, Summary};
+use margrave_core::pca::{Axes, Count, Moments, Randomized, Shortcuts};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{MatrixArg, Vector, table};
 use crate::call::detached;
-use crate::pca::{component_arrays, data};
+use crate::pca::component_arrays;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(pca_axes, module)?)?;
@@ -33,59 +33,81 @@ fn count(given: Option<CountArg>) -> Count {
     }
 }
 
-/// The arrays by name, and the variance that the components leave out.
-type AxesFields<'py> = (Bound<'py, PyDict>, f64);
+#[derive(FromPyObject)]
+struct RandomizedArg {
+    seed: u64,
+    oversamples: usize,
+    iterations: usize,
+}
+
+#[derive(IntoPyObject)]
+struct AxesFields<'py> {
+    arrays: Bound<'py, PyDict>,
+    score: Option<Bound<'py, PyAny>>,
+    left_out: f64,
+    least_scale: f64,
+    solver: &'static str,
+}
 
 fn axes_fields(py: Python<'_>, axes: Axes) -> PyResult<AxesFields<'_>> {
-    let Axes { mean, coeff, variances, scores } = axes;
-    let (p, k) = (mean.len(), coeff.len() / mean.len());
-    let arrays = component_arrays(table(py, coeff, p, k)?.as_any(), &variances, mean, None)?;
-    if let Some(scores) = scores.filter(|_| k > 0) {
-        let rows = scores.len() / k;
-        arrays.set_item("score", table(py, scores, rows, k)?)?;
-    }
-    Ok((arrays, variances.beyond(k)))
+    let Axes { mean, coeff, variances, scores, solver } = axes;
+    let k = coeff.len() / mean.len();
+    let matrix = |values: Vec<f64>, rows| table(py, values, rows, k).map(Bound::into_any);
+    let score = scores.filter(|_| k > 0).map(|scores| (scores.len() / k, scores));
+    Ok(AxesFields {
+        arrays: component_arrays(&matrix(coeff, mean.len())?, &variances, mean, None)?,
+        score: score.map(|(rows, scores)| matrix(scores, rows)).transpose()?,
+        left_out: variances.beyond(k),
+        least_scale: variances.least_scale(),
+        solver: solver.name(),
+    })
 }
 
-/// The count of rows, their mean and their packed cross products.
 #[derive(FromPyObject)]
-struct SummaryArg<'py>(usize, PyReadonlyArray1<'py, f64>, PyReadonlyArray1<'py, f64>);
+#[pyo3(from_item_all)]
+struct MomentsArg<'py> {
+    count: usize,
+    mean: PyReadonlyArray1<'py, f64>,
+    products: PyReadonlyArray1<'py, f64>,
+}
 
-impl SummaryArg<'_> {
-    fn view(&self) -> PyResult<Summary<'_>> {
-        let (mean, products) = (self.1.as_slice()?.into(), self.2.as_slice()?.into());
-        Ok(Summary { count: self.0, mean, products })
+impl MomentsArg<'_> {
+    fn view(&self) -> PyResult<Moments<'_>> {
+        let (mean, products) = (self.mean.as_slice()?.into(), self.products.as_slice()?.into());
+        Ok(Moments { count: self.count, mean, products })
     }
 }
 
-type SummaryFields<'py> = (usize, Vector<'py>, Vector<'py>);
-
-fn summary_fields<'py>(py: Python<'py>, summary: Summary) -> SummaryFields<'py> {
-    let Summary { count, mean, products } = summary;
-    (count, mean.into_owned().into_pyarray(py), products.into_owned().into_pyarray(py))
+#[derive(IntoPyObject)]
+struct MomentsFields<'py> {
+    count: usize,
+    mean: Vector<'py>,
+    products: Vector<'py>,
 }
 
-/// `randomized` is the seed, the oversamples and the iterations. Without it, only `leading`
-/// allows the variances beyond the components to be left out.
+fn moments_fields<'py>(py: Python<'py>, moments: Moments) -> MomentsFields<'py> {
+    let [mean, products] =
+        [moments.mean, moments.products].map(|v| v.into_owned().into_pyarray(py));
+    MomentsFields { count: moments.count, mean, products }
+}
+
 #[pyfunction]
-#[pyo3(signature = (x, components, randomized, threads, leading = false))]
+#[pyo3(signature = (x, components, *, truncated = false, randomized = None, threads = None))]
 fn pca_axes<'py>(
     py: Python<'py>,
     x: MatrixArg,
     components: Option<CountArg>,
-    randomized: Option<(u64, usize, usize)>,
+    truncated: bool,
+    randomized: Option<RandomizedArg>,
     threads: Option<NonZeroUsize>,
-    leading: bool,
 ) -> PyResult<AxesFields<'py>> {
-    let (x, count) = (data(&x)?, count(components));
-    let method = match randomized {
-        Some((seed, oversamples, iterations)) => {
-            Method::Randomized(Randomized { seed, oversamples, iterations })
-        }
-        None if leading => Method::Leading,
-        None => Method::Whole,
-    };
-    axes_fields(py, detached(py, threads, |control| Axes::new(&x, count, method, control))?)
+    let randomized = randomized.map(|RandomizedArg { seed, oversamples, iterations }| Randomized {
+        seed,
+        oversamples,
+        iterations,
+    });
+    let (x, count, shortcuts) = (x.view()?, count(components), Shortcuts { truncated, randomized });
+    axes_fields(py, detached(py, threads, |control| Axes::new(&x, count, shortcuts, control))?)
 }
 
 #[pyfunction]
@@ -93,28 +115,28 @@ fn moments_of<'py>(
     py: Python<'py>,
     x: MatrixArg,
     threads: Option<NonZeroUsize>,
-) -> PyResult<SummaryFields<'py>> {
-    let x = data(&x)?;
-    Ok(summary_fields(py, detached(py, threads, |control| Summary::of(&x, control))?))
+) -> PyResult<MomentsFields<'py>> {
+    let x = x.view()?;
+    Ok(moments_fields(py, detached(py, threads, |control| Moments::of(&x, control))?))
 }
 
 #[pyfunction]
 fn moments_merge<'py>(
     py: Python<'py>,
-    a: SummaryArg,
-    b: SummaryArg,
-) -> PyResult<SummaryFields<'py>> {
+    a: MomentsArg,
+    b: MomentsArg,
+) -> PyResult<MomentsFields<'py>> {
     let (a, b) = (a.view()?, b.view()?);
-    Ok(summary_fields(py, detached(py, None, |control| a.merged(&b, control))?))
+    Ok(moments_fields(py, detached(py, None, |control| a.merged(&b, control))?))
 }
 
 #[pyfunction]
 fn moments_axes<'py>(
     py: Python<'py>,
-    summary: SummaryArg,
+    moments: MomentsArg,
     components: Option<CountArg>,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<AxesFields<'py>> {
-    let (summary, count) = (summary.view()?, count(components));
-    axes_fields(py, detached(py, threads, |control| summary.axes(count, control))?)
+    let (moments, count) = (moments.view()?, count(components));
+    axes_fields(py, detached(py, threads, |control| moments.axes(count, control))?)
 }

@@ -1,15 +1,13 @@
-//! Principal component analysis.
+//! MATLAB's `pca`, and applying its components to rows.
 
 use std::num::NonZeroUsize;
 
 use margrave_core::control::Control;
-use margrave_core::data::Values;
 use margrave_core::pca::{
-    self, Algorithm, Array, Components, Data, Distances, Fit, Missing, Options, VariableWeights,
-    Variances,
+    self, Algorithm, Components, Fit, Missing, PcaOptions, VariableWeights, Variances,
 };
 use numpy::{
-    Element, IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArrayDyn,
+    Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArrayDyn,
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
@@ -20,58 +18,35 @@ use pyo3::types::PyDict;
 use crate::arrays::{DenseArg, MatrixArg};
 use crate::call::{detached, raise};
 
-type Output<'py, T = f64> = Bound<'py, PyArrayDyn<T>>;
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(pca_fit, module)?)?;
-    module.add_function(wrap_pyfunction!(pca_components_for, module)?)?;
     module.add_function(wrap_pyfunction!(pca_tsquared, module)?)?;
     module.add_function(wrap_pyfunction!(pca_distances, module)?)?;
     module.add_function(wrap_pyfunction!(pca_transform, module)?)?;
     module.add_function(wrap_pyfunction!(pca_reconstruct, module)?)
 }
 
-/// A view of an array in C or Fortran order.
-fn array<'a>(x: &'a DenseArg) -> PyResult<Array<'a>> {
-    fn view<'a, T: Element>(
-        x: &'a PyReadonlyArray2<T>,
-        values: fn(&'a [T]) -> Values<'a>,
-    ) -> PyResult<Array<'a>> {
-        let (values, n, p) = (values(x.as_slice()?), x.shape()[0], x.shape()[1]);
-        if x.is_c_contiguous() {
-            Array::row_major(values, n, p).map_err(raise)
-        } else {
-            Array::row_major(values, p, n).map(Array::transposed).map_err(raise)
-        }
-    }
-    match x {
-        DenseArg::F64(x) => view(x, Values::F64),
-        DenseArg::F32(x) => view(x, Values::F32),
-        DenseArg::U8(x) => view(x, Values::U8),
-    }
-}
+type OptionalVector<'py> = Option<PyReadonlyArray1<'py, f64>>;
 
-pub fn data<'a>(x: &'a MatrixArg) -> PyResult<Data<'a>> {
-    match x {
-        MatrixArg::Dense(x) => array(x).map(Data::Dense),
-        MatrixArg::Sparse(x) => x.view().map(Data::Sparse),
-    }
+fn optional_slice<'a>(vector: &'a OptionalVector) -> PyResult<Option<&'a [f64]>> {
+    Ok(vector.as_ref().map(PyReadonlyArray1::as_slice).transpose()?)
 }
 
 #[derive(FromPyObject)]
-struct OptionsArg<'py> {
+struct PcaOptionsArg<'py> {
+    num_components: Option<usize>,
     centered: bool,
     economy: bool,
     algorithm: String,
     rows: String,
-    weights: Option<PyReadonlyArray1<'py, f64>>,
-    variable_weights: Option<PyReadonlyArray1<'py, f64>>,
+    weights: OptionalVector<'py>,
+    variable_weights: OptionalVector<'py>,
     standardize: bool,
     threads: Option<NonZeroUsize>,
 }
 
-impl OptionsArg<'_> {
-    fn view(&self, components: Option<usize>) -> PyResult<Options<'_>> {
+impl PcaOptionsArg<'_> {
+    fn view(&self) -> PyResult<PcaOptions<'_>> {
         let algorithms =
             [("auto", Algorithm::Auto), ("svd", Algorithm::Svd), ("eig", Algorithm::Eig)];
         let rows = [
@@ -79,15 +54,15 @@ impl OptionsArg<'_> {
             ("pairwise", Missing::Pairwise),
             ("all", Missing::Forbidden),
         ];
-        Ok(Options {
-            components,
+        Ok(PcaOptions {
+            components: self.num_components,
             centered: self.centered,
             economy: self.economy,
             algorithm: choose("algorithm", &self.algorithm, algorithms)?,
             missing: choose("rows", &self.rows, rows)?,
-            weights: self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?,
-            variable_weights: match &self.variable_weights {
-                Some(weights) => VariableWeights::Given(weights.as_slice()?),
+            weights: optional_slice(&self.weights)?,
+            variable_weights: match optional_slice(&self.variable_weights)? {
+                Some(weights) => VariableWeights::Given(weights),
                 None if self.standardize => VariableWeights::InverseVariance,
                 None => VariableWeights::Equal,
             },
@@ -103,26 +78,25 @@ fn choose<T: Copy>(argument: &str, given: &str, choices: [(&str, T); 3]) -> PyRe
     })
 }
 
-/// The coefficients in C order, the mean, the roots of the variable weights, the deviations if scores are
-/// whitened, and whether NaN is an error.
 #[derive(FromPyObject)]
-struct ComponentsArg<'py>(
-    PyReadonlyArray2<'py, f64>,
-    PyReadonlyArray1<'py, f64>,
-    Option<PyReadonlyArray1<'py, f64>>,
-    Option<PyReadonlyArray1<'py, f64>>,
-    bool,
-);
+struct ProjectionArg<'py> {
+    coeff: PyReadonlyArray2<'py, f64>,
+    mean: PyReadonlyArray1<'py, f64>,
+    root_weights: OptionalVector<'py>,
+    deviations: OptionalVector<'py>,
+    allow_nan: bool,
+    threads: Option<NonZeroUsize>,
+}
 
-impl ComponentsArg<'_> {
+impl ProjectionArg<'_> {
     fn view(&self) -> PyResult<Components<'_>> {
         Ok(Components {
-            coeff: self.0.as_slice()?,
-            count: self.0.shape()[1],
-            mean: self.1.as_slice()?,
-            root_weights: self.2.as_ref().map(|roots| roots.as_slice()).transpose()?,
-            deviations: self.3.as_ref().map(|deviations| deviations.as_slice()).transpose()?,
-            missing: if self.4 { Missing::Forbidden } else { Missing::DropRows },
+            coeff: self.coeff.as_slice()?,
+            count: self.coeff.shape()[1],
+            mean: self.mean.as_slice()?,
+            root_weights: optional_slice(&self.root_weights)?,
+            deviations: optional_slice(&self.deviations)?,
+            missing: if self.allow_nan { Missing::DropRows } else { Missing::Forbidden },
         })
     }
 }
@@ -136,10 +110,6 @@ fn zeros<'py, T: Element>(
     ZEROS.import(py, "numpy", "zeros")?.call1((shape, T::get_dtype(py)))?.extract()
 }
 
-fn finished<T: Element>(array: PyReadwriteArrayDyn<'_, T>) -> Output<'_, T> {
-    (**array).clone()
-}
-
 /// An array of this shape, which `fill` writes without the GIL.
 fn filled<'py, T: Element>(
     py: Python<'py>,
@@ -150,7 +120,7 @@ fn filled<'py, T: Element>(
     let mut array = zeros(py, shape)?;
     let out = array.as_slice_mut()?;
     detached(py, threads, |control| fill(out, control))?;
-    Ok(finished(array).into_any())
+    Ok(array.as_any().clone())
 }
 
 /// The arrays that every kind of result has, by name.
@@ -180,31 +150,30 @@ pub fn component_arrays<'py>(
     Ok(arrays)
 }
 
-/// The arrays of a result by name and, if `tsquared` is not among them, a fingerprint of `x`.
+#[derive(IntoPyObject)]
+struct FitFields<'py> {
+    arrays: Bound<'py, PyDict>,
+    /// That of the data, if `tsquared` is not among the arrays.
+    fingerprint: Option<u64>,
+}
+
 #[pyfunction]
-fn pca_fit<'py>(
-    py: Python<'py>,
-    x: DenseArg,
-    components: Option<usize>,
-    options: OptionsArg,
-) -> PyResult<(Bound<'py, PyDict>, Option<u64>)> {
-    let (x, threads, options) = (array(&x)?, options.threads, options.view(components)?);
+fn pca_fit<'py>(py: Python<'py>, x: DenseArg, options: PcaOptionsArg) -> PyResult<FitFields<'py>> {
+    let (x, threads, options) = (x.view()?, options.threads, options.view()?);
     let fit = detached(py, threads, |control| Fit::new(x, &options, control))?;
-    let mut coeff = zeros(py, &[x.cols(), fit.components])?;
-    let mut score = zeros(py, &[x.rows(), fit.components])?;
+    let mut coeff = zeros(py, &[x.cols(), fit.count()])?;
+    let mut score = zeros(py, &[x.rows(), fit.count()])?;
     let mut tsquared = zeros(py, &[x.rows()])?;
     let out = (coeff.as_slice_mut()?, score.as_slice_mut()?, tsquared.as_slice_mut()?);
-    let distances = detached(py, threads, |control| fit.write(out.0, out.1, out.2, control))?;
+    let fingerprint = detached(py, threads, |control| fit.write(out.0, out.1, out.2, control))?;
 
     let (variances, mean, root_weights) = fit.into_parts();
-    let arrays = component_arrays(&finished(coeff), &variances, mean, root_weights)?;
-    arrays.set_item("score", finished(score))?;
-    match distances {
-        Distances::Written => {
-            arrays.set_item("tsquared", finished(tsquared)).map(|()| (arrays, None))
-        }
-        Distances::Deferred { fingerprint } => Ok((arrays, Some(fingerprint))),
+    let arrays = component_arrays(coeff.as_any(), &variances, mean, root_weights)?;
+    arrays.set_item("score", score.as_any())?;
+    if fingerprint.is_none() {
+        arrays.set_item("tsquared", tsquared.as_any())?;
     }
+    Ok(FitFields { arrays, fingerprint })
 }
 
 /// Hotelling's T² of each row, or `None` if `x` no longer has the fingerprint.
@@ -212,73 +181,61 @@ fn pca_fit<'py>(
 fn pca_tsquared<'py>(
     py: Python<'py>,
     x: DenseArg,
-    options: OptionsArg,
+    options: PcaOptionsArg,
     fingerprint: u64,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let (x, threads, options) = (array(&x)?, options.threads, options.view(None)?);
+    let (x, threads) = (x.view()?, options.threads);
     if detached(py, threads, |control| pca::fingerprint(x, control))? != fingerprint {
         return Ok(None);
     }
-    let options = Options { economy: true, ..options };
+    let options = PcaOptions { components: None, economy: true, ..options.view()? };
     filled(py, &[x.rows()], threads, |out, control| {
-        Fit::new(x, &options, control)?.write_distances(out, control)
+        Fit::new(x, &options, control)?.write_tsquared(out, control)
     })
     .map(Some)
 }
 
-/// The scores, as float32 if `single`.
 #[pyfunction]
 fn pca_transform<'py>(
     py: Python<'py>,
     x: MatrixArg,
-    components: ComponentsArg,
-    single: bool,
-    threads: Option<NonZeroUsize>,
+    projection: ProjectionArg,
+    float32: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (x, components) = (data(&x)?, components.view()?);
-    let shape = &[x.shape().0, components.count];
-    if single {
-        filled::<f32>(py, shape, threads, |out, control| components.transform(&x, out, control))
+    let (x, threads, axes) = (x.view()?, projection.threads, projection.view()?);
+    let shape = &[x.rows(), axes.count];
+    if float32 {
+        filled::<f32>(py, shape, threads, |out, control| axes.transform(&x, out, control))
     } else {
-        filled::<f64>(py, shape, threads, |out, control| components.transform(&x, out, control))
+        filled::<f64>(py, shape, threads, |out, control| axes.transform(&x, out, control))
     }
 }
 
-/// The rows that have these scores, as float32 if `single`.
 #[pyfunction]
 fn pca_reconstruct<'py>(
     py: Python<'py>,
     score: DenseArg,
-    components: ComponentsArg,
-    single: bool,
-    threads: Option<NonZeroUsize>,
+    projection: ProjectionArg,
+    float32: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (score, components) = (array(&score)?, components.view()?);
-    let shape = &[score.rows(), components.mean.len()];
-    if single {
-        filled::<f32>(py, shape, threads, |out, control| {
-            components.reconstruct(score, out, control)
-        })
+    let (score, threads, axes) = (score.view()?, projection.threads, projection.view()?);
+    let shape = &[score.rows(), axes.mean.len()];
+    if float32 {
+        filled::<f32>(py, shape, threads, |out, control| axes.reconstruct(score, out, control))
     } else {
-        filled::<f64>(py, shape, threads, |out, control| {
-            components.reconstruct(score, out, control)
-        })
+        filled::<f64>(py, shape, threads, |out, control| axes.reconstruct(score, out, control))
     }
 }
 
-/// Each row's squared Mahalanobis distance, with the deviation `noise` across the components.
+/// Each row's squared Mahalanobis distance. `noise` is the standard deviation in the directions
+/// that the components leave out.
 #[pyfunction]
 fn pca_distances<'py>(
     py: Python<'py>,
     x: DenseArg,
-    components: ComponentsArg,
+    projection: ProjectionArg,
     noise: Option<f64>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (x, components) = (array(&x)?, components.view()?);
-    filled(py, &[x.rows()], None, |out, control| components.distances(x, noise, out, control))
-}
-
-#[pyfunction]
-fn pca_components_for(explained: PyReadonlyArray1<f64>, percent: f64) -> PyResult<usize> {
-    Ok(pca::components_for(explained.as_slice()?, percent))
+    let (x, threads, axes) = (x.view()?, projection.threads, projection.view()?);
+    filled(py, &[x.rows()], threads, |out, control| axes.distances(x, noise, out, control))
 }

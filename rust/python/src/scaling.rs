@@ -1,6 +1,6 @@
 //! Scalings and their range files.
 
-use margrave_core::data::{copied, zeros};
+use margrave_core::data::{Matrix, copied, zeros};
 use margrave_core::format;
 use margrave_core::scaling::{self, Interval, Map};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2};
@@ -8,7 +8,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::arrays::{DenseArg, SparseArg, SparseParts, Table, Vector, sparse_parts, table};
+use crate::arrays::{
+    DenseArg, MatrixArg, SparseArg, SparseParts, Table, Vector, sparse_parts, table,
+};
 use crate::call::{detached, raise};
 use crate::files::FileArg;
 
@@ -21,22 +23,6 @@ pub fn limits(interval: Interval) -> Limits {
 
 pub fn target((lower, upper): Limits) -> margrave_core::Result<Interval> {
     Interval::target(lower, upper)
-}
-
-#[derive(FromPyObject)]
-enum Rows<'py> {
-    Dense(TableArg<'py>),
-    Sparse(SparseArg<'py>),
-}
-
-/// A matrix in C order, and whether it is the transpose of the one that is meant.
-#[derive(FromPyObject)]
-struct TableArg<'py>(DenseArg<'py>, bool);
-
-impl TableArg<'_> {
-    fn view(&self) -> PyResult<scaling::Table<'_>> {
-        Ok(scaling::Table { lines: self.0.view()?, by_column: self.1 })
-    }
 }
 
 #[pyclass(frozen, module = "margrave._core")]
@@ -54,26 +40,17 @@ impl Scaling {
     #[pyo3(signature = (x, zero_based, features, labels))]
     fn fit(
         py: Python,
-        x: Rows,
+        x: MatrixArg,
         zero_based: bool,
         features: Limits,
         labels: Option<(PyReadonlyArray1<f64>, Limits)>,
     ) -> PyResult<Self> {
         let to = target(features).map_err(raise)?;
-        let mut scaling = match &x {
-            Rows::Dense(x) => {
-                let x = x.view()?;
-                detached(py, None, |control| {
-                    scaling::Scaling::fit_dense(x, zero_based, to, control)
-                })
-            }
-            Rows::Sparse(x) => {
-                let x = &x.view()?;
-                detached(py, None, |control| {
-                    scaling::Scaling::fit_sparse(x, zero_based, to, control)
-                })
-            }
-        }?;
+        let x = x.view()?;
+        let mut scaling = detached(py, None, |control| match &x {
+            Matrix::Dense(x) => scaling::Scaling::fit_dense(*x, zero_based, to, control),
+            Matrix::Sparse(x) => scaling::Scaling::fit_sparse(x, zero_based, to, control),
+        })?;
         if let Some((y, to)) = labels {
             let y = y.as_slice()?;
             scaling.labels = Some(target(to).and_then(|to| Map::fit(y, to)).map_err(raise)?);
@@ -130,7 +107,7 @@ impl Scaling {
 
     fn dense(
         &self,
-        x: TableArg,
+        x: DenseArg,
         zero_based: bool,
         mut out: PyReadwriteArray2<f64>,
     ) -> PyResult<()> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{copied, reserve, zeros};
+use super::buffer::{copied, reserve, zeros};
 use crate::Result;
 use crate::error::ensure;
 

@@ -1,137 +1,146 @@
-//! Sums and cross products of columns, in one pass over the data.
+//! The count, mean and cross products of some rows. These add up over blocks, and suffice for PCA.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use fearless_simd::{f64x8, prelude::*};
-
-use super::source::{Centered, Source};
-use super::table::Table;
-use super::tiles::{PANEL, Panels, STRIP, Terms, Tile, add_tile};
-use super::{cut, shares};
+use super::axes::Axes;
 use crate::Result;
-use crate::control::Job;
-use crate::data::{Buffer, zeros};
-use crate::simd::vectorized;
-use crate::simd::vectors::dot;
+use crate::control::{Control, Job};
+use crate::data::{Matrix, take, zeros};
+use crate::error::ensure;
+use crate::linalg::{Eigenproblem, Mat, Operator, product_cost};
+use crate::pca::input::dense::DenseInput;
+use crate::pca::input::limits::{require_in_range, require_memory};
+use crate::pca::input::options::{Algorithm, PcaOptions};
+use crate::pca::input::sparse::SparseInput;
+use crate::pca::solve::direct::{Provenance, solve_direct};
+use crate::pca::solve::goal::{Count, Goal};
+use crate::pca::solve::solver::SvdSolver;
+use crate::pca::solve::variances::Units;
 
-/// Rows taken at a time: a panel of this height stays in the first-level cache.
-const BLOCK: usize = 192;
-/// The strips that cover a panel's columns.
-const STRIPS: usize = PANEL / STRIP;
-
-/// The moments of a matrix A about zero.
-pub struct Moments {
-    pub sums: Vec<f64>,
-    /// AᵀA, in the upper triangle.
-    pub products: Table,
+pub struct Moments<'a> {
+    pub count: usize,
+    pub mean: Cow<'a, [f64]>,
+    /// The upper triangle of the cross products about the mean, column by column.
+    pub products: Cow<'a, [f64]>,
 }
 
-impl Moments {
-    pub fn of(job: &Job, a: &dyn Source) -> Result<Self> {
-        let p = a.cols();
-        let shares = shares(a.rows(), BLOCK.max(2 * p));
-        let tiles_of = |panel: usize| (p - panel * PANEL).div_ceil(STRIP);
-        let panels = p.div_ceil(PANEL);
-        let share_len = (0..panels).map(tiles_of).fold(0, usize::saturating_add);
-        let mut tiles = Buffer::<Tile>::zeroed(share_len.saturating_mul(shares.len()))?;
-
-        // Threads that outnumber the shares divide a share's panels, which changes no sum.
-        let teams = job.threads().div_ceil(shares.len()).min(panels);
-        let mut tasks = Vec::new();
-        for (rows, mut rest) in shares.iter().zip(tiles.chunks_exact_mut(share_len)) {
-            let first = tasks.len();
-            tasks.extend((0..teams).map(|_| (rows.clone(), Vec::new())));
-            for panel in 0..panels {
-                let own = rest.split_off_mut(..tiles_of(panel)).unwrap_or_default();
-                tasks[first + panel % teams].1.push((panel, own));
-            }
+impl Moments<'_> {
+    pub fn of(x: &Matrix, control: &Control) -> Result<Moments<'static>> {
+        let (count, p) = (x.rows(), x.cols());
+        ensure!(p > 0, "X has no columns");
+        require_memory(Eigenproblem::memory(p))?;
+        let (mut mean, mut packed) = (zeros(p)?, zeros(triangle(p))?);
+        if count > 0 {
+            control.run(product_cost(count, p, p), |job| {
+                let (products, unit);
+                (mean, products, unit) = scatter(job, x)?;
+                let mut rest = &mut packed[..];
+                job.each(
+                    (0..p).map(|j| (products.column(j), take(&mut rest, j + 1))),
+                    |(column, out)| {
+                        out.iter_mut()
+                            .zip(column)
+                            .for_each(|(place, product)| *place = product * unit * unit);
+                        Ok(())
+                    },
+                )
+            })?;
         }
-        let partial = job.map(tasks, |(rows, mut own)| accumulate(job, a, rows, &mut own))?;
+        Moments { count, mean: mean.into(), products: packed.into() }.checked()
+    }
 
-        let sums = (0..p).map(|j| partial.iter().map(|sums| sums[j]).sum()).collect();
-        let mut products = Table::zeros(p, p)?;
-        let (storage, stride) = products.storage();
-        job.each(storage.chunks_mut(STRIP * stride).enumerate(), |(strip, columns)| {
-            let mut start = 0;
-            for (panel, rows) in cut(0..p.min((strip + 1) * STRIP), PANEL).enumerate() {
-                for share in tiles.chunks_exact(share_len) {
-                    let tile = &share[start + strip - panel * STRIPS];
-                    for (column, terms) in columns.chunks_exact_mut(stride).zip(tile) {
-                        column[rows.clone()].iter_mut().zip(terms).for_each(|(sum, t)| *sum += t);
-                    }
+    /// The moments of the rows of both, by the update of Chan, Golub and LeVeque (1979).
+    pub fn merged(&self, other: &Moments, control: &Control) -> Result<Moments<'static>> {
+        let (p, q) = (self.cols()?, other.cols()?);
+        ensure!(p == q, "moments of {p} columns and of {q} columns cannot be added");
+        let count = self.count.saturating_add(other.count);
+        let share = other.count as f64 / count.max(1) as f64;
+        let weight = self.count as f64 * share;
+        let step: Vec<f64> =
+            other.mean.iter().zip(&*self.mean).map(|(to, from)| to - from).collect();
+        let mut products = zeros(triangle(p))?;
+        control.run(0.0, |job| {
+            (0..p).try_for_each(|j| {
+                let terms =
+                    self.products[column(j)].iter().zip(&other.products[column(j)]).zip(&step);
+                for (sum, ((own, other), along)) in products[column(j)].iter_mut().zip(terms) {
+                    *sum = own + other + weight * along * step[j];
                 }
-                start += tiles_of(panel);
-            }
-            Ok(())
+                job.check()
+            })
         })?;
-        Ok(Self { sums, products })
+        let mean = self.mean.iter().zip(step).map(|(mean, step)| mean + share * step).collect();
+        Moments { count, mean, products: products.into() }.checked()
+    }
+
+    /// Components beyond the rank of the rows complete the basis, and have no variance.
+    pub fn axes(&self, count: Count, control: &Control) -> Result<Axes> {
+        let (n, p) = (self.count, self.cols()?);
+        ensure!(n > 0, "the moments cover no rows");
+        count.check((n, p), p)?;
+        require_memory(Eigenproblem::memory(p))?;
+        require_in_range(!self.has_underflowed())?;
+        control.run(Eigenproblem::cost(p), |job| {
+            let mut products = Mat::zeros(p, p)?;
+            job.each(products.groups(1), |(j, mut own)| {
+                own.column_mut(0)[..=j].copy_from_slice(&self.products[column(j)]);
+                Ok(())
+            })?;
+            let (variances, units) =
+                (count.fixed_or(0).max(n.min(p)), Units { unit: 1.0, degrees: n - 1, cols: p });
+            let goal = Goal { count, algorithm: Algorithm::Eig, variances, units };
+            let found = solve_direct(job, products, Provenance::Streamed, goal)?;
+            Axes::of(job, found, None, self.mean.to_vec(), SvdSolver::Direct)
+        })
+    }
+
+    /// Whether the squares of the rows underflowed. Unlike a fit, moments store them unscaled.
+    fn has_underflowed(&self) -> bool {
+        /// Sums of squares from here up have all their digits.
+        const LEAST: f64 = f64::MIN_POSITIVE / f64::EPSILON;
+        // Rows that differ at all differ by at least the rounding error of their mean.
+        let reach = self.mean.iter().fold(0.0, |reach: f64, mean| reach.max(mean.abs()));
+        let is_constant =
+            self.total() == 0.0 && (reach == 0.0 || (reach * f64::EPSILON).powi(2) > LEAST);
+        self.count > 1 && self.total() < LEAST && !is_constant
+    }
+
+    fn total(&self) -> f64 {
+        (1..=self.mean.len()).map(|j| self.products[triangle(j) - 1]).sum()
+    }
+
+    fn cols(&self) -> Result<usize> {
+        let (p, len) = (self.mean.len(), self.products.len());
+        ensure!(p > 0 && len == triangle(p), "{len} products do not suit {p} columns");
+        Ok(p)
+    }
+
+    fn checked(self) -> Result<Self> {
+        require_in_range(self.total().is_finite()).map(|()| self)
     }
 }
 
-/// Adds `rows` to `own`, whose items are a panel's index and its tiles from the diagonal down.
-/// Returns the sums of those panels' columns.
-fn accumulate(
-    job: &Job,
-    a: &dyn Source,
-    rows: Range<usize>,
-    own: &mut [(usize, &mut [Tile])],
-) -> Result<Vec<f64>> {
-    /// Strips taken at a time: they stay in the second-level cache while the panels pass.
-    const GROUP: usize = 8 * STRIPS;
-    let mut block = Panels::zeros(BLOCK.min(rows.len()), a.cols())?;
-    let mut terms = Terms::default();
-    let mut sums = vec![[0.0; PANEL]; a.cols().div_ceil(PANEL)];
-    for rows in cut(rows, BLOCK) {
-        let height = rows.len();
-        a.pack(job, rows, &mut block)?;
-        list_terms(&block, height, &mut terms);
-        vectorized!(_ => for &(index, _) in &*own {
-            let mut sum = [0.0; PANEL];
-            for row in &block.panel(index)[..height] {
-                sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-            }
-            sums[index].iter_mut().zip(sum).for_each(|(total, sum)| *total += sum);
-        });
-        for strips in cut(0..a.cols().div_ceil(STRIP), GROUP) {
-            job.check()?;
-            vectorized!(simd => for (index, tiles) in &mut *own {
-                let (right, diagonal) = (&block.panel(*index)[..height], *index * STRIPS);
-                for strip in strips.start.max(diagonal)..strips.end {
-                    let (panel, at) = (&block.panel(strip / STRIPS)[..height], strip % STRIPS * STRIP);
-                    let (below, terms) = (strip - diagonal, terms.of(strip));
-                    let width = PANEL.min((below + 1) * STRIP);
-                    add_tile(simd, terms, |i, r| panel[i][at + r], right, width, &mut tiles[below]);
-                }
-            });
+/// The mean of the rows, the cross products of the centred rows over a unit, and that unit.
+fn scatter(job: &Job, x: &Matrix) -> Result<(Vec<f64>, Mat, f64)> {
+    match *x {
+        Matrix::Sparse(ref x) => {
+            let SparseInput { z, mean, unit, .. } = SparseInput::new(job, x)?;
+            Ok((mean, z.cross_products(job)?, unit))
+        }
+        Matrix::Dense(x) => {
+            let (input, products) = DenseInput::new(job, x, &PcaOptions::PLAIN, true)?;
+            let products = products.map_or_else(|| input.z(x).cross_products(job), Ok)?;
+            Ok((input.mean, products, input.unit))
         }
     }
-    Ok(sums.into_flattened())
 }
 
-fn list_terms(block: &Panels, height: usize, terms: &mut Terms) {
-    let strips = block.cols().div_ceil(STRIP);
-    terms.reset(strips, height);
-    vectorized!(simd => for strip in 0..strips {
-        let (panel, at) = (block.panel(strip / STRIPS), strip % STRIPS * STRIP);
-        terms.list(
-            strip,
-            #[inline(always)]
-            |i| f64x8::from_slice(simd, &panel[i][at..at + STRIP]).simd_ne(0.0).any_true(),
-        );
-    });
+fn triangle(order: usize) -> usize {
+    order.saturating_mul(order + 1) / 2
 }
 
-/// The trace of AᵀA.
-pub fn sum_of_squares(job: &Job, a: Centered) -> Result<f64> {
-    let parts = job.map(shares(a.rows(), STRIP), |rows| {
-        let (mut strip, mut sum) = (zeros(STRIP.min(rows.len()) * a.cols())?, 0.0);
-        for rows in cut(rows, STRIP) {
-            job.check()?;
-            let strip = &mut strip[..rows.len() * a.cols()];
-            a.read([rows, 0..a.cols()], strip, a.cols());
-            sum += vectorized!(_ => dot(strip, strip));
-        }
-        Ok(sum)
-    })?;
-    Ok(parts.iter().sum())
+/// Where column `j` lies in a packed triangle.
+fn column(j: usize) -> Range<usize> {
+    triangle(j)..triangle(j + 1)
 }

@@ -1,47 +1,36 @@
-//! Scaling tables, in the order in which their values lie in memory.
+//! Scaling a dense matrix, in the order in which its values lie in memory.
 
 use std::iter::repeat_n;
 use std::ops::Range;
 
-use super::{Interval, SPAN_VALUES, Scaling, VALUE_COST, collect, require_near};
+use super::interval::Interval;
+use super::ranges::{SPAN_VALUES, Scaling, VALUE_COST, collect, require_finite_image};
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Dense, Values, zeros};
+use crate::data::{Dense, Matrix, with_slice, zeros};
 use crate::error::{ensure, invalid};
 use crate::simd::{WIDTH, vectorized};
 
 /// Two huge pages of output, so that threads seldom wait for the same one to be mapped.
 const PAGE_VALUES: usize = 1 << 19;
 
-/// A dense matrix in C or Fortran order.
-#[derive(Clone, Copy)]
-pub struct Table<'a> {
-    pub lines: Dense<'a>,
-    /// Whether each line is a column rather than a row.
-    pub by_column: bool,
-}
-
-/// Values that follow each other within one line.
-struct Stretch {
-    /// That of the first value.
+/// Values that are adjacent in memory, within one row or one column.
+struct Run {
+    /// The column of the first value.
     column: usize,
     span: Range<usize>,
 }
 
 impl Scaling {
     /// Finds the range of each feature.
-    pub fn fit_dense(x: Table, zero_based: bool, to: Interval, control: &Control) -> Result<Self> {
-        let ((rows, cols), len) = (x.shape(), x.lines.rows() * x.lines.cols());
-        ensure!(rows > 0, "X has no rows");
+    pub fn fit_dense(x: Dense, zero_based: bool, to: Interval, control: &Control) -> Result<Self> {
+        let (cols, len) = (x.cols(), x.rows() * x.cols());
+        ensure!(x.rows() > 0, "X has no rows");
         let parts = control.run(VALUE_COST * len as f64, |job| {
             let share = len.div_ceil(job.threads()).max(1);
             job.map((0..len).step_by(share), |start| {
                 let span = start..len.min(start + share);
-                match x.lines.values() {
-                    Values::F64(values) => x.extremes(values, span, job),
-                    Values::F32(values) => x.extremes(values, span, job),
-                    Values::U8(values) => x.extremes(values, span, job),
-                }
+                with_slice!(x.values(), values => extremes(x, values, span, job))
             })
         })?;
         let range = |j: usize| {
@@ -51,15 +40,15 @@ impl Scaling {
         control.run(0.0, |job| Self::new(to, (0..cols).map(range), None, job))
     }
 
-    /// Scales every value into its place in `out`.
+    /// Scales every value into its place in `out`, which has the memory order of `x`.
     pub fn dense(
         &self,
-        x: Table,
+        x: Dense,
         zero_based: bool,
         out: &mut [f64],
         control: &Control,
     ) -> Result<()> {
-        let (first, cols) = (usize::from(!zero_based), x.shape().1);
+        let (first, cols) = (usize::from(!zero_based), x.cols());
         let outside = |index: &usize| !(first..first + cols).contains(index);
         if let Some(index) = self.features.iter().map(|f| f.0 as usize).rfind(outside) {
             return Err(invalid!("X has {cols} columns, so it lacks feature {index}"));
@@ -70,79 +59,77 @@ impl Scaling {
         }
         control.run(VALUE_COST * out.len() as f64, |job| {
             let pieces = (0..).step_by(PAGE_VALUES).zip(out.chunks_mut(PAGE_VALUES));
-            job.each(pieces, |(start, out)| match x.lines.values() {
-                Values::F64(values) => maps.apply(x, values, start, out),
-                Values::F32(values) => maps.apply(x, values, start, out),
-                Values::U8(values) => maps.apply(x, values, start, out),
-            })
+            job.each(
+                pieces,
+                |(start, out)| with_slice!(x.values(), values => maps.apply(x, values, start, out)),
+            )
         })
     }
 }
 
-impl Table<'_> {
-    fn shape(self) -> (usize, usize) {
-        self.oriented(self.lines.rows(), self.lines.cols())
+/// The row and column of the value at `offset` in memory.
+fn position(x: Dense, offset: usize) -> (usize, usize) {
+    if x.has_contiguous_rows() {
+        (offset / x.cols(), offset % x.cols())
+    } else {
+        (offset % x.rows(), offset / x.rows())
     }
+}
 
-    fn oriented(self, line: usize, place: usize) -> (usize, usize) {
-        if self.by_column { (place, line) } else { (line, place) }
+/// Cuts a span of memory at the ends of the rows or, in Fortran order, of the columns.
+#[inline(always)]
+fn runs(x: Dense, mut rest: Range<usize>) -> impl Iterator<Item = Run> {
+    let by_rows = x.has_contiguous_rows();
+    let len = if by_rows { x.cols() } else { x.rows() };
+    let (mut major, mut minor) = (rest.start / len, rest.start % len);
+    std::iter::from_fn(move || {
+        let column = if by_rows { minor } else { major };
+        let span = rest.start..rest.end.min(rest.start + len - minor);
+        (rest.start, major, minor) = (span.end, major + 1, 0);
+        (!span.is_empty()).then_some(Run { column, span })
+    })
+}
+
+/// The row, column and value at `offset` in memory. Fails unless the value is finite.
+fn entry(x: Dense, offset: usize) -> Result<(usize, usize, f64)> {
+    let (i, j) = position(x, offset);
+    if !x.get(i, j).is_finite() {
+        Matrix::Dense(x).require_finite_row(i)?;
     }
+    Ok((i, j, x.get(i, j)))
+}
 
-    #[inline(always)]
-    fn stretches(self, mut rest: Range<usize>) -> impl Iterator<Item = Stretch> {
-        let len = self.lines.cols();
-        let (mut line, mut place) = (rest.start / len, rest.start % len);
-        std::iter::from_fn(move || {
-            let column = self.oriented(line, place).1;
-            let span = rest.start..rest.end.min(rest.start + len - place);
-            (rest.start, line, place) = (span.end, line + 1, 0);
-            (!span.is_empty()).then_some(Stretch { column, span })
-        })
-    }
-
-    /// The row, column and value at `at`, which must be finite.
-    fn entry(self, at: usize) -> Result<(usize, usize, f64)> {
-        let (line, place) = (at / self.lines.cols(), at % self.lines.cols());
-        let ((row, column), value) = (self.oriented(line, place), self.lines.get(line, place));
-        ensure!(
-            value.is_finite(),
-            "X holds {value} at row {row}, column {column} (counting from 0)"
-        );
-        Ok((row, column, value))
-    }
-
-    /// The least and the greatest value that each column has in `share`.
-    fn extremes<T: Copy + Into<f64>>(
-        self,
-        values: &[T],
-        share: Range<usize>,
-        job: &Job,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let Interval { low, high } = Interval::EMPTY;
-        let mut lows = collect(repeat_n(low, self.shape().1), job)?;
-        let mut highs = collect(repeat_n(high, self.shape().1), job)?;
-        for start in share.clone().step_by(SPAN_VALUES) {
-            job.check()?;
-            let (mut span, mut finite) = (start..share.end.min(start + SPAN_VALUES), true);
-            vectorized!(_ => for Stretch { column: j, span } in self.stretches(span.clone()) {
-                if self.by_column {
-                    let (mut low, mut high) = ([lows[j]; WIDTH], [highs[j]; WIDTH]);
-                    let used = span.len().min(WIDTH);
-                    for values in values[span].chunks(WIDTH) {
-                        finite &= widen(&mut low, &mut high, values);
-                    }
-                    lows[j] = low[..used].iter().copied().fold(lows[j], f64::min);
-                    highs[j] = high[..used].iter().copied().fold(highs[j], f64::max);
-                } else {
-                    finite &= widen(&mut lows[j..], &mut highs[j..], &values[span]);
+/// The least and the greatest value that each column has in a `share` of the memory.
+fn extremes<T: Copy + Into<f64>>(
+    x: Dense,
+    values: &[T],
+    share: Range<usize>,
+    job: &Job,
+) -> Result<(Vec<f64>, Vec<f64>)> {
+    let Interval { low, high } = Interval::EMPTY;
+    let mut lows = collect(repeat_n(low, x.cols()), job)?;
+    let mut highs = collect(repeat_n(high, x.cols()), job)?;
+    for start in share.clone().step_by(SPAN_VALUES) {
+        job.check()?;
+        let (mut span, mut finite) = (start..share.end.min(start + SPAN_VALUES), true);
+        vectorized!(_ => for Run { column: j, span } in runs(x, span.clone()) {
+            if x.has_contiguous_rows() {
+                finite &= widen(&mut lows[j..], &mut highs[j..], &values[span]);
+            } else {
+                let (mut low, mut high) = ([lows[j]; WIDTH], [highs[j]; WIDTH]);
+                let used = span.len().min(WIDTH);
+                for values in values[span].chunks(WIDTH) {
+                    finite &= widen(&mut low, &mut high, values);
                 }
-            });
-            if !finite {
-                span.try_for_each(|at| self.entry(at).map(drop))?;
+                lows[j] = low[..used].iter().copied().fold(lows[j], f64::min);
+                highs[j] = high[..used].iter().copied().fold(highs[j], f64::max);
             }
+        });
+        if !finite {
+            span.try_for_each(|at| entry(x, at).map(drop))?;
         }
-        Ok((lows, highs))
     }
+    Ok((lows, highs))
 }
 
 /// Makes each range include its value, and tells whether all of those are finite.
@@ -170,27 +157,27 @@ impl Maps {
     /// Fills `out` with the images of the values from `start` on.
     fn apply<T: Copy + Into<f64>>(
         &self,
-        x: Table,
+        x: Dense,
         values: &[T],
         start: usize,
         out: &mut [f64],
     ) -> Result<()> {
         let range = |(&low, &high)| Interval { low, high };
-        let (stretches, mut sound) = (x.stretches(start..start + out.len()), true);
-        vectorized!(_ => for Stretch { column: j, span } in stretches {
+        let (runs, mut finite) = (runs(x, start..start + out.len()), true);
+        vectorized!(_ => for Run { column: j, span } in runs {
             let pairs = out[span.start - start..].iter_mut().zip(&values[span]);
-            sound &= if x.by_column {
-                let from = range((&self.lows[j], &self.highs[j]));
-                self.to.fill_quickly(pairs.map(|pair| (pair, from)))
+            finite &= if x.has_contiguous_rows() {
+                self.to.fill_unchecked(pairs.zip(self.lows[j..].iter().zip(&self.highs[j..]).map(range)))
             } else {
-                self.to.fill_quickly(pairs.zip(self.lows[j..].iter().zip(&self.highs[j..]).map(range)))
+                let from = range((&self.lows[j], &self.highs[j]));
+                self.to.fill_unchecked(pairs.map(|pair| (pair, from)))
             };
         });
-        if !sound {
+        if !finite {
             for (at, place) in (start..).zip(out) {
-                let (row, j, value) = x.entry(at)?;
+                let (row, j, value) = entry(x, at)?;
                 let image = self.to.image(value, range((&self.lows[j], &self.highs[j])));
-                *place = require_near(image, j + self.first, row)?;
+                *place = require_finite_image(image, j + self.first, row)?;
             }
         }
         Ok(())

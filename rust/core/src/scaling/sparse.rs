@@ -1,6 +1,7 @@
 //! Scaling sparse rows, in which an absent value counts as 0 and may become another.
 
-use super::{Interval, SPAN_VALUES, Scaling, VALUE_COST, collect, require_near};
+use super::interval::Interval;
+use super::ranges::{SPAN_VALUES, Scaling, VALUE_COST, collect, require_finite_image};
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, reserve, take, zeros};
@@ -15,7 +16,7 @@ impl Scaling {
     pub fn fit_sparse(x: &Csr, zero_based: bool, to: Interval, control: &Control) -> Result<Self> {
         ensure!(x.rows() > 0, "X has no rows");
         control.run(0.0, |job| {
-            let mut seen = Seen::new(x, job)?;
+            let mut seen = ColumnRanges::new(x, job)?;
             for (columns, values) in
                 x.columns().chunks(SPAN_VALUES).zip(x.values().chunks(SPAN_VALUES))
             {
@@ -99,7 +100,7 @@ impl Scaling {
         mut visit: impl FnMut(u32, f64),
     ) -> Result<()> {
         let mut emit = |(index, image): (u32, f64)| {
-            if require_near(image, index as usize, i)? != 0.0 {
+            if require_finite_image(image, index as usize, i)? != 0.0 {
                 visit(index, image);
             }
             Ok(())
@@ -112,7 +113,7 @@ impl Scaling {
                 *range = self.range(index).unwrap_or(Interval::ZERO);
             }
             let items = images.iter_mut().zip(values).zip(ranges.iter().copied());
-            if !vectorized!(_ => self.target.fill_quickly(items)) {
+            if !vectorized!(_ => self.target.fill_unchecked(items)) {
                 require_finite_row(x, i)?;
                 for ((image, &value), &from) in images.iter_mut().zip(values).zip(&ranges) {
                     *image = self.target.image(value, from);
@@ -136,12 +137,12 @@ impl Scaling {
 
 /// The range and the number of the entries of each column. A place for every column is affordable
 /// only if there are as many entries, so the entries of any further columns are sorted instead.
-struct Seen {
+struct ColumnRanges {
     near: Vec<(Interval, usize)>,
     far: Vec<(u32, f64)>,
 }
 
-impl Seen {
+impl ColumnRanges {
     fn new(x: &Csr, job: &Job) -> Result<Self> {
         let (stored, mut far) = (x.values().len(), Vec::new());
         let near = collect(std::iter::repeat_n((Interval::EMPTY, 0), x.cols().min(stored)), job)?;

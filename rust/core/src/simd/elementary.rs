@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Real, splat};
+use super::real::{Real, splat};
 
 /// Adding this rounds a small number to an integer and leaves it in the low bits of the sum.
 pub const fn rounder<T: Real>() -> f64 {

@@ -9,7 +9,9 @@ use fearless_simd::SimdElement;
 use fearless_simd::prelude::*;
 
 use super::elementary::rounder;
-use super::{Line, Real, WIDTH, has_32_registers, vectorized};
+use super::level::vectorized;
+use super::real::{self, Real};
+use super::widths::{Line, WIDTH, has_32_registers};
 
 /// What one lane holds of a point: one real feature, or two 16-bit integer ones.
 pub trait Word: SimdElement + Pod + PartialEq + Send + Sync {
@@ -238,7 +240,7 @@ fn add_lines_by<S: Simd, P: Real, const V: usize>(
         for (r, weight) in terms.clone() {
             let values = lines[r][first..][..span].chunks_exact(S::f64s::LEN);
             for (sum, values) in sums.iter_mut().zip(values) {
-                *sum = super::load::<S, f64>(simd, values).mul_add(weight, *sum);
+                *sum = real::load::<S, f64>(simd, values).mul_add(weight, *sum);
             }
         }
         store::<S, f64, f64, V>(&sums, &mut sum[first..]);

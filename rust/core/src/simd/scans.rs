@@ -3,7 +3,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Real, load, splat};
+use super::real::{Real, load, splat};
 
 /// The curvature assumed along a direction where the kernel gives none.
 pub const LEAST_CURVATURE: f64 = 1e-12;

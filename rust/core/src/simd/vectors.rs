@@ -2,8 +2,10 @@
 
 use fearless_simd::prelude::*;
 
+use super::level::vectorized;
 use super::products::Word;
-use super::{Line, Real, load, vectorized};
+use super::real::{Real, load};
+use super::widths::{LANES, Line, vector_starts};
 
 /// Independent partial sums, enough to hide the latency of addition.
 const PARTIAL_SUMS: usize = 16;
@@ -34,6 +36,19 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub fn gather<T: Real>(values: &[impl Copy + Into<f64>], places: &[u32], out: &mut [T]) {
     for (out, &place) in out.iter_mut().zip(places) {
         *out = T::round(values[place as usize].into());
+    }
+}
+
+/// Fills `out` with the first of `values`.
+#[inline(always)]
+pub fn store_rounded<T: Real>(values: &[f64], out: &mut [T]) {
+    if out.len() < LANES {
+        return out.iter_mut().zip(values).for_each(|(place, &value)| *place = T::round(value));
+    }
+    for at in vector_starts(out.len()) {
+        let run = &values[at..at + LANES];
+        let run: [T; LANES] = std::array::from_fn(|lane| T::round(run[lane]));
+        out[at..at + LANES].copy_from_slice(&run);
     }
 }
 

@@ -1,0 +1,49 @@
+//! Columns that differ greatly in scale, such as a timestamp beside ordinary measurements.
+//!
+//! A variance below the rounding error of the largest usually means that columns are linearly
+//! dependent. If some columns are themselves that small, it can be a real component instead. The
+//! solvers must then resolve it, and whitening must not drop it.
+
+use crate::linalg::{HALF_DIGITS, NULL};
+
+/// The sum of squares of each column of Z, if they are badly scaled. Otherwise it is empty.
+#[derive(Default)]
+pub struct ColumnScales {
+    pub squares: Vec<f64>,
+    /// The fraction of the largest variance down to which the solvers resolve components, if that
+    /// is below [`NULL`].
+    null: Option<f64>,
+}
+
+impl ColumnScales {
+    pub fn new(squares: Vec<f64>, is_wide: bool) -> Self {
+        /// Smaller fractions would underflow in the solvers.
+        const LEAST_NULL: f64 = 1e-200;
+        let varying = squares.iter().copied().filter(|&square| square > 0.0);
+        let ratio = varying.clone().fold(f64::INFINITY, f64::min) / varying.fold(0.0, f64::max);
+        if ratio >= HALF_DIGITS {
+            return Self::default();
+        }
+        // The vectors of wide data combine rows, so each product with one is rounded on the scale
+        // of the largest column.
+        let null = (HALF_DIGITS * ratio).max(LEAST_NULL);
+        Self { squares, null: (null < NULL && !is_wide).then_some(null) }
+    }
+
+    pub fn are_bad(&self) -> bool {
+        !self.squares.is_empty()
+    }
+
+    /// The fraction of the largest variance below which a component is not resolved.
+    pub fn null(&self) -> f64 {
+        self.null.unwrap_or(NULL)
+    }
+
+    /// The squares of the columns that vary, largest first. Unless those columns are nearly
+    /// dependent, the j-th component's sum of squares is about as large as the j-th of these.
+    pub fn descending(&self) -> Vec<f64> {
+        let mut sorted: Vec<f64> = self.squares.iter().copied().filter(|&s| s > 0.0).collect();
+        sorted.sort_unstable_by(|a, b| b.total_cmp(a));
+        sorted
+    }
+}
