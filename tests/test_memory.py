@@ -89,6 +89,17 @@ print(reads() - before)
     assert int(run_python(code).stdout) < pairs / 20
 
 
+@pytest.mark.parametrize(("room", "threads"), [(130, 0), (500, 3), (3000, 8)])
+def test_threads_take_at_most_half_of_what_a_cap_leaves(run_python, room, threads):
+    code = f"""{PRELUDE}
+(y, X), before = toy(1500), len(os.listdir("/proc/self/task"))
+cap({room})
+svmtrain(y, X, "-q", threads=8)
+print(len(os.listdir("/proc/self/task")) - before)
+"""
+    assert int(run_python(code).stdout) == threads
+
+
 def test_a_thousand_fits_leak_nothing(run_python):
     code = f"""{PRELUDE}
 (y, X), mixture = toy(450), kernels.RBF(1) + kernels.Linear()

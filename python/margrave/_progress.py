@@ -1,4 +1,4 @@
-"""Progress bars, for people only: on a terminal or in a notebook."""
+"""Progress bars. By default they appear only on a terminal or in a notebook."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Callback: TypeAlias = Callable[[float], object]
     Progress: TypeAlias = Callback | bool | None
 
-# Seconds before a step earns a bar. Quicker ones do not even import tqdm.
+# A bar appears after this many seconds, so a quicker step does not even import tqdm.
 _DELAY = 0.5
 # Seconds between two drawings of a clock.
 _TICK = 0.1
@@ -25,7 +25,7 @@ _UNMEASURED = "{desc} [{elapsed}]"
 
 
 class Bar:
-    """Appears once a step has taken a while, and goes when it ends."""
+    """A bar that appears once its step has taken a while, and is erased when the step ends."""
 
     def __init__(self, title: str) -> None:
         self._title, self._start = title, monotonic()
@@ -96,4 +96,5 @@ class Reporting:
 
 
 def is_watched() -> bool:
+    """Whether a person is likely to see standard error."""
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -76,6 +76,11 @@ pub fn collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     Ok(all)
 }
 
+/// The bytes that `ulimit` leaves beside the headroom, if it sets a limit.
+pub(crate) fn under_ulimit() -> Option<usize> {
+    system::room().map(|room| room.saturating_sub(HEADROOM.load(Ordering::Relaxed)))
+}
+
 pub(crate) fn out_of_memory<T>(len: usize) -> Error {
     Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
 }
@@ -85,7 +90,7 @@ pub fn affordable() -> usize {
     /// Unlike a `OnceLock`, this cannot be left locked by a fork.
     static GROUP_LIMIT: OnceBox<Option<usize>> = OnceBox::new();
     let limit = GROUP_LIMIT.get_or_init(|| Box::new(system::group_limit()));
-    let capped = system::room().map(|room| room.saturating_sub(HEADROOM.load(Ordering::Relaxed)));
+    let capped = under_ulimit();
     let contained = limit.and_then(|limit| Some(limit.saturating_sub(system::resident()?)));
     capped.into_iter().chain(contained).min().map_or(usize::MAX, |room| room / 2)
 }
