@@ -39,7 +39,7 @@ def data(content: bytes, path: Path) -> None:
         return
     assert not faults
     assert _samples(y, X) == _plainly_parsed(content)
-    libsvmwrite(path, y, X)
+    libsvmwrite(path, y, X, zero_based=True)
     assert _samples(*libsvmread(path, zero_based=True)) == _samples(y, X)
     with suppress(ValueError):
         assert np.isfinite(Scaling.fit(X).transform(X).data).all()
@@ -77,9 +77,9 @@ def model(content: bytes, path: Path) -> None:
 def _answers(model: Any) -> list[list[float]]:
     answers = []
     for rows in (ROWS, ROWS[:1]):
-        for probability in (False, True):
+        for output in ("decisions", "probabilities"):
             with suppress(ValueError):
-                answers.append(np.column_stack(model._predict(rows, probability, 1)).ravel())
+                answers.append(np.column_stack(model._predict(rows, output, 1)).ravel())
                 assert not np.isnan(answers[-1]).any()
     return [answer.tolist() for answer in answers]
 
@@ -124,8 +124,9 @@ def options(content: bytes, _: Path) -> None:
     with suppress(ValueError):
         _core.predict_options(text)
     with suppress(ValueError):
-        settings = _core.settings(_core.Trainer(text))
-        assert all(np.isfinite(value).all() for value in settings.values())
+        parameters = _core.Parameters.from_flags(text)
+        names = ("gamma", "coef0", "C", "nu", "epsilon", "tol", "cache_size", "class_weights")
+        assert all(np.isfinite(getattr(parameters, name)).all() for name in names)
 
 
 def recognizer(content: bytes, path: Path) -> None:

@@ -226,8 +226,9 @@ def test_messages_name_no_flags():
     X, y, _ = problem()
     with pytest.raises(ValueError, match=r"^nu = 0.9 is infeasible"):
         NuSVC(nu=0.9).fit(X, np.arange(len(X)) < 5)
-    with pytest.raises(ValueError, match=r"^tol must be positive"):
+    with pytest.raises(ValueError, match=r"^tol must be positive") as caught:
         SVC(tol=0).fit(X, y)
+    assert caught.value.parameter == "tol"
     with pytest.warns(UserWarning, match=r"lower gamma \(now"):
         SVC(gamma=1e6).fit(X, y)
     with pytest.raises(ValueError, match=r"label 7.5 in y is not a whole number.*SVR"):

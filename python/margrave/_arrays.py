@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from itertools import product
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,16 @@ _EXACT_INTEGERS = 2**53
 # Transposed in squares of this side, which stay in the cache, a matrix is copied up to three
 # times as fast.
 _TILE = 256
+
+
+class Samples(NamedTuple):
+    """What the core trains on."""
+
+    y: Floats
+    x: Dense | Sparse
+    weights: Floats | None
+    # Whether column 0 is index 0 of a file, if that is known.
+    zero_based: bool | None
 
 
 class SparseRows:

@@ -1,24 +1,24 @@
 """The Rust core. Private: arguments must be as `margrave._arrays` prepares them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NotRequired, Self, TypeAlias, TypedDict, final
+from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, Unpack, final
 
 import numpy as np
 from _typeshed import StrPath
 from numpy.typing import NDArray
 
-from margrave._arrays import Dense, Floats, Sparse
+from margrave._arrays import Dense, Floats, Samples, Sparse
 from margrave._pca.arguments import MomentsFields, PcaOptions, Projection, Randomized
 from margrave._progress import Callback
 
 __version__: str
 
-# Iterations, objective, gap, converged, support vectors, bounded ones, equivalent parameter.
-_Report: TypeAlias = tuple[int, float, float, bool, int, int, float | None]
-# Right answers, all answers, mean squared error, squared correlation.
-_Score: TypeAlias = tuple[float, float, float, float]
-# y, X, sample weights, whether X came from a zero-based file.
-_Samples: TypeAlias = tuple[Floats, Dense | Sparse, Floats | None, bool | None]
+SVM_TYPES: list[str]
+KERNEL_TYPES: list[str]
+
+_Data: TypeAlias = Dataset | Samples
+# What prediction returns beside the labels.
+_Output: TypeAlias = Literal["decisions", "probabilities"] | None
 # A file's name, for messages, and its bytes in chunks.
 _File: TypeAlias = tuple[StrPath, Iterator[bytes]]
 _Limits: TypeAlias = tuple[float, float]
@@ -52,7 +52,8 @@ class _State(TypedDict):
     zero_based: bool | None
     width: int | None
     rows: NDArray[np.uint32]
-    reports: list[_Report]
+    # The fields of each `Report`, in order.
+    reports: list[tuple[Any, ...]]
 
 @final
 class Model:
@@ -61,7 +62,13 @@ class Model:
     @property
     def parameters(self) -> tuple[int, int, int, float, float]: ...
     @property
-    def names(self) -> tuple[str, str]: ...
+    def svm_type(self) -> str: ...
+    @property
+    def kernel_type(self) -> str: ...
+    @property
+    def is_classifier(self) -> bool: ...
+    @property
+    def is_regression(self) -> bool: ...
     @property
     def formula(self) -> str | None: ...
     @property
@@ -75,7 +82,7 @@ class Model:
     @property
     def prob_a(self) -> list[float]: ...
     @property
-    def reports(self) -> list[_Report]: ...
+    def reports(self) -> list[Report]: ...
     @property
     def zero_based(self) -> bool: ...
     def renumbered(self, zero_based: bool, *, keep_indices: bool) -> Model: ...
@@ -84,7 +91,7 @@ class Model:
         self,
         x: Dense | Sparse,
         zero_based: bool | None,
-        probability: bool | None,
+        output: _Output,
         threads: int | None,
     ) -> tuple[Floats, Floats]: ...
     def rounding_warning(self) -> str | None: ...
@@ -99,47 +106,83 @@ class Kernel:
     @staticmethod
     def function(block: Callable[[NDArray[np.uint32], NDArray[np.uint32]], Floats]) -> Kernel: ...
 
+class _Keywords(TypedDict, total=False):
+    svm_type: str
+    kernel_type: str
+    kernel: Kernel
+    degree: int
+    gamma: float
+    # What a gamma of 0 stands for, if not one over the number of columns.
+    automatic_gamma: float | None
+    coef0: float
+    C: float
+    nu: float
+    epsilon: float
+    tol: float
+    cache_size: float
+    shrinking: bool
+    probability: bool
+    class_weights: list[tuple[float, float]]
+    balanced: bool
+    sorted_classes: bool
+    seed: int
+    max_iter: int | None
+    time_limit: float | None
+    folds: int | None
+    quiet: bool
+
 @final
-class Trainer:
-    def __new__(
-        cls,
-        options: str,
-        *,
-        class_weights: list[tuple[float, float]] = ...,
-        balanced: bool = False,
-        seed: int = 1,
-        automatic_gamma: float | None = None,
-        sorted_classes: bool = False,
-        max_iterations: int | None = None,
-        kernel: Kernel | None = None,
-        time_limit: float | None = None,
-    ) -> Self: ...
-    @property
-    def folds(self) -> int | None: ...
-    @property
-    def time_limit(self) -> float | None: ...
-    @property
-    def quiet(self) -> bool: ...
-    @property
-    def is_regression(self) -> bool: ...
-    @property
-    def warnings(self) -> list[str]: ...
-    def train(
-        self, samples: _Samples, threads: int | None, progress: Callback | None = None
-    ) -> tuple[Model, list[str]]: ...
-    def cross_validate(
-        self, samples: _Samples, folds: int, threads: int | None, progress: Callback | None = None
-    ) -> tuple[_Score, list[_Report], list[str]]: ...
+class Parameters:
+    """Each keyword but `kernel` is an attribute too."""
+
+    is_regression: bool
+    # Whether messages name LIBSVM's flags, which flags were given, and any warnings about them.
+    names_flags: bool
+    flags: list[str]
+    warnings: list[str]
+    def __new__(cls, **values: Unpack[_Keywords]) -> Self: ...
+    @staticmethod
+    def from_flags(text: str) -> Parameters: ...
+    def replace(self, **values: Unpack[_Keywords]) -> Parameters: ...
+    def __getattr__(self, keyword: str) -> Any: ...
+
+class Report:
+    iterations: int
+    objective: float
+    gap: float
+    converged: bool
+    support: int
+    bounded: int
+    equivalent: float | None
+
+@final
+class Score:
+    right: float
+    total: float
+    percent: float
+    mean_squared_error: float
+    squared_correlation: float
+    def __new__(cls, truth: Floats, predicted: Floats) -> Self: ...
+
+class Fit:
+    model: Model
+    warnings: list[str]
+
+class Validation:
+    score: Score
+    reports: list[Report]
+    warnings: list[str]
+    predictions: Floats
+
+class Search:
+    trials: list[Validation | str]
+    warnings: list[str]
 
 @final
 class Dataset:
     def __new__(cls, file: _File) -> Self: ...
     @property
     def stored(self) -> int: ...
-    def train(self, trainer: Trainer, progress: Callback | None) -> tuple[Model, list[str]]: ...
-    def cross_validate(
-        self, trainer: Trainer, folds: int, progress: Callback | None
-    ) -> tuple[_Score, list[_Report], list[str]]: ...
     def scaling(self, features: _Limits, labels: _Limits | None) -> Scaling: ...
     def write_scaled(self, path: StrPath | None, scaling: Scaling) -> int: ...
 
@@ -169,18 +212,23 @@ def instruction_sets() -> tuple[str, list[str]]: ...
 def kernel_matrix(
     formula: str, a: Dense | Sparse, b: Dense | Sparse, threads: int | None
 ) -> Floats: ...
+def train(
+    data: _Data, parameters: Parameters, threads: int | None, progress: Callback | None
+) -> Fit: ...
+def cross_validate(
+    data: _Data, parameters: Parameters, threads: int | None, progress: Callback | None
+) -> Validation: ...
 def search(
-    trainers: list[Trainer],
-    samples: _Samples,
+    data: _Data,
+    settings: list[Parameters],
     folds: int | Floats,
     threads: int | None,
-    progress: Callback | None = None,
-) -> tuple[list[tuple[Floats, _Score, bool] | str], list[str]]: ...
+    progress: Callback | None,
+) -> Search: ...
 def nearest_rows(
     known: Dense, new: Dense, threads: int | None
 ) -> tuple[NDArray[np.intp], Floats]: ...
 def predict_options(options: str) -> tuple[bool, bool, list[str]]: ...
-def score(truth: Floats, predicted: Floats) -> _Score: ...
 def parse_data(file: _File, zero_based: bool | None) -> tuple[Floats, Sparse, bool]: ...
 def write_data(path: StrPath, y: Floats, x: Dense | Sparse, zero_based: bool) -> None: ...
 def parse_model(file: _File) -> Model: ...
@@ -191,8 +239,7 @@ def pca_reconstruct(score: Dense, projection: Projection, float32: bool) -> NDAr
 def pca_distances(x: Dense, projection: Projection, noise: float | None) -> Floats: ...
 def write_file(path: StrPath, bytes: bytes) -> None: ...
 def weigh_colours(pixels: tuple[NDArray[Any], NDArray[Any]]) -> None: ...
-def settings(trainer: Trainer) -> dict[str, Any]: ...
-def train_arguments(arguments: list[str]) -> tuple[Trainer, list[str]]: ...
+def train_arguments(arguments: list[str]) -> tuple[Parameters, list[str]]: ...
 def predict_arguments(arguments: list[str]) -> tuple[tuple[bool, bool, list[str]], list[str]]: ...
 def scale_arguments(
     arguments: list[str],
@@ -201,9 +248,7 @@ def subset_arguments(
     arguments: list[str],
 ) -> tuple[tuple[bool, int | None, list[str]], list[str]]: ...
 def check_arguments(arguments: list[str]) -> tuple[bool, list[str]]: ...
-def predict_file(
-    model: Model, probability: bool, file: _File, output: StrPath | None
-) -> _Score: ...
+def predict_file(model: Model, probability: bool, file: _File, output: StrPath | None) -> Score: ...
 def check_file(file: _File, strict: bool, report: Callable[[int, str], None]) -> int: ...
 def write_subset(
     file: _File,

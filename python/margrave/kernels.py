@@ -31,8 +31,6 @@ class Kernel:
     """
 
     _word: ClassVar[str]
-    # LIBSVM's `-t` code, if it has this kernel.
-    _code: ClassVar[int | None] = None
     # Keeps a NumPy scalar on the left from treating a kernel as an array.
     __array_ufunc__ = None
 
@@ -79,14 +77,13 @@ class Kernel:
         values = self._settings(width).values()
         return " ".join([self._word, *(repr(float(value)) for value in values)])
 
-    def _flags(self, width: int) -> str | None:
-        """LIBSVM's flags for this kernel, if there are any. To them, a gamma of 0 is automatic."""
+    def _applied_to(self, parameters: _core.Parameters, width: int) -> _core.Parameters:
+        """The parameters with this kernel, on data with `width` columns."""
         settings = self._settings(width)
-        if self._code is None or settings.get("gamma") == 0:
-            return None
-        letters = {"degree": "d", "gamma": "g", "coef0": "r"}
-        flags = (f"-{letters[name]} {float(value)!r}" for name, value in settings.items())
-        return " ".join([f"-t {self._code}", *flags])
+        # A kernel that LIBSVM has gives a model that LIBSVM can read. To it, gamma 0 is automatic.
+        if self._word in _core.KERNEL_TYPES and settings.get("gamma") != 0:
+            return parameters.replace(kernel_type=self._word, **settings)
+        return parameters.replace(kernel=_core.Kernel.formula(self._formula(width)))
 
 
 @dataclass(frozen=True)
@@ -94,7 +91,6 @@ class Linear(Kernel):
     """`u · v`"""
 
     _word = "linear"
-    _code = 0
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,6 @@ class Polynomial(Kernel):
     gamma: float | None = None
     coef0: float = 0.0
     _word = "polynomial"
-    _code = 1
 
 
 @dataclass(frozen=True)
@@ -114,7 +109,6 @@ class RBF(Kernel):
 
     gamma: float | None = None
     _word = "rbf"
-    _code = 2
 
 
 @dataclass(frozen=True)
@@ -124,7 +118,6 @@ class Sigmoid(Kernel):
     gamma: float | None = None
     coef0: float = 0.0
     _word = "sigmoid"
-    _code = 3
 
 
 @dataclass(frozen=True)

@@ -97,11 +97,11 @@ def plan(arguments: list[str]) -> Plan:
 
 def search(plan: Plan, *, verbose: bool) -> tuple[Point, float]:
     """The best point and its rate, with ties settled as grid.py settles them."""
-    trainer = _core.Trainer(plan.options)
+    parameters = _core.Parameters.from_flags(plan.options)
     resumed = _read_rates(plan) if plan.resume else {}
     rates, best = dict(resumed), None
-    sign = -1 if trainer.is_regression else 1
-    pending = _recorded(plan, _rates_by_gamma(plan, trainer, resumed))
+    sign = -1 if parameters.is_regression else 1
+    pending = _recorded(plan, _rates_by_gamma(plan, parameters, resumed))
     for point in dict.fromkeys([*resumed, *_coarse_to_fine(plan.log2c, plan.log2g)]):
         while point not in rates:
             rates.update(next(pending))
@@ -123,7 +123,7 @@ def search(plan: Plan, *, verbose: bool) -> tuple[Point, float]:
     if best is None:
         raise ValueError("every point of the grid failed")
     if plan.png and len(rates) > 1:
-        _draw(plan.png, rates, best, trainer.is_regression)
+        _draw(plan.png, rates, best, parameters.is_regression)
     return best, rates[best]
 
 
@@ -147,7 +147,7 @@ def _recorded(plan: Plan, batches: Iterator[Rates]) -> Iterator[Rates]:
             yield rates
 
 
-def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterator[Rates]:
+def _rates_by_gamma(plan: Plan, parameters: _core.Parameters, known: Rates) -> Iterator[Rates]:
     """The rates that are not known yet, one gamma at a time, so that little is lost on Ctrl-C."""
     # Importing SciPy would take longer than a small search.
     y, parts, zero_based = _core.parse_data(streamed(plan.data_file), None)
@@ -158,7 +158,7 @@ def _rates_by_gamma(plan: Plan, trainer: _core.Trainer, known: Rates) -> Iterato
     for log2g in _bisected(plan.log2g):
         missing = [log2c for log2c in plan.log2c if (log2c, log2g) not in known]
         axes: dict[str, Any] = {"C": missing, "gamma": [log2g]}
-        axes = {k: np.exp2(v) for k, v in axes.items() if None not in v and matters(k, trainer)}
+        axes = {k: np.exp2(v) for k, v in axes.items() if None not in v and matters(k, parameters)}
         if missing:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 warnings.simplefilter("ignore", EdgeWarning)

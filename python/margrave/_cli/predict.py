@@ -36,4 +36,4 @@ def predict(
     score = _core.predict_file(model, probability, streamed(data_file), output)
     if not quiet:
         messages.show(messages.prediction_preface(model, probability))
-        messages.show(messages.prediction_result(score, messages.is_regression(model)))
+        messages.show(messages.prediction_result(score, model.is_regression))

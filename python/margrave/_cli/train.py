@@ -37,32 +37,25 @@ from margrave import _core
 from margrave._cli.console import read_data, require_operands, require_writable, warn
 from margrave._io.compression import require_plain
 from margrave._io.model_files import write_model
-from margrave._progress import Reporting
-from margrave._svm import messages
+from margrave._svm import fitting, messages
 
 
 def run(arguments: list[str]) -> None:
-    trainer, files = _core.train_arguments(arguments)
+    parameters, files = _core.train_arguments(arguments)
     require_operands(files, ["training file"], optional=1)
-    warn(trainer.warnings)
-    if trainer.folds is None:
+    warn(parameters.warnings)
+    if parameters.folds is None:
         default = f"{os.path.basename(files[0])}.model"
-        train(trainer, files[0], files[1] if files[1:] else default)
+        train(parameters, files[0], files[1] if files[1:] else default)
     else:
-        data = read_data(files[0])
-        with Reporting("Cross-validating", None, quiet=trainer.quiet) as report:
-            score, reports, notes = data.cross_validate(trainer, trainer.folds, report)
-        warn([*notes, messages.shortfall(reports, trainer.time_limit)])
-        messages.show(messages.validation_result(score, trainer.is_regression))
+        fitting.cross_validate(read_data(files[0]), parameters, warn)
 
 
-def train(trainer: _core.Trainer, data_file: str, model_file: str) -> None:
+def train(parameters: _core.Parameters, data_file: str, model_file: str) -> None:
     require_plain(model_file)
     require_writable(model_file, data_file)
-    with Reporting("Training", None, quiet=trainer.quiet) as report:
-        model, notes = read_data(data_file).train(trainer, report)
-    warn([*notes, messages.shortfall(model.reports, trainer.time_limit)])
+    model = fitting.fit(read_data(data_file), parameters, warn)
     # The model is saved before the log is printed, so that a closed pipe cannot lose it.
     write_model(model_file, model)
-    if not trainer.quiet:
+    if not parameters.quiet:
         messages.show(messages.training_log(model))

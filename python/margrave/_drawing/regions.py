@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from margrave._arrays import Floats, MatrixLike, as_dense, as_vector, is_sparse
 from margrave._drawing.canvas import BLUE, axes_or_new, require, shortened, verbatim
-from margrave._svm import messages
 from margrave._svm.model import Model
 
 # The marks in a legend, and their texts.
@@ -65,8 +64,8 @@ def decision_regions(
     ['same', 'different', 'support vector']
     """
     require(model, "model", Model)
-    regression, y = messages.is_regression(model._core), as_vector(y, "y")
-    if model._core.names[1] == "precomputed":
+    regression, y = model._core.is_regression, as_vector(y, "y")
+    if model._core.kernel_type == "precomputed":
         raise ValueError("a model with a precomputed kernel or a function has no features to draw")
     rows = _rows(X, len(y), regression)
     # A model from a file lacks the last columns if they are all zero.
@@ -90,7 +89,7 @@ def decision_regions(
         ax.figure.colorbar(filled, ax=ax, label="prediction")
         ax.scatter(rows[:, 0], rows[:, 1], c=y, **_DOT).set_clim(*filled.get_clim())
     else:
-        if model._core.names[0] == "one_class":
+        if model._core.svm_type == "one_class":
             y, names = model._predict(rows, None, None)[0], {1: "normal", -1: "outlier"}
         entries = _draw_classes(ax, ticks, predicted, rows, y, names or {})
     rings = ax.scatter(support[:, 0], support[:, 1], **_RING)

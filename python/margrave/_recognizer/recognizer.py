@@ -329,7 +329,7 @@ class Recognizer(BaseRecognizer):
         indices = model._predict(scores, None, threads)[0]
         probabilities = [None] * len(indices)
         if model._core.has_probabilities:
-            table = model._predict(scores, True, threads)[1]
+            table = model._predict(scores, "probabilities", threads)[1]
             probabilities = table[indices[:, None] == model.Label].tolist()
         return [
             Recognition(source.name, classes[int(index)], probability)

@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from margrave import _core
 from margrave._arrays import as_integer
 from margrave._recognizer.pixels import require_level
-from margrave._svm.training import as_options
+from margrave._svm.training import as_parameters
 
 DEFAULT_ENERGY = 90
 _LONGEST_SIDE = 8192
-_CLASSIFYING_TYPES, _PRECOMPUTED = (0, 1), 4
 
 
 @dataclass(frozen=True)
@@ -67,11 +65,10 @@ class Settings:
             raise ValueError("a maximum distance needs the classifier 'nearest'")
         if self.svm is None:
             return
-        trainer = _core.Trainer(as_options(self.svm))
-        flags = _core.settings(trainer)
-        if flags["svm_type"] not in _CLASSIFYING_TYPES:
+        parameters = as_parameters(self.svm)
+        if parameters.svm_type not in ("c_svc", "nu_svc"):
             raise ValueError("a recogniser's SVM must be a classifier, -s 0 or -s 1")
-        if flags["kernel_type"] == _PRECOMPUTED or trainer.folds is not None:
+        if parameters.kernel_type == "precomputed" or parameters.folds is not None:
             raise ValueError("a recogniser's SVM takes neither -t 4 nor -v")
 
     def _check_nearest(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -15,18 +14,28 @@ from numpy.typing import ArrayLike
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
 from margrave._progress import Reporting
-from margrave._search.job import FLAGS, Findings, Job
+from margrave._search.job import Findings, Job, with_values
 from margrave._search.result import Scoring, SearchResult
 from margrave._svm import messages
-from margrave._svm.training import ClassWeight, KernelLike, as_options, trainer_keywords
+from margrave._svm.training import ClassWeight, KernelLike, as_parameters
 
 if TYPE_CHECKING:
     from margrave._progress import Callback, Progress
 
 _DEFAULT_GRIDS = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
-# The values of -s, and of -t, with which each parameter has an effect.
-_SVM_TYPES = {"C": (0, 3, 4), "nu": (1, 2, 4), "epsilon": (3,)}
-_KERNEL_TYPES = {"gamma": (1, 2, 3), "degree": (1,), "coef0": (1, 3)}
+# The flags that fix the parameters which are searched by default.
+_FIXED_BY = {"C": "-c", "gamma": "-g"}
+# The types of SVM, and of kernel, with which each parameter has an effect.
+_SVM_TYPES = {
+    "C": ("c_svc", "epsilon_svr", "nu_svr"),
+    "nu": ("nu_svc", "one_class", "nu_svr"),
+    "epsilon": ("epsilon_svr",),
+}
+_KERNEL_TYPES = {
+    "gamma": ("polynomial", "rbf", "sigmoid"),
+    "degree": ("polynomial",),
+    "coef0": ("polynomial", "sigmoid"),
+}
 _MOST_POINTS = 1_000_000
 
 
@@ -74,12 +83,18 @@ def grid_search(
         executor: Takes the points that share a kernel as one task each.
         time_limit: Seconds for the points that share a kernel, and again for the final fit.
     """
-    base = _core.Trainer(as_options(options), time_limit=time_limit)
-    given = dict(zip(FLAGS, (C, gamma, nu, epsilon, degree, coef0), strict=True))
-    axes = _axes(given, kernel, options, base)
+    keywords: dict[str, Any] = {
+        "class_weight": class_weight,
+        "seed": seed,
+        "time_limit": time_limit,
+    }
+    base = as_parameters(options, **keywords)
+    # This is the order of the dimensions of `scores`, and of tie-breaking.
+    given = {"C": C, "gamma": gamma, "nu": nu, "epsilon": epsilon, "degree": degree, "coef0": coef0}
+    axes = _axes(given, kernel, base)
     job = Job(
         y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
-        trainer_keywords(class_weight, seed, time_limit), _folds(folds, base.folds),
+        keywords, _folds(folds, base.folds),
         _scoring(scoring, base.is_regression), as_threads(threads),
     )  # fmt: skip
 
@@ -88,12 +103,12 @@ def grid_search(
         for part in _parts(job, executor, base.time_limit is not None, report):
             found = job.merge(found, part)
         result = job.result(found)
-        notes: list[str | Warning | None] = [*found.notes, *_cautions(result, base.time_limit)]
+        notes: list[str | Warning | None] = [*found.notes, *_cautions(result, base)]
         if refit:
-            model, more = job.refit(result.best_index, _within(report, 1, 0))
-            result, notes = replace(result, model=model), notes + more
-    for note in dict.fromkeys(filter(None, notes)):
-        warnings.warn(note, stacklevel=2)
+            result = replace(
+                result, model=job.refit(result.best_index, _within(report, 1, 0), notes)
+            )
+    messages.warn(notes)
     return result
 
 
@@ -131,12 +146,11 @@ def exponents(first: float, last: float, step: float) -> Floats:
     return np.round(first + step * np.arange(int(steps + 1e-9) + 1.0), 12) + 0.0
 
 
-def matters(name: str, trainer: _core.Trainer) -> bool:
-    """Whether a parameter has any effect with the trainer's type of SVM and kernel."""
-    settings = _core.settings(trainer)
+def matters(name: str, parameters: _core.Parameters) -> bool:
+    """Whether a parameter has any effect with this type of SVM and kernel."""
     if name in _SVM_TYPES:
-        return settings["svm_type"] in _SVM_TYPES[name]
-    return settings["kernel_type"] in _KERNEL_TYPES[name]
+        return parameters.svm_type in _SVM_TYPES[name]
+    return parameters.kernel_type in _KERNEL_TYPES[name]
 
 
 def _parts(
@@ -159,9 +173,7 @@ def _within(report: Callback | None, start: float, share: float) -> Callback | N
     return report and (lambda done: report(start + share * done))
 
 
-def _axes(
-    given: dict[str, Any], kernel: Any, options: str, base: _core.Trainer
-) -> dict[str, Sequence[Any]]:
+def _axes(given: dict[str, Any], kernel: Any, base: _core.Parameters) -> dict[str, Sequence[Any]]:
     axes: dict[str, Sequence[Any]] = {}
     for name, values in given.items():
         replaced = name in _KERNEL_TYPES and kernel is not None
@@ -169,13 +181,12 @@ def _axes(
             if values is not None:
                 cause = "kernel=; list kernels instead" if replaced else "this -s and -t"
                 raise ValueError(f"{name} has no effect with {cause}")
-        elif values is None and FLAGS[name] not in options.split():
+        elif values is None and _FIXED_BY.get(name) not in base.flags:
             values = _DEFAULT_GRIDS.get(name)
         if values is not None:
             axes[name] = as_vector(values, name).tolist()
             for value in axes[name]:
-                # Judges the value before any work.
-                _core.Trainer(f"{options} {FLAGS[name]} {value!r}")
+                with_values(base, {name: value})  # A bad value should fail before any work.
     if isinstance(kernel, Sequence) and not isinstance(kernel, str):
         axes["kernel"] = list(kernel)
     if not 0 < (count := prod(map(len, axes.values()))) <= _MOST_POINTS:
@@ -198,15 +209,12 @@ def _scoring(scoring: Scoring | None, regression: bool) -> Scoring:
     return scoring or allowed[0]
 
 
-def _cautions(result: SearchResult, time_limit: float | None) -> Iterator[str | Warning]:
+def _cautions(result: SearchResult, parameters: _core.Parameters) -> Iterator[str | Warning]:
     if result.failures:
         cause = next(iter(result.failures.values()))
         yield f"{len(result.failures)} of {result.scores.size} points failed; the first: {cause}"
     if short := int(np.sum(~result.converged)) - len(result.failures):
-        yield messages.ConvergenceWarning(
-            f"{short} of {result.scores.size} points stopped short of the tolerance (-e); "
-            + messages.likely_cause(time_limit)
-        )
+        yield messages.stopped_short(f"{short} of {result.scores.size} points", parameters)
     if result.on_edge:
         names = " and ".join(result.on_edge)
         yield EdgeWarning(

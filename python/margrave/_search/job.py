@@ -10,18 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from margrave import _core
-from margrave._arrays import Floats
+from margrave._arrays import Floats, Samples
 from margrave._search.result import Point, Scoring, SearchResult
-from margrave._svm import messages
+from margrave._svm import fitting
 from margrave._svm.model import Model
-from margrave._svm.training import Training
+from margrave._svm.training import Training, as_parameters
 
 if TYPE_CHECKING:
-    from margrave._core import _Samples, _Score
     from margrave._progress import Callback
 
-# The axes in the order of `scores` and of tie-breaking, with their flags.
-FLAGS = {"C": "-c", "gamma": "-g", "nu": "-n", "epsilon": "-p", "degree": "-d", "coef0": "-r"}
 # The predictions, over all points, that one call of the core returns.
 _BATCH_VALUES = 2**22
 
@@ -45,6 +42,7 @@ class Job:
     axes: dict[str, Sequence[Any]]
     kernel: Any
     sample_weight: Any
+    # The other arguments of `as_parameters`.
     keywords: dict[str, Any]
     folds: int | Floats
     scoring: Scoring
@@ -72,17 +70,15 @@ class Job:
 
     def run(self, points: list[Point], report: Callback | None = None) -> Findings:
         training = self._training(points[0])
-        trainers = [training.trainer_with(self._flags(point)) for point in points]
-        trials, notes = _core.search(trainers, training.samples, self.folds, self.threads, report)
-        found, predictions = Findings({}, {}, {}, None, notes), {}
-        for point, trial in zip(points, trials, strict=True):
+        settings = [self._at(point, training.parameters) for point in points]
+        search = _core.search(training.samples, settings, self.folds, self.threads, report)
+        found, predictions = Findings({}, {}, {}, None, search.warnings), {}
+        for point, trial in zip(points, search.trials, strict=True):
             if isinstance(trial, str):
                 found.failures[point] = trial
             else:
-                predictions[point], score, found.converged[point] = trial
-                found.scores[point] = _score(
-                    self.scoring, training.samples, predictions[point], score
-                )
+                predictions[point], found.converged[point] = trial.predictions, not trial.reports
+                found.scores[point] = _score(self.scoring, training.samples, trial)
         return self._with_best(found, predictions)
 
     def merge(self, found: Findings, more: Findings) -> Findings:
@@ -103,13 +99,14 @@ class Job:
             self.axes, self.scoring, scores, converged, found.failures, *found.best, None
         )
 
-    def refit(
-        self, point: Point, report: Callback | None
-    ) -> tuple[Model, list[str | Warning | None]]:
+    def refit(self, point: Point, report: Callback | None, notes: list[Any]) -> Model:
+        """Trains on all rows, and adds any warnings to `notes`."""
         training = self._training(point)
-        trainer = training.trainer_with(self._flags(point))
-        core, notes = trainer.train(training.samples, self.threads, report)
-        return training.model(core), [*notes, messages.shortfall(core.reports, trainer.time_limit)]
+        parameters = self._at(point, training.parameters)
+        core = fitting.fit(
+            training.samples, parameters, notes.extend, self.threads, report or False
+        )
+        return training.model(core)
 
     def _with_best(self, found: Findings, predictions: dict[Point, Floats]) -> Findings:
         sign = 1 if self.scoring == "mean_squared_error" else -1
@@ -123,21 +120,32 @@ class Job:
             place if name == "kernel" else values[place] for (name, values), place in places
         )
 
-    def _flags(self, point: Point) -> str:
+    def _at(self, point: Point, parameters: _core.Parameters) -> _core.Parameters:
         values = zip(self.axes, self._rank(point), strict=True)
-        return " ".join(f"{FLAGS[name]} {value!r}" for name, value in values if name in FLAGS)
+        return with_values(parameters, {name: value for name, value in values if name != "kernel"})
 
     def _training(self, point: Point) -> Training:
         kernel = self.axes["kernel"][point[-1]] if "kernel" in self.axes else self.kernel
-        return Training(self.y, self.X, self.options, kernel, self.sample_weight, **self.keywords)
+        parameters = as_parameters(self.options, **self.keywords)
+        return Training(self.y, self.X, parameters, kernel, self.sample_weight)
 
 
-def _score(scoring: Scoring, samples: _Samples, predicted: Floats, score: _Score) -> float:
+def with_values(parameters: _core.Parameters, values: dict[str, Any]) -> _core.Parameters:
+    """The parameters with some values from a grid's axes, which hold a degree as a float."""
+    if (degree := values.get("degree")) is not None:
+        if not (degree.is_integer() and 0 <= degree < 2**31):
+            raise ValueError(f"degree must be a whole number of at least 0, not {degree}")
+        values = {**values, "degree": int(degree)}
+    return parameters.replace(**values)
+
+
+def _score(scoring: Scoring, samples: Samples, trial: _core.Validation) -> float:
     if scoring != "balanced_accuracy":
-        return messages.percent(score) if scoring == "accuracy" else score[2]
+        return trial.score.percent if scoring == "accuracy" else trial.score.mean_squared_error
+    predicted = trial.predictions
     weighed = ~np.isnan(predicted)
-    y, predicted = samples[0][weighed], predicted[weighed]
-    weights = np.ones(len(y)) if samples[2] is None else samples[2][weighed]
+    y, predicted = samples.y[weighed], predicted[weighed]
+    weights = np.ones(len(y)) if samples.weights is None else samples.weights[weighed]
     _, classes = np.unique(y, return_inverse=True)
     recalls = np.bincount(classes, weights * (y == predicted)) / np.bincount(classes, weights)
     return 100 * float(np.mean(recalls))

@@ -86,7 +86,7 @@ class FunctionModel(Model):
     def __init__(
         self, core: _core.Model, function: KernelFunction, rows: Any, *, in_blocks: bool
     ) -> None:
-        kept = np.arange(row_count(rows))
+        kept: Any = np.arange(row_count(rows))
         if in_blocks:
             # No value depends on the other rows of its block, so the support vectors suffice.
             state = core.state()
@@ -107,7 +107,7 @@ class FunctionModel(Model):
         raise ValueError("a model file cannot hold a Python function; pickle the model instead")
 
     def _predict(
-        self, X: Any, probability: bool | None, threads: int | None, zero_based: bool | None = None
+        self, X: Any, output: _core._Output, threads: int | None, zero_based: bool | None = None
     ) -> tuple[Floats, Floats]:
         rows = as_rows(match_columns(X, self._columns))
         shape = row_count(rows), row_count(self._samples)
@@ -118,7 +118,7 @@ class FunctionModel(Model):
                 return whole[block.start : block.stop]
             return _block(self._function, pick(rows, np.asarray(block)), self._samples)
 
-        return predict_in_blocks(self._core, shape, values, probability, threads)
+        return predict_in_blocks(self._core, shape, values, output, threads)
 
     def __getstate__(self) -> dict[str, object]:
         return {**super().__getstate__(), "function": self._function, "samples": self._samples}
@@ -132,7 +132,7 @@ def predict_in_blocks(
     model: _core.Model,
     shape: tuple[int, int],
     values: Callable[[range], NDArray[Any]],
-    probability: bool | None,
+    output: _core._Output,
     threads: int | None,
 ) -> tuple[Floats, Floats]:
     """Predicts from a kernel matrix of the given shape. `values` gives a range of its rows."""
@@ -144,7 +144,7 @@ def predict_in_blocks(
         block = buffer[: count - first]
         if width and count:
             copy_into(block[:, 1:], values(range(first, first + len(block))))
-        parts.append(model.predict(block, None, probability, threads))
+        parts.append(model.predict(block, None, output, threads))
     labels, outputs = zip(*parts, strict=True)
     return np.concatenate(labels), np.concatenate(outputs)
 

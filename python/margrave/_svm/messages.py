@@ -2,92 +2,108 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
+
 from margrave import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import TypeAlias
 
-    from margrave._core import _Report, _Score
+    # Warnings to give. None stands for one that does not apply.
+    Notes: TypeAlias = Iterable[str | Warning | None]
 
+# The parameter with which the twin formulation would give the same solution.
 _EQUIVALENTS = {"c_svc": "nu", "nu_svc": "C", "epsilon_svr": "nu", "nu_svr": "epsilon"}
 
 
 class ConvergenceWarning(UserWarning):
-    """The solver stopped before it reached the tolerance."""
+    """The solver stopped before it reached the tolerance.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("error", ConvergenceWarning)  # Raise it as an exception.
+    """
 
     __module__ = "margrave"
 
 
-def is_regression(model: _core.Model) -> bool:
-    return model.names[0].endswith("svr")
+def warn(notes: Notes) -> None:
+    """Gives each distinct warning, at the line of the user's code that called margrave."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("margrave."):
+        frame, level = frame.f_back, level + 1
+    for note in dict.fromkeys(filter(None, notes)):
+        warnings.warn(note, stacklevel=level)
 
 
 def training_log(model: _core.Model) -> list[str]:
-    svm_type = model.names[0]
     lines = []
     for report, rho in zip(model.reports, model.rho, strict=True):
-        iterations, objective, _, converged, support, bounded, equivalent = report
-        lines.append(f"optimization {'finished' if converged else 'stopped'}, #iter = {iterations}")
-        if equivalent is not None:
-            lines.append(f"{_EQUIVALENTS[svm_type]} = {equivalent:f}")
-        lines.append(f"obj = {objective:f}, rho = {rho:f}")
-        lines.append(f"nSV = {support}, nBSV = {bounded}")
-    if svm_type.endswith("svc"):
+        ending = "finished" if report.converged else "stopped"
+        lines.append(f"optimization {ending}, #iter = {report.iterations}")
+        if report.equivalent is not None:
+            lines.append(f"{_EQUIVALENTS[model.svm_type]} = {report.equivalent:f}")
+        lines.append(f"obj = {report.objective:f}, rho = {rho:f}")
+        lines.append(f"nSV = {report.support}, nBSV = {report.bounded}")
+    if model.is_classifier:
         lines.append(f"Total nSV = {model.vector_count}")
-    if is_regression(model) and model.has_probabilities:
+    if model.is_regression and model.has_probabilities:
         lines += _laplace(model, " ")
     return lines
 
 
-def shortfall(
-    reports: Iterable[_Report], time_limit: float | None = None
+def convergence_warning(
+    reports: Iterable[_core.Report], parameters: _core.Parameters
 ) -> ConvergenceWarning | None:
     """The warning for fits that did not converge, if there are any."""
-    gaps = [gap for _, _, gap, converged, *_ in reports if not converged]
+    gaps = [report.gap for report in reports if not report.converged]
     if not gaps:
         return None
+    return stopped_short(f"{len(gaps)} of the fits", parameters, max(gaps))
+
+
+def stopped_short(
+    subject: str, parameters: _core.Parameters, gap: float | None = None
+) -> ConvergenceWarning:
+    tolerance = "the tolerance (-e)" if parameters.names_flags else "tol"
+    size = "" if gap is None else f", with a gap of up to {gap:.3g}"
+    seconds, steps = parameters.time_limit, parameters.max_iter
+    time_limit = "" if seconds is None else f"the time limit of {seconds:g} s, "
+    max_iter = "" if steps is None else f", or max_iter={steps}"
     return ConvergenceWarning(
-        f"{len(gaps)} of the fits stopped short of the tolerance (-e), with a gap of up to "
-        f"{max(gaps):.3g}; {likely_cause(time_limit)}"
+        f"{subject} stopped short of {tolerance}{size}; the likely cause is {time_limit}unscaled "
+        f"features or a very large C{max_iter}"
     )
-
-
-def likely_cause(time_limit: float | None) -> str:
-    limit = "" if time_limit is None else f"the time limit of {time_limit:g} s, "
-    return f"the likely cause is {limit}unscaled features or a very large C"
 
 
 def prediction_preface(model: _core.Model, probability: bool) -> list[str]:
     if probability:
-        return _laplace(model, "") if is_regression(model) else []
+        return _laplace(model, "") if model.is_regression else []
     if model.has_probabilities and model.class_count > 1:
         return ["Model supports probability estimates, but disabled in prediction."]
     return []
 
 
-def prediction_result(score: _Score, regression: bool) -> list[str]:
-    right, count, error, correlation = score
+def prediction_result(score: _core.Score, regression: bool) -> list[str]:
     if regression:
         return [
-            f"Mean squared error = {error:g} (regression)",
-            f"Squared correlation coefficient = {correlation:g} (regression)",
+            f"Mean squared error = {score.mean_squared_error:g} (regression)",
+            f"Squared correlation coefficient = {score.squared_correlation:g} (regression)",
         ]
-    return [f"Accuracy = {percent(score):g}% ({right:.0f}/{count:.0f}) (classification)"]
+    return [f"Accuracy = {score.percent:g}% ({score.right:.0f}/{score.total:.0f}) (classification)"]
 
 
-def validation_result(score: _Score, regression: bool) -> list[str]:
+def validation_result(score: _core.Score, regression: bool) -> list[str]:
     if regression:
         return [
-            f"Cross Validation Mean squared error = {score[2]:g}",
-            f"Cross Validation Squared correlation coefficient = {score[3]:g}",
+            f"Cross Validation Mean squared error = {score.mean_squared_error:g}",
+            f"Cross Validation Squared correlation coefficient = {score.squared_correlation:g}",
         ]
-    return [f"Cross Validation Accuracy = {percent(score):g}%"]
-
-
-def percent(score: _Score) -> float:
-    right, count, *_ = score
-    return 100 * right / count if count else float("nan")
+    return [f"Cross Validation Accuracy = {score.percent:g}%"]
 
 
 def show(lines: list[str]) -> None:

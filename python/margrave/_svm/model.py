@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from _typeshed import StrPath
     from scipy.sparse import csr_array
 
-    from margrave._core import _State
+    from margrave._core import _Output, _State
 
 _PICKLE_FORMAT = 1
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -106,19 +106,19 @@ class Model:
     @property
     def iterations(self) -> NDArray[np.int64]:
         """The solver's steps for each decision function."""
-        return _frozen(np.array([report[0] for report in self._state["reports"]], np.int64))
+        return _frozen(np.array([report.iterations for report in self._core.reports], np.int64))
 
     @property
     def objective(self) -> Floats:
         """The dual objective of each decision function."""
-        return _frozen(np.array([report[1] for report in self._state["reports"]], np.float64))
+        return _frozen(np.array([report.objective for report in self._core.reports], np.float64))
 
     @property
     def converged(self) -> bool | None:
         """Whether every fit reached the tolerance; None for a model read from a file."""
         if self._state["width"] is None:
             return None
-        return all(report[3] for report in self._state["reports"])
+        return all(report.converged for report in self._core.reports)
 
     @cached_property
     def w(self) -> Floats:
@@ -126,7 +126,7 @@ class Model:
 
         A vector if there is one decision function, else a column for each.
         """
-        if self._core.names[1] != "linear":
+        if self._core.kernel_type != "linear":
             raise AttributeError("only a model with a linear kernel (-t 0) has w")
         weights = to_csr(self._core.weight_vectors()).toarray()
         return _frozen(weights[0] if len(weights) == 1 else weights.T)
@@ -165,9 +165,9 @@ class Model:
         return state
 
     def _predict(
-        self, X: Any, probability: bool | None, threads: int | None, zero_based: bool | None = None
+        self, X: Any, output: _Output, threads: int | None, zero_based: bool | None = None
     ) -> tuple[Floats, Floats]:
-        """Labels, and decision values or probabilities; with None for `probability`, neither.
+        """The labels, and the values that `output` names.
 
         `zero_based` says whether column 0 of `X` is index 0. Without it, the columns of `X` are
         the model's own.
@@ -176,10 +176,10 @@ class Model:
         is_guess = zero_based is None and not self._stated and self._core.zero_based
         if is_guess and isinstance(x, tuple):
             require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
-        return self._core.predict(x, zero_based, probability, threads)
+        return self._core.predict(x, zero_based, output, threads)
 
     def __repr__(self) -> str:
-        svm_type, kernel = self._core.names
+        svm_type, kernel = self._core.svm_type, self._core.kernel_type
         _, _, degree, gamma, coef0 = self._core.parameters
         settings = {
             "polynomial": f"(degree={degree}, gamma={gamma:g}, coef0={coef0:g})",
@@ -188,12 +188,12 @@ class Model:
             "combined": f"({self._core.formula})",
         }
         facts = [svm_type, f"{kernel}{settings.get(kernel, '')} kernel"]
-        if svm_type.endswith("svc"):
+        if self._core.is_classifier:
             facts.append(f"{self.nr_class} class{'es' * (self.nr_class > 1)}")
         facts.append(f"{self.totalSV} support vector{'s' * (self.totalSV != 1)}")
         if self._core.has_probabilities and self.nr_class > 1:
             facts.append("probabilities")
-        if not all(report[3] for report in self._core.reports):
+        if not all(report.converged for report in self._core.reports):
             facts.append("not converged")
         return f"<margrave.Model: {', '.join(facts)}>"
 

@@ -1,87 +1,61 @@
-"""The arguments that `svmtrain`, `grid_search` and the estimators share, prepared for the core."""
+"""The arguments of `svmtrain`, `grid_search` and the estimators, prepared for the core."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import Dense, Sparse, as_integer, as_labels, as_matrix, as_vector, shape_of
+from margrave._arrays import Samples, as_integer, as_labels, as_matrix, as_vector, shape_of
 from margrave._columns import column_names
 from margrave._svm.function import FunctionModel, KernelFunction, as_rows, training_kernel
 from margrave._svm.model import Model
 from margrave.kernels import Kernel
-
-if TYPE_CHECKING:
-    from margrave._core import _Samples
 
 ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
 KernelLike: TypeAlias = Kernel | KernelFunction | None
 
 
 class Training:
-    """Samples and a kernel, from which trainers and models can be made."""
+    """The samples and parameters of a fit, with the kernel settled.
+
+    `kernel` replaces the one in `parameters`. `zero_based` says whether column 0 is index 0.
+    """
 
     def __init__(
         self,
         y: ArrayLike,
         X: Any,
-        options: str,
-        kernel: KernelLike,
-        sample_weight: ArrayLike | None,
+        parameters: _core.Parameters,
+        kernel: KernelLike = None,
+        sample_weight: ArrayLike | None = None,
         zero_based: bool | None = None,
-        **keywords: Any,
     ) -> None:
-        """`zero_based` says whether column 0 is index 0. `keywords` go to every trainer."""
-        if isinstance(kernel, type):
-            raise TypeError(f"kernel is the class {kernel.__name__}; write {kernel.__name__}()")
-        if not (kernel is None or callable(kernel)):
-            raise TypeError(
-                f"kernel must come from margrave.kernels or be a function, not {kernel!r}"
-            )
-        self._options, self._keywords = as_options(options), keywords
-        if kernel is not None and (clash := {"-t", "-d", "-g", "-r"} & set(options.split())):
-            raise ValueError(
-                f"kernel= describes the whole kernel, so drop {' and '.join(sorted(clash))}"
-            )
-
-        self._function = None if isinstance(kernel, Kernel) else kernel
-        self._rows = as_rows(X) if self._function else None
-        plain = self.trainer_with("")
-        targets = as_vector(y, "y") if plain.is_regression else as_labels(y, "y")
-        settings = _core.settings(plain)
-        # The columns of a precomputed kernel are rows, whose labels say nothing.
-        self._columns = None if settings["kernel_type"] == 4 else column_names(X)
-        matrix: Dense | Sparse
-        if self._function:
-            matrix, keywords["kernel"] = training_kernel(
-                self._function, self._rows, settings["cache_size"]
-            )
-        else:
-            matrix = as_matrix(X, "X")
-        if isinstance(kernel, Kernel):
-            width = shape_of(matrix)[1]
-            # What LIBSVM's flags can say stays a model that LIBSVM can read.
-            if flags := kernel._flags(width):
-                self._options += f" {flags}"
-            else:
-                keywords["kernel"] = _core.Kernel.formula(kernel._formula(width))
-
-        self.trainer = self.trainer_with("")
+        _check_kernel(kernel, parameters)
+        targets = as_vector(y, "y") if parameters.is_regression else as_labels(y, "y")
         weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
-        self.samples: _Samples = targets, matrix, weights, zero_based
-
-    def trainer_with(self, flags: str) -> _core.Trainer:
-        """A trainer in which `flags` override the options."""
-        return _core.Trainer(f"{self._options} {flags}", **self._keywords)
+        # The columns of a precomputed kernel stand for rows, so their labels name no features.
+        self._columns = None if parameters.kernel_type == "precomputed" else column_names(X)
+        self._function = None if isinstance(kernel, Kernel) else kernel
+        x: Any
+        if self._function is None:
+            x = as_matrix(X, "X")
+            if isinstance(kernel, Kernel):
+                parameters = kernel._applied_to(parameters, shape_of(x)[1])
+        else:
+            self._rows = as_rows(X)
+            x, source = training_kernel(self._function, self._rows, parameters.cache_size)
+            parameters = parameters.replace(kernel=source)
+        self.parameters, self.samples = parameters, Samples(targets, x, weights, zero_based)
 
     def model(self, core: _core.Model) -> Model:
-        if self._function:
-            in_blocks = shape_of(self.samples[1])[1] < shape_of(self.samples[1])[0]
-            return FunctionModel(core, self._function, self._rows, in_blocks=in_blocks)
-        return Model(core, self._columns)
+        """The public model for the core's."""
+        if self._function is None:
+            return Model(core, self._columns)
+        rows, columns = shape_of(self.samples.x)
+        return FunctionModel(core, self._function, self._rows, in_blocks=columns < rows)
 
 
 def as_options(options: object) -> str:
@@ -90,20 +64,37 @@ def as_options(options: object) -> str:
     return options
 
 
-def trainer_keywords(class_weight: object, seed: int, time_limit: float | None) -> dict[str, Any]:
-    seed = as_integer(seed, "seed", 0, 2**32 - 1)
-    keywords: dict[str, Any] = {"seed": seed, "time_limit": time_limit}
-    if class_weight is None:
-        return keywords
+def as_parameters(
+    options: str, class_weight: ClassWeight = None, seed: int = 1, time_limit: float | None = None
+) -> _core.Parameters:
+    """The parameters that LIBSVM's flags and `svmtrain`'s keywords describe together."""
+    parameters = _core.Parameters.from_flags(as_options(options))
+    return parameters.replace(
+        seed=as_integer(seed, "seed", 0, 2**32 - 1),
+        time_limit=parameters.time_limit if time_limit is None else time_limit,
+        class_weights=parameters.class_weights + _class_weights(class_weight),
+        balanced=isinstance(class_weight, str),
+    )
+
+
+def _class_weights(class_weight: object) -> list[tuple[float, float]]:
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return []
     rule = f'class_weight must be "balanced" or map labels to numbers, not {class_weight!r}'
-    if isinstance(class_weight, str):
-        if class_weight != "balanced":
-            raise ValueError(rule)
-        return {**keywords, "balanced": True}
     if not isinstance(class_weight, Mapping):
-        raise TypeError(rule)
+        raise ValueError(rule) if isinstance(class_weight, str) else TypeError(rule)
     try:
-        given = [(float(label), float(weight)) for label, weight in class_weight.items()]
+        return [(float(label), float(weight)) for label, weight in class_weight.items()]
     except (TypeError, ValueError):
         raise TypeError(rule) from None
-    return {**keywords, "class_weights": given}
+
+
+def _check_kernel(kernel: object, parameters: _core.Parameters) -> None:
+    if kernel is None:
+        return
+    if isinstance(kernel, type):
+        raise TypeError(f"kernel is the class {kernel.__name__}; write {kernel.__name__}()")
+    if not callable(kernel):
+        raise TypeError(f"kernel must come from margrave.kernels or be a function, not {kernel!r}")
+    if clash := sorted({"-t", "-d", "-g", "-r"}.intersection(parameters.flags)):
+        raise ValueError(f"kernel= describes the whole kernel, so drop {' and '.join(clash)}")

@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
+from margrave import _core
 from margrave._arrays import Floats, MatrixLike
 from margrave._svm.model import Model
 from margrave._svm.training import ClassWeight
@@ -67,7 +68,7 @@ class Classifier(ClassifierMixin, SVM):
 
         For more, a column for each class ("ovr") or for each pair of classes ("ovo").
         """
-        _, values = self._run(self._fitted.in_order, X, False)
+        _, values = self._run(self._fitted.in_order, X, "decisions")
         if len(self.classes_) == 2:
             return -values.ravel()
         if self.decision_function_shape == "ovo":
@@ -88,7 +89,7 @@ class Classifier(ClassifierMixin, SVM):
         model = self._fitted.model
         if not model._core.has_probabilities:
             raise NotFittedError("the fit was made without probability=True; fit again")
-        _, values = self._run(model, X, True)
+        _, values = self._run(model, X, "probabilities")
         return values if model is self._fitted.in_order else values[:, np.argsort(model.Label)]
 
     @available_if(_offers_probabilities)
@@ -118,12 +119,12 @@ class Classifier(ClassifierMixin, SVM):
         labels = _labels_for(classes)
         self.classes_, self.class_weight_ = classes[present], factors[present]
         self._labels = labels[present]
-        keywords: dict[str, Any] = {}
+        keywords: _core._Keywords = {"probability": self._wants_probabilities()}
         if self.class_weight is not None:
             keywords["class_weights"] = list(zip(labels, factors, strict=True))
         if self._wants_probabilities():
             keywords["seed"] = draw_seed(self.random_state)
-        return Task(labels[codes], f"-b {self._wants_probabilities():d}", keywords)
+        return Task(labels[codes], keywords)
 
     def _class_factors(self, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
         """The factor on C for each class, given the sum of its sample weights."""

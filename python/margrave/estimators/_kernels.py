@@ -1,4 +1,4 @@
-"""The choice of kernel: from an estimator's parameters to the core's flags and rows, and back."""
+"""The choice of kernel: from an estimator's parameters to the core's, and back."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from margrave import _core
 from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
 from margrave._svm.function import FunctionModel, predict_in_blocks
 from margrave._svm.model import Model
@@ -28,7 +29,7 @@ def square(X: NDArray[Any]) -> Dense:
 
 
 def predict_precomputed(
-    model: Model, X: NDArray[Any], count: int | None, probability: bool | None
+    model: Model, X: NDArray[Any], count: int | None, output: _core._Output
 ) -> tuple[Floats, Floats]:
     """`count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
@@ -37,7 +38,7 @@ def predict_precomputed(
         return X[rows.start : rows.stop]
 
     try:
-        return predict_in_blocks(model._core, X.shape, values, probability, None)
+        return predict_in_blocks(model._core, X.shape, values, output, None)
     except ValueError:
         require_finite(X)
         raise
@@ -61,12 +62,16 @@ def _require_columns(X: NDArray[Any], count: int) -> None:
         )
 
 
-def flags(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> str:
-    """LIBSVM's options for the estimator's kernel on the training rows `x`."""
+def keywords(estimator: Any, x: Dense | Sparse, weights: Floats | None) -> _core._Keywords:
+    """The core's parameters for the estimator's named kernel on the training rows `x`."""
     name = estimator.kernel
-    gamma = 0.0 if name in ("linear", "precomputed") else _gamma(estimator.gamma, x, weights)
-    degree, coef0 = int(estimator.degree), float(estimator.coef0)
-    return f"-t {NAMES.index(name)} -d {degree} -g {gamma} -r {coef0}"
+    has_gamma = name not in ("linear", "precomputed")
+    return {
+        "kernel_type": _core.KERNEL_TYPES[NAMES.index(name)],
+        "degree": int(estimator.degree),
+        "gamma": _gamma(estimator.gamma, x, weights) if has_gamma else 0.0,
+        "coef0": float(estimator.coef0),
+    }
 
 
 def parameters_of(model: Model) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class OneClassSVM(OutlierMixin, SVM):
 
     def decision_function(self, X: MatrixLike) -> Floats:
         """A value for each row, positive inside the boundary."""
-        values = self._run(self._fitted.model, X, False)[1].ravel()
+        values = self._run(self._fitted.model, X, "decisions")[1].ravel()
         values[np.abs(values) < _ROUNDING * np.abs(self.offset_)] = 0
         return values
 
@@ -74,4 +74,4 @@ class OneClassSVM(OutlierMixin, SVM):
         return -self.intercept_
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
-        return Task(np.ones(count))
+        return Task(np.ones(count), {})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from math import inf
 from numbers import Integral, Real
@@ -81,21 +80,6 @@ _RULES = {
     "verbose": [_FLAG, _integer(0)],
     "whiten": [_FLAG],
 }
-_WORDS = (
-    (r"the tolerance \(-e\)", "tol"),
-    (r"the cache size \(-m\)", "cache_size"),
-    (r"C-SVC \(-s 0\)", "SVC"),
-    (r"nu-SVC|nu_svc", "NuSVC"),
-    (r" \(-[a-z]\)", ""),
-    (r"\(-[a-z], ", "("),
-)
-
-
-def in_own_words(message: str) -> str:
-    """The core's message, naming the estimators and their parameters instead of LIBSVM's flags."""
-    for pattern, words in _WORDS:
-        message = re.sub(pattern, words, message)
-    return message
 
 
 def check_parameters(owner: str, parameters: Mapping[str, object]) -> None:

@@ -20,10 +20,9 @@ class Solution:
         self.model = model
         # Whether the training data was sparse, as some of the arrays then are.
         self.sparse = sparse
-        svm_type, kernel = model._core.names
-        self.is_precomputed = kernel == "precomputed"
+        self.is_precomputed = model._core.kernel_type == "precomputed"
         # With two classes, a positive value means the second in scikit-learn, the first in LIBSVM.
-        self.sign = -1.0 if svm_type.endswith("svc") and model.nr_class == 2 else 1.0
+        self.sign = -1.0 if model._core.is_classifier and model.nr_class == 2 else 1.0
         # Whether the classes are known to be in ascending order, which takes a while to look up.
         self.is_sorted = is_sorted
         self.in_order = model if is_sorted else _with_sorted_classes(model)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -14,31 +12,27 @@ from sklearn.utils.validation import column_or_1d
 
 from margrave import _core
 from margrave._arrays import (
-    Dense,
     Floats,
     MatrixLike,
-    Sparse,
+    SparseRows,
     as_matrix,
     as_vector,
     is_sparse,
 )
-from margrave._progress import Reporting
-from margrave._svm import messages
+from margrave._svm import fitting, messages
 from margrave._svm.function import FunctionModel, row_count
 from margrave._svm.model import Model
 from margrave._svm.training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
-from margrave.estimators._parameters import in_own_words
 from margrave.estimators._solution import Solution
 from margrave.kernels import Kernel
 
 if TYPE_CHECKING:
-    from margrave._progress import Callback, Progress
+    from margrave._progress import Progress
 
-# In the order of LIBSVM's -s codes.
-_SVM_TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
-_FLAGS = {"C": "c", "nu": "n", "epsilon": "p", "tol": "e", "cache_size": "m", "shrinking": "h"}
+# The real-valued parameters that the core takes under their own names.
+_REALS = ("C", "nu", "epsilon", "tol", "cache_size")
 
 
 class ConvergenceWarning(messages.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -46,11 +40,10 @@ class ConvergenceWarning(messages.ConvergenceWarning, exceptions.ConvergenceWarn
 
 
 class Task(NamedTuple):
-    """The target of each row, and what a formulation adds to the trainer's arguments."""
+    """The target of each row, and what a formulation adds to the core's parameters."""
 
     targets: Floats
-    flags: str = ""
-    keywords: Mapping[str, Any] = {}
+    keywords: _core._Keywords
 
 
 class SVM(Estimator):
@@ -58,6 +51,7 @@ class SVM(Estimator):
 
     kernel: _kernels.KernelLike
     max_iter: int
+    shrinking: bool
     verbose: bool | int
 
     def fit(
@@ -81,24 +75,22 @@ class SVM(Estimator):
         count = row_count(rows)
         weights = _weights(sample_weight, count)
         task = self._task(y, count, weights)
+        notes: list[str | Warning | None] = []
         try:
-            with Reporting("Training", progress, quiet=not self.verbose) as report:
-                model, notes = self._train(rows, task, weights, time_limit, report)
-        except ValueError as error:
+            training = self._training(rows, task, weights, time_limit)
+            core = fitting.fit(training.samples, training.parameters, notes.extend, None, progress)
+        except ValueError:
             if kernel == "precomputed":
                 _kernels.require_finite(rows)
-            if not callable(kernel) and (reworded := in_own_words(str(error))) != str(error):
-                error.args = (reworded,)
             raise
 
+        model = training.model(core)
         sparse = is_sparse(rows) and not isinstance(model, FunctionModel)
         self._solution, self._kernel = Solution(model, sparse=sparse, is_sorted=True), kernel
         self.shape_fit_ = getattr(rows, "shape", (count,))
-        for note in notes:
-            warnings.warn(in_own_words(note), stacklevel=2)
-        if shortfall := messages.shortfall(model._core.reports, time_limit):
-            limit = "" if self.max_iter == -1 else f", or max_iter={self.max_iter}"
-            warnings.warn(in_own_words(f"{shortfall}{limit}"), ConvergenceWarning, stacklevel=2)
+        messages.warn(
+            ConvergenceWarning(*note.args) if isinstance(note, Warning) else note for note in notes
+        )
         if self.verbose:
             messages.show(messages.training_log(model._core))
         return self
@@ -118,7 +110,7 @@ class SVM(Estimator):
         """
         if not isinstance(model, Model):
             raise TypeError(f"model must be a margrave.Model, not {type(model).__name__}")
-        if (found := model._core.names[0]) != cls._svm_type:
+        if (found := model._core.svm_type) != cls._svm_type:
             raise ValueError(f"{cls.__name__} needs a model of type {cls._svm_type}, not {found}")
         self = cls(**_kernels.parameters_of(model))
         self._solution = Solution(model, sparse=False)
@@ -159,7 +151,7 @@ class SVM(Estimator):
     @property
     def coef_(self) -> Any:
         """For a linear kernel, a row of weights for each decision function."""
-        if self._fitted.model._core.names[1] != "linear":
+        if self._fitted.model._core.kernel_type != "linear":
             raise AttributeError("coef_ exists only for a linear kernel")
         return self._fitted.coef
 
@@ -171,7 +163,9 @@ class SVM(Estimator):
     @property
     def n_iter_(self) -> Any:
         """The solver's steps: for a classifier, an array with an entry for each pair."""
-        steps = np.array([report[0] for report in self._fitted.in_order._core.reports], np.int64)
+        steps = np.array(
+            [report.iterations for report in self._fitted.in_order._core.reports], np.int64
+        )
         return steps if self._svm_type.endswith("svc") else int(steps.sum())
 
     @property
@@ -181,7 +175,7 @@ class SVM(Estimator):
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
         """What the core is to learn for each of `count` rows."""
-        return Task(as_vector(self._column(y, count), "y"))
+        return Task(as_vector(self._column(y, count), "y"), {})
 
     def _column(self, y: Any, count: int) -> NDArray[Any]:
         if y is None:
@@ -193,37 +187,29 @@ class SVM(Estimator):
             raise ValueError(f"y has {len(column)} values, but X has {count} rows")
         return column
 
-    def _train(
-        self,
-        rows: Any,
-        task: Task,
-        weights: Floats | None,
-        time_limit: float | None,
-        report: Callback | None,
-    ) -> tuple[Model, list[str]]:
-        given = {flag: getattr(self, name, None) for name, flag in _FLAGS.items()}
-        own = [f"-{flag} {float(value)}" for flag, value in given.items() if value is not None]
-        options = " ".join([f"-s {_SVM_TYPES.index(self._svm_type)}", task.flags, *own])
-        keywords = {
-            "automatic_gamma": 0.0,
-            "sorted_classes": True,
-            "max_iterations": None if self.max_iter == -1 else int(self.max_iter),
-            "time_limit": time_limit,
-            **task.keywords,
-        }
-        if callable(self.kernel):
-            training = Training(task.targets, rows, options, self.kernel, weights, **keywords)
-            core, notes = training.trainer.train(training.samples, None, report)
-            return training.model(core), notes
-
-        x: Dense | Sparse
+    def _training(
+        self, rows: Any, task: Task, weights: Floats | None, time_limit: float | None
+    ) -> Training:
+        keywords: Any = {name: float(vars(self)[name]) for name in _REALS if name in vars(self)}
+        kernel = self.kernel if callable(self.kernel) else None
         if self.kernel == "precomputed":
-            x, keywords["kernel"] = _kernels.square(rows), _core.Kernel.square()
-        else:
+            rows = _kernels.square(rows)
+            keywords.update(_kernels.keywords(self, rows, weights), kernel=_core.Kernel.square())
+        elif kernel is None:
             x = as_matrix(rows, "X")
-        trainer = _core.Trainer(f"{options} {_kernels.flags(self, x, weights)}", **keywords)
-        core, notes = trainer.train((task.targets, x, weights, None), None, report)
-        return Model(core), notes
+            rows = SparseRows(x) if isinstance(x, tuple) else x
+            keywords.update(_kernels.keywords(self, x, weights))
+        parameters = _core.Parameters(
+            svm_type=self._svm_type,
+            shrinking=bool(self.shrinking),
+            automatic_gamma=0.0,
+            sorted_classes=True,
+            max_iter=None if self.max_iter == -1 else int(self.max_iter),
+            time_limit=time_limit,
+            quiet=not self.verbose,
+            **keywords | task.keywords,
+        )
+        return Training(task.targets, rows, parameters, kernel, weights)
 
     def _kernel_input(self, kernel: _kernels.KernelLike, X: Any, *, reset: bool) -> Any:
         # A callable may compare anything, such as strings or graphs.
@@ -231,13 +217,13 @@ class SVM(Estimator):
             return X
         return self._rows(X, reset=reset, sparse=kernel != "precomputed")
 
-    def _run(self, model: Model, X: Any, probability: bool | None) -> tuple[Floats, Floats]:
-        """Labels, and decision values or probabilities; with None for `probability`, neither."""
+    def _run(self, model: Model, X: Any, output: _core._Output) -> tuple[Floats, Floats]:
+        """The labels, and the values that `output` names."""
         rows = self._kernel_input(self._kernel, X, reset=False)
         if self._kernel == "precomputed":
             count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
-            return _kernels.predict_precomputed(model, rows, count, probability)
-        return model._predict(rows, probability, None)
+            return _kernels.predict_precomputed(model, rows, count, output)
+        return model._predict(rows, output, None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_solution" in vars(self)

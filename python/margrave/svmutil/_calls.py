@@ -9,13 +9,12 @@ import numpy as np
 
 from margrave import _core
 from margrave._arrays import SparseRows, as_vector
-from margrave._svm import messages
 from margrave._svm.calls import predict, train
 from margrave._svm.model import Model, load_model
 from margrave._svm.training import Training
 from margrave.svmutil._model import svm_model
 from margrave.svmutil._numbering import require_same_numbering
-from margrave.svmutil._parameter import Options, as_options, as_text, kernel_names, svm_parameter
+from margrave.svmutil._parameter import Options, as_parameters, as_text, kernel_names, svm_parameter
 from margrave.svmutil._problem import as_rows, svm_problem
 
 if TYPE_CHECKING:
@@ -59,8 +58,8 @@ def svm_train(
     if param.gamma == 0 and problem.n > 0:
         param.gamma = 1 / problem.n
     from_zero = problem._zero_based or (zero_based and not isinstance(problem._rows, SparseRows))
-    training = Training(problem.y, problem._rows, as_options(param), None, None, from_zero)
-    result = train(training, None, None)
+    training = Training(problem.y, problem._rows, as_parameters(param), zero_based=from_zero)
+    result = train(training)
     return svm_model(result, deepcopy(param)) if isinstance(result, Model) else result
 
 
@@ -106,7 +105,7 @@ def svm_predict(
     [1.0]
     """
     model = _unwrap(m)
-    is_kernel = model._core.parameters[1] == kernel_names.PRECOMPUTED
+    is_kernel = model._core.kernel_type == "precomputed"
     rows, from_zero = as_rows(x, is_kernel)
     if zero_based is None and not is_kernel:
         require_same_numbering(rows, from_zero, model)
@@ -141,8 +140,8 @@ def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[fl
     truth, predicted = as_vector(ty, "ty"), as_vector(pv, "pv")
     if len(truth) != len(predicted):
         raise ValueError(f"ty has {len(truth)} values, but pv has {len(predicted)}")
-    score = _core.score(truth, predicted)
-    return messages.percent(score), score[2], score[3]
+    score = _core.Score(truth, predicted)
+    return score.percent, score.mean_squared_error, score.squared_correlation
 
 
 def svm_save_model(model_file_name: StrPath, model: svm_model | Model) -> None:

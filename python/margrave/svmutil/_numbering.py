@@ -22,7 +22,7 @@ _ENOUGH_ROWS = 20
 def fills_column(x: Sparse, column: int) -> bool:
     """Whether most rows have a value in a column, which may count from the end."""
     starts, columns, values, width = x
-    return 2 * np.count_nonzero(values[columns == column % max(width, 1)]) > len(starts) - 1
+    return 2 * int(np.count_nonzero(values[columns == column % max(width, 1)])) > len(starts) - 1
 
 
 def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from margrave import _core
+from margrave._arrays import as_integer
+from margrave._svm import messages
 
 Options: TypeAlias = str | Sequence[str]
 
-_FLAGS = {
-    "svm_type": "-s",
-    "kernel_type": "-t",
-    "degree": "-d",
-    "gamma": "-g",
-    "coef0": "-r",
-    "cache_size": "-m",
-    "eps": "-e",
-    "C": "-c",
-    "nu": "-n",
-    "p": "-p",
-    "shrinking": "-h",
-    "probability": "-b",
+# The attributes that hold real numbers, and the core's keyword for each.
+_REALS = {
+    "gamma": "gamma",
+    "coef0": "coef0",
+    "cache_size": "cache_size",
+    "eps": "tol",
+    "C": "C",
+    "nu": "nu",
+    "p": "epsilon",
 }
 
 
@@ -75,13 +72,18 @@ class svm_parameter:
 
     def parse_options(self, options: Options) -> None:
         """Start again from the defaults, and apply `options`."""
-        trainer = _core.Trainer(as_text(options))
-        for note in trainer.warnings:
-            warnings.warn(note, stacklevel=3)
-        vars(self).update(_core.settings(trainer))
-        self.svm_type, self.kernel_type = svm_forms(self.svm_type), kernel_names(self.kernel_type)
-        self.cross_validation, self.nr_fold = trainer.folds is not None, trainer.folds or 0
-        self.quiet, self.time_limit = trainer.quiet, trainer.time_limit
+        given = _core.Parameters.from_flags(as_text(options))
+        messages.warn(given.warnings)
+        self.svm_type = svm_forms(_core.SVM_TYPES.index(given.svm_type))
+        self.kernel_type = kernel_names(_core.KERNEL_TYPES.index(given.kernel_type))
+        self.degree = given.degree
+        self.shrinking, self.probability = int(given.shrinking), int(given.probability)
+        vars(self).update({name: getattr(given, keyword) for name, keyword in _REALS.items()})
+        self.nr_weight = len(given.class_weights)
+        self.weight_label = [int(label) for label, _ in given.class_weights]
+        self.weight = [weight for _, weight in given.class_weights]
+        self.cross_validation, self.nr_fold = given.folds is not None, given.folds or 0
+        self.quiet, self.time_limit = given.quiet, given.time_limit
 
     def set_to_default_values(self) -> None:
         self.parse_options("")
@@ -90,17 +92,26 @@ class svm_parameter:
         return "".join(f" {name}: {value}\n" for name, value in vars(self).items())
 
 
-def as_options(param: svm_parameter) -> str:
-    """The flags that give the attributes as they are now."""
-    words = [f"{flag} {float(getattr(param, name))}" for name, flag in _FLAGS.items()]
-    words += [f"-w{param.weight_label[i]} {param.weight[i]}" for i in range(param.nr_weight)]
-    if param.cross_validation:
-        words.append(f"-v {param.nr_fold}")
-    if param.time_limit is not None:
-        words.append(f"--time-limit {param.time_limit}")
-    if param.quiet:
-        words.append("-q")
-    return " ".join(words)
+def as_parameters(param: svm_parameter) -> _core.Parameters:
+    """The core's parameters for the attributes as they are now."""
+
+    def whole(name: str, least: int, most: int = 2**31 - 1) -> int:
+        value = getattr(param, name)
+        return as_integer(int(value) if float(value).is_integer() else value, name, least, most)
+
+    reals: Any = {keyword: float(getattr(param, name)) for name, keyword in _REALS.items()}
+    return _core.Parameters.from_flags("").replace(
+        svm_type=_core.SVM_TYPES[whole("svm_type", 0, max(svm_forms))],
+        kernel_type=_core.KERNEL_TYPES[whole("kernel_type", 0, max(kernel_names))],
+        degree=whole("degree", 0),
+        shrinking=bool(whole("shrinking", 0, 1)),
+        probability=bool(whole("probability", 0, 1)),
+        class_weights=[(param.weight_label[i], param.weight[i]) for i in range(param.nr_weight)],
+        folds=whole("nr_fold", 2) if param.cross_validation else None,
+        time_limit=param.time_limit,
+        quiet=bool(param.quiet),
+        **reals,
+    )
 
 
 def as_text(options: Options) -> str:

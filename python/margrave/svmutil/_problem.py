@@ -51,6 +51,9 @@ class svm_problem:
     (2, 3)
     """
 
+    y: Any
+    _rows: Any
+
     def __init__(self, y: ArrayLike, x: Any, isKernel: bool = False) -> None:
         self._hold(y, x, isKernel)
         if not isinstance(self._rows, SparseRows):
@@ -65,7 +68,7 @@ class svm_problem:
         return problem
 
     def _hold(self, y: ArrayLike, x: Any, is_kernel: bool) -> None:
-        self.y: Any = as_labels(y, "y")
+        self.y = as_labels(y, "y")
         self._rows, self._zero_based = as_rows(x, is_kernel)
         self.l: int = self._rows.shape[0]
         if len(self.y) != self.l:

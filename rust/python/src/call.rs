@@ -11,9 +11,9 @@ use pyo3::prelude::*;
 
 use crate::callbacks::{attached, call_back};
 
-/// What the caller of a long fit may ask for.
+/// How a call is to run.
 #[derive(Default)]
-pub struct Wishes {
+pub struct CallOptions {
     pub threads: Option<NonZeroUsize>,
     /// In seconds.
     pub time_limit: Option<f64>,
@@ -26,10 +26,10 @@ pub fn detached<T: Send>(
     threads: Option<NonZeroUsize>,
     task: impl FnOnce(&Control) -> margrave_core::Result<T> + Send,
 ) -> PyResult<T> {
-    Wishes { threads, ..Wishes::default() }.detached(py, task)
+    CallOptions { threads, ..CallOptions::default() }.detached(py, task)
 }
 
-impl Wishes {
+impl CallOptions {
     pub fn detached<T: Send>(
         &self,
         py: Python,

@@ -11,9 +11,11 @@ mod kernels;
 mod model;
 mod nearest;
 mod options;
+mod parameters;
 mod pca;
 mod pixels;
 mod programs;
+mod results;
 mod scaling;
 mod svm;
 

@@ -14,19 +14,13 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{MatrixArg, SparseArg, SparseParts, Table, Vector, sparse_parts, table};
 use crate::call::{detached, raise};
+use crate::results;
 
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Model(pub svm::Model);
 
-/// A [`Report`], field by field.
-pub type ReportFields = (u64, f64, f64, bool, usize, usize, Option<f64>);
-
-pub fn report_fields(reports: &[Report]) -> Vec<ReportFields> {
-    let fields = |r: &Report| {
-        (r.iterations, r.objective, r.gap, r.converged, r.support, r.bounded, r.equivalent)
-    };
-    reports.iter().map(fields).collect()
-}
+/// A [`Report`] as pickles store it.
+type StoredReport = (u64, f64, f64, bool, usize, usize, Option<f64>);
 
 /// The dictionary that [`Model::state`] returns.
 #[derive(FromPyObject)]
@@ -46,7 +40,7 @@ struct State<'py> {
     zero_based: Option<bool>,
     width: Option<usize>,
     rows: PyReadonlyArray1<'py, u32>,
-    reports: Vec<ReportFields>,
+    reports: Vec<StoredReport>,
 }
 
 #[pymethods]
@@ -99,21 +93,38 @@ impl Model {
         state.set_item("zero_based", model.zero_based)?;
         state.set_item("width", model.width)?;
         state.set_item("rows", PyArray1::from_slice(py, &model.rows))?;
-        state.set_item("reports", self.reports())?;
+        let stored = |r: &Report| -> StoredReport {
+            (r.iterations, r.objective, r.gap, r.converged, r.support, r.bounded, r.equivalent)
+        };
+        state.set_item("reports", model.reports.iter().map(stored).collect::<Vec<_>>())?;
         Ok(state)
     }
 
-    /// The SVM type, kernel type, degree, gamma and coef0.
+    /// The field `Parameters` of MATLAB's struct: `-s`, `-t`, the degree, gamma and coef0.
     #[getter]
     fn parameters(&self) -> (usize, usize, u32, f64, f64) {
         let Kernel { kind, degree, gamma, coef0 } = self.0.kernel;
         (self.0.svm_type as usize, kind as usize, degree, gamma, coef0)
     }
 
-    /// The SVM type and kernel type as model files name them.
     #[getter]
-    fn names(&self) -> (&'static str, &'static str) {
-        (self.0.svm_type.name(), self.0.kernel.kind.name())
+    fn svm_type(&self) -> &'static str {
+        self.0.svm_type.name()
+    }
+
+    #[getter]
+    fn kernel_type(&self) -> &'static str {
+        self.0.kernel.kind.name()
+    }
+
+    #[getter]
+    fn is_classifier(&self) -> bool {
+        self.0.svm_type.is_classifier()
+    }
+
+    #[getter]
+    fn is_regression(&self) -> bool {
+        self.0.svm_type.is_regression()
     }
 
     #[getter]
@@ -147,8 +158,8 @@ impl Model {
     }
 
     #[getter]
-    fn reports(&self) -> Vec<ReportFields> {
-        report_fields(&self.0.reports)
+    fn reports(&self) -> Vec<results::Report> {
+        results::reports(&self.0.reports)
     }
 
     /// Whether the first column of the features is index 0 in a file.
@@ -166,20 +177,19 @@ impl Model {
         Ok(sparse_parts(py, detached(py, None, |_| self.0.weight_vectors())?))
     }
 
-    /// Labels, and decision values or probabilities; with `None` for `probability`, neither.
-    #[pyo3(signature = (x, zero_based, probability, threads))]
+    /// The labels, and the values that `output` names: "decisions", "probabilities" or none.
     fn predict<'py>(
         &self,
         py: Python<'py>,
         x: MatrixArg,
         zero_based: Option<bool>,
-        probability: Option<bool>,
+        output: Option<&str>,
         threads: Option<NonZeroUsize>,
     ) -> PyResult<(Vector<'py>, Table<'py>)> {
-        let output = match probability {
+        let output = match output {
             None => Output::Nothing,
-            Some(false) => Output::Decisions,
-            Some(true) => Output::Probabilities,
+            Some("probabilities") => Output::Probabilities,
+            Some(_) => Output::Decisions,
         };
         let x = x.view()?;
         let result =

@@ -2,15 +2,12 @@
 
 use std::ffi::OsString;
 
-use margrave_core::svm::{
-    CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions, TrainOptions,
-};
+use margrave_core::svm::{CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::call::raise;
+use crate::parameters::Parameters;
 use crate::scaling::{Limits, limits};
-use crate::svm::Trainer;
 
 type Words = Vec<OsString>;
 type Warnings = Vec<String>;
@@ -23,8 +20,8 @@ fn read<T: Options, U>(arguments: &Words, fields: impl FnOnce(T) -> U) -> PyResu
 }
 
 #[pyfunction]
-fn train_arguments(arguments: Words) -> PyResult<(Trainer, Words)> {
-    read(&arguments, Trainer)
+fn train_arguments(arguments: Words) -> PyResult<(Parameters, Words)> {
+    read(&arguments, Parameters)
 }
 
 #[pyfunction]
@@ -52,36 +49,11 @@ fn check_arguments(arguments: Words) -> PyResult<(bool, Words)> {
     read(&arguments, |o: CheckOptions| o.strict)
 }
 
-/// A trainer's settings, under the names of LIBSVM's `svm_parameter`.
+/// Whether probabilities and quiet are asked for, and any warnings.
 #[pyfunction]
-fn settings<'py>(trainer: &Bound<'py, Trainer>) -> PyResult<Bound<'py, PyDict>> {
-    let (TrainOptions { params, .. }, all) = (&trainer.get().0, PyDict::new(trainer.py()));
-    for (name, value) in [
-        ("svm_type", params.svm_type as u32),
-        ("kernel_type", params.kernel.kind as u32),
-        ("degree", params.kernel.degree),
-        ("shrinking", params.shrinking.into()),
-        ("probability", params.probability.into()),
-    ] {
-        all.set_item(name, value)?;
-    }
-    for (name, value) in [
-        ("gamma", params.kernel.gamma),
-        ("coef0", params.kernel.coef0),
-        ("cache_size", params.memory),
-        ("eps", params.tolerance),
-        ("C", params.c),
-        ("nu", params.nu),
-        ("p", params.epsilon),
-    ] {
-        all.set_item(name, value)?;
-    }
-    let (labels, weights): (Vec<i64>, Vec<f64>) =
-        params.class_weights.given.iter().map(|&(label, weight)| (label as i64, weight)).unzip();
-    all.set_item("nr_weight", weights.len())?;
-    all.set_item("weight_label", labels)?;
-    all.set_item("weight", weights)?;
-    Ok(all)
+fn predict_options(options: &str) -> PyResult<(bool, bool, Vec<String>)> {
+    let options = PredictOptions::parse(options).map_err(raise)?;
+    Ok((options.probability, options.quiet, options.warnings))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -90,5 +62,5 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(scale_arguments, module)?)?;
     module.add_function(wrap_pyfunction!(subset_arguments, module)?)?;
     module.add_function(wrap_pyfunction!(check_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(settings, module)?)
+    module.add_function(wrap_pyfunction!(predict_options, module)?)
 }

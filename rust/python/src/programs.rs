@@ -2,41 +2,20 @@
 
 use std::path::PathBuf;
 
-use margrave_core::control::Control;
 use margrave_core::format;
 use margrave_core::scaling::{self, Map};
-use margrave_core::selection;
-use margrave_core::svm::{self, Params, Samples, Score, Trained};
 use pyo3::prelude::*;
 
 use crate::call::detached;
 use crate::callbacks::call_back;
 use crate::files::FileArg;
-use crate::model::{Model, ReportFields, report_fields};
+use crate::model::Model;
+use crate::results::Score;
 use crate::scaling::{Limits, Scaling, target};
-use crate::svm::Trainer;
-
-pub type ScoreFields = (f64, f64, f64, f64);
 
 /// A parsed data file.
 #[pyclass(frozen, module = "margrave._core")]
-pub struct Dataset(format::Dataset);
-
-impl Dataset {
-    fn run<T: Send>(
-        &self,
-        py: Python,
-        trainer: &Trainer,
-        progress: Option<Py<PyAny>>,
-        task: impl FnOnce(&Samples, &Params, &Control) -> margrave_core::Result<T> + Send,
-    ) -> PyResult<T> {
-        let (data, mut params) = (&self.0, trainer.0.params.clone());
-        params.automatic_gamma.get_or_insert(1.0 / data.highest_index().max(1) as f64);
-        let zero_based = Some(data.zero_based);
-        let samples = Samples { x: &data.matrix(), y: &data.y, weights: None, zero_based };
-        trainer.wishes(None, progress).detached(py, |control| task(&samples, &params, control))
-    }
-}
+pub struct Dataset(pub format::Dataset);
 
 #[pymethods]
 impl Dataset {
@@ -49,34 +28,6 @@ impl Dataset {
     #[getter]
     fn stored(&self) -> usize {
         self.0.x.values().len()
-    }
-
-    /// The model and any warnings.
-    #[pyo3(signature = (trainer, progress))]
-    fn train(
-        &self,
-        py: Python,
-        trainer: &Trainer,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<(Model, Vec<String>)> {
-        let Trained { result, warnings } = self.run(py, trainer, progress, svm::train)?;
-        Ok((Model(result), warnings))
-    }
-
-    /// The score, the report of every fit and any warnings.
-    #[pyo3(signature = (trainer, folds, progress))]
-    fn cross_validate(
-        &self,
-        py: Python,
-        trainer: &Trainer,
-        folds: usize,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<(ScoreFields, Vec<ReportFields>, Vec<String>)> {
-        let Trained { result, warnings } =
-            self.run(py, trainer, progress, |samples, params, control| {
-                selection::cross_validate(samples, params, folds, control)
-            })?;
-        Ok((result.score.into(), report_fields(&result.reports), warnings))
     }
 
     /// The scaling that takes the features, and perhaps the labels, to the given limits.
@@ -114,11 +65,11 @@ fn predict_file(
     probability: bool,
     file: FileArg,
     output: Option<PathBuf>,
-) -> PyResult<ScoreFields> {
+) -> PyResult<Score> {
     file.read(py, |input, control| {
         format::write_predictions(input, &model.0, probability, output.as_deref(), control)
     })
-    .map(Score::into)
+    .map(Score::from)
 }
 
 /// Calls `report` with the number and fault of each bad line, and returns their count.

@@ -23,12 +23,6 @@ impl Score {
     }
 }
 
-impl From<Score> for (f64, f64, f64, f64) {
-    fn from(score: Score) -> Self {
-        (score.right, score.total, score.mean_squared_error, score.squared_correlation)
-    }
-}
-
 /// A [`Score`] in the making, for predictions that arrive a few at a time.
 #[derive(Default)]
 pub struct Tally {
