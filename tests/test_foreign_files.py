@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +167,27 @@ def test_a_file_does_not_claim_that_its_model_converged(name):
         model = svmtrain(*toy(3000), "-q -c 1000", time_limit=1e-9)
     model.save(name)
     assert (model.converged, load_model(name).converged) == (False, None)
+
+
+@pytest.mark.parametrize("options", ["-t 0", "-t 0 -s 1", "-t 0 -s 3"])
+@pytest.mark.parametrize(("offset", "ruined"), [(1e4, False), (1e8, True)])
+def test_saving_warns_if_libsvm_would_predict_wrongly(options, offset, ruined):
+    rows = X + np.array([0, offset, 0, 0])
+    model = svmtrain(np.sign(X[:, 0] - X[:, 2]), rows, f"-q {options}")
+    for name in ["model", "model.mat"]:
+        with pytest.warns(UserWarning, match="LIBSVM would predict") if ruined else nullcontext():
+            model.save(name)
+    own = svmpredict(None, rows, model)[2]
+    assert_array_equal(svmpredict(None, rows, load_model("model"))[2], own)
+    theirs = libsvm.svm_predict([], rows, libsvm.svm_load_model("model"), "-q")[2]
+    assert (np.abs(theirs - own).max() > 0.01) == ruined
+    libsvmwrite("data", np.sign(X[:, 0] - X[:, 2]), rows)
+    assert ("LIBSVM would predict" in ours(f"svm-train {options} data").stderr) == ruined
+
+
+def test_scaling_labels_skips_unknown_ones():
+    Path("data").write_text("2 1:1\nnan 1:2\n4 1:3\n")
+    assert ours("svm-scale -y 0 1 data").stdout == "0 1:-1 \nnan \n1 1:1 \n"
 
 
 def test_scaling_one_row_by_itself_warns():

@@ -3,7 +3,8 @@
 Reports every line that cannot be read. The exit status is 1 if there is any.
 
   --strict  also report what margrave reads but LIBSVM does not allow: blank lines, comments,
-            qid, indices out of order, a byte-order mark, a last line without a newline
+            qid, indices out of order, a byte-order mark, a last line without a newline,
+            NaN as a label
 """
 
 from margrave import _core

@@ -13,16 +13,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-# The status with which svm-scale and subset.py give up on their input.
+# The exit status of LIBSVM's svm-scale and subset.py for an input that they cannot use.
 BAD_INPUT = 255
 
 
 class UsageError(Exception):
-    """The command line has the wrong shape."""
+    """The command line has a wrong option, or too many or too few arguments."""
 
 
 class Failure(Exception):
-    """Ends a command with an exit status of its choice. Any ValueError or OSError gives 1."""
+    """Ends a command with the given exit status. A ValueError or OSError gives status 1."""
 
     def __init__(self, status: int, message: str = "") -> None:
         self.status, self.message = status, message

@@ -126,7 +126,7 @@ def _model(struct: dict[str, Any], zero_based: bool | None) -> _core.Model:
             "density_marks": reals("Prob_density_marks"),
             "zero_based": kernel == _PRECOMPUTED or zero_based,
             "width": None,
-            # Zeros stand for rows that are not known.
+            # LIBSVM fills sv_indices with zeros if it does not know the rows.
             "rows": (rows - 1 if rows.all() else rows[:0]).astype(np.uint32),
             "reports": [],
         }

@@ -22,12 +22,15 @@ def read_model(path: StrPath, variable: str | None = None) -> _core.Model:
     return _core.parse_model(streamed(path))
 
 
-def write_model(path: StrPath, model: _core.Model, fields: int | None = None) -> None:
+def write_model(path: StrPath, model: _core.Model, fields: int | None = None) -> str | None:
+    """Returns a warning if LIBSVM would predict wrongly from the file."""
     if suffix(path) == ".mat":
         from margrave._io.matlab import write_struct
 
-        return write_struct(path, model, fields)
-    if fields is not None:
+        write_struct(path, model, fields)
+    elif fields is not None:
         raise ValueError("fields applies only to a .mat file")
-    require_plain(path)
-    return model.save(path)
+    else:
+        require_plain(path)
+        model.save(path)
+    return model.rounding_warning()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -155,7 +156,8 @@ class Model:
         core = self._core
         if zero_based is not None:
             core = core.renumbered(zero_based, keep_indices=False)
-        write_model(path, core, fields)
+        if warning := write_model(path, core, fields):
+            warnings.warn(warning, stacklevel=2)
 
     @cached_property
     def _state(self) -> _State:

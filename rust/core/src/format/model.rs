@@ -299,7 +299,7 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
         ensure!(
             label == f64::from(label as i32),
             "LIBSVM's model files cannot hold class label {label}, which is no 32-bit integer; \
-             relabel the class or pickle the model"
+             relabel the class, or save the model as .mat or a pickle"
         );
     }
     let zero_based = model.kernel.kind == KernelType::Precomputed || model.zero_based == Some(true);
