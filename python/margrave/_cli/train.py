@@ -56,11 +56,6 @@ def train(parameters: _core.Parameters, data_file: str, model_file: str) -> None
     require_writable(model_file, data_file)
     model = fitting.fit(read_data(data_file), parameters, warn)
     # The model is saved before the log is printed, so that a closed pipe cannot lose it.
-<<<<<<< Updated upstream
-    write_model(model_file, model)
-    if not parameters.quiet:
-=======
     warn([write_model(model_file, model)])
-    if not trainer.quiet:
->>>>>>> Stashed changes
+    if not parameters.quiet:
         messages.show(messages.training_log(model))
