@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 use crate::error::ensure;
 use crate::memory::collect;
+use crate::routes::{Probe, Route, Thresholds};
 use crate::{Error, Result, memory, threads};
 
 /// Multiply-adds below which waking other threads takes longer than the work.
@@ -36,6 +37,8 @@ pub struct Control<'a> {
     pub observer: Option<Observer<'a>>,
     /// When a solver settles for what it has.
     pub deadline: Option<Instant>,
+    /// Only for tests.
+    pub probe: Option<&'a Probe>,
 }
 
 impl Control<'_> {
@@ -69,6 +72,8 @@ impl Control<'_> {
             pool,
             threads: pool.map_or(1, ThreadPool::current_num_threads),
             work,
+            started: Instant::now(),
+            begun: AtomicU64::new(0),
             done: AtomicU64::new(0),
             stopped: AtomicBool::new(false),
             polled: Mutex::new(Instant::now()),
@@ -98,7 +103,9 @@ pub struct Job<'a> {
     pool: Option<&'a ThreadPool>,
     threads: usize,
     work: f64,
-    /// In [`PARTS`] of the work.
+    started: Instant,
+    /// The work of the problems that have begun, and the work that is done, in [`PARTS`].
+    begun: AtomicU64,
     done: AtomicU64,
     stopped: AtomicBool,
     /// A job on the calling thread has to poll for itself; this holds the time it last did.
@@ -134,8 +141,30 @@ impl Job<'_> {
         if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
+    /// Releases the time that is reserved for a problem of so much `work`.
+    pub fn begin(&self, work: f64) {
+        self.begun.fetch_add((work / self.work * PARTS) as u64, Ordering::Relaxed);
+    }
+
+    /// Whether the problems that have begun must leave the remaining time to the others.
     pub fn is_out_of_time(&self) -> bool {
-        self.control.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        /// This fraction of the time is divided evenly among the problems. The rest goes to
+        /// whichever needs it first, so a call that needs no more than that is never cut short.
+        const RESERVED: f64 = 0.5;
+        let Some(deadline) = self.control.deadline else { return false };
+        let waiting = (1.0 - self.begun.load(Ordering::Relaxed) as f64 / PARTS).max(0.0);
+        self.started.elapsed() >= (deadline - self.started).mul_f64(1.0 - RESERVED * waiting)
+    }
+
+    pub fn thresholds(&self) -> Thresholds {
+        self.control.probe.map(|probe| probe.thresholds).unwrap_or_default()
+    }
+
+    /// Notes that the call has taken `route`, if a test is watching.
+    pub fn record(&self, route: Route) {
+        if let Some(probe) = self.control.probe {
+            probe.taken.lock().unwrap_or_else(PoisonError::into_inner).push(route);
+        }
     }
 
     /// Counts so much of the work that was announced to [`Control::run`] as done.
@@ -197,4 +226,30 @@ impl Job<'_> {
 /// Not generic, since a copy of rayon's machinery for each caller takes minutes to compile.
 fn in_parallel(count: usize, task: &(dyn Fn(usize) + Sync)) {
     (0..count).into_par_iter().with_max_len(1).for_each(task);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_is_kept_for_the_problems_that_have_not_begun() {
+        let (now, seconds) = (Instant::now(), Duration::from_secs);
+        let job = Job {
+            control: Control { deadline: Some(now + seconds(3)), ..Control::default() },
+            pool: None,
+            threads: 1,
+            work: 10.0,
+            started: now.checked_sub(seconds(7)).unwrap(),
+            begun: AtomicU64::new(0),
+            done: AtomicU64::new(0),
+            stopped: AtomicBool::new(false),
+            polled: Mutex::new(now),
+        };
+        // Of ten seconds, the first tenth of the work may take 5.5, and nine tenths 9.5.
+        job.begin(1.0);
+        assert!(job.is_out_of_time());
+        job.begin(8.0);
+        assert!(!job.is_out_of_time());
+    }
 }

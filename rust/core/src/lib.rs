@@ -5,6 +5,7 @@
 mod error;
 
 pub mod memory;
+pub mod routes;
 pub mod threads;
 
 pub mod control;

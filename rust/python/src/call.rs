@@ -10,6 +10,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueErr
 use pyo3::prelude::*;
 
 use crate::callbacks::{attached, call_back};
+use crate::routes;
 
 /// How a call is to run.
 #[derive(Default)]
@@ -45,7 +46,13 @@ impl CallOptions {
         };
         let limit = self.time_limit.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        let control = Control { threads: self.threads, observer: Some(&observer), deadline };
+        let probe = routes::current();
+        let control = Control {
+            threads: self.threads,
+            observer: Some(&observer),
+            deadline,
+            probe: probe.as_deref(),
+        };
         let result = py.detach(|| task(&control));
         raised.into_inner().map_or(result, Err).map_err(raise)
     }

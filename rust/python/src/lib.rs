@@ -16,6 +16,7 @@ mod pca;
 mod pixels;
 mod programs;
 mod results;
+mod routes;
 mod scaling;
 mod svm;
 
@@ -64,6 +65,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     options::register(module)?;
     pca::register(module)?;
     programs::register(module)?;
+    routes::register(module)?;
     svm::register(module)?;
     Ok(())
 }

@@ -10,7 +10,6 @@
 //! All costs are estimates of time, counted in float64 multiply-adds. A `norm` is always a squared
 //! Euclidean norm.
 
-mod choice;
 mod encode;
 mod function;
 mod gram;
@@ -19,14 +18,12 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-pub use choice::Definition;
 pub use encode::{Encoding, Layout};
 pub use function::{Formula, Kernel, KernelType};
 pub use predict::{Neighbour, kernel_matrix, nearest};
-pub use source::Callback;
+pub use source::{Callback, Definition};
 
-pub(crate) use choice::{Liberties, SINGLE_RANGE, source};
-pub(crate) use encode::Origin;
+pub(crate) use encode::{Encode, Encoder, Origin, Points};
 pub(crate) use gram::{Block, Budget, Context, Gram, Move, tabulate};
 pub(crate) use predict::StoredPoints;
-pub(crate) use source::{Expansions, Sums};
+pub(crate) use source::{Expansions, Ingredients, KernelSource, Sums, precomputed};

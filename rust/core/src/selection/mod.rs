@@ -1,4 +1,4 @@
-//! Judging parameters on rows that the model has not seen.
+//! Cross-validation, of one setting of the parameters or of a whole grid.
 
 mod folds;
 mod search;

@@ -3,36 +3,35 @@
 //! Neighbouring settings with the same kernel share its values, across all their folds, and each
 //! fit starts from the one with the next smaller C. A single `-v` run is a search of one setting.
 
-use super::folds::{Fold, Folds, deal_shufflers, training_rows};
+use super::folds::{Fold, Folds, assign_shufflers, training_rows};
 use crate::control::{Control, Job};
 use crate::data::{reserve, zeros};
 use crate::error::{ensure, invalid};
 use crate::kernel::{Budget, Context, Expansions, tabulate};
 use crate::memory::Headroom;
+use crate::routes::Route;
 use crate::simd::WIDTH;
-use crate::smo::TimeLimit;
 use crate::svm::{
-    Judge, Output, Params, Report, SWAMPED, Samples, Score, Shuffler, Tally, Task, Trained,
-    Trainer, about_functions, about_kernel, about_symmetry, require_margins, support,
+    DecisionRule, Output, Params, Plan, Report, SWAMPED, Samples, Score, Shuffler, Tally, Trained,
+    Trainer, TrainingSet, about_functions, about_kernel, about_symmetry, model_header,
+    require_margins, support,
 };
 use crate::{Error, Result};
 
 /// Data up to this many values may be encoded for several kernels at once.
 const SMALL_DATA: usize = 1 << 20;
-/// Up to this many rows, even a single setting repays computing all kernel values.
-const SMALL_TABLE: usize = 4096;
 /// Decision values held at a time for one fold.
 const MOST_DECISIONS: usize = 1 << 20;
 
-/// How one setting fared.
+/// The cross-validation of one setting.
 pub struct Validation {
     /// Each row's prediction by the model that did not see it; NaN for a row without weight.
     pub predictions: Vec<f64>,
     /// Pooled over all rows by their sample weights, not averaged over folds.
     pub score: Score,
-    /// Of the fits that did not converge.
+    /// The reports of the fits that did not converge.
     pub reports: Vec<Report>,
-    /// About this setting alone. A grid is expected to hold poor ones.
+    /// Warnings about this setting alone. A search drops them, since most grids hold poor settings.
     pub warnings: Vec<String>,
 }
 
@@ -60,21 +59,20 @@ pub fn search(
     control: &Control,
 ) -> Result<Trained<Vec<Trial>>> {
     let first = settings.first().ok_or_else(|| invalid!("there is nothing to search"))?;
-    let task = Task::new(samples, first)?;
-    let (mut shuffler, mut warnings) = (Shuffler::new(first.seed), task.warnings.clone());
-    let mut folds = folds.draw(&task, &mut shuffler, &mut warnings)?;
+    let set = TrainingSet::new(samples, first)?;
+    let (mut shuffler, mut warnings) = (Shuffler::new(first.seed), set.warnings.clone());
+    let mut folds = folds.draw(&set, &mut shuffler, &mut warnings)?;
     let budget = Budget::new(first.memory);
 
     let by_kernel =
         settings.chunk_by(|a, b| (a.kernel, &a.custom_kernel) == (b.kernel, &b.custom_kernel));
     let fits = settings.len() * folds.iter().filter(|fold| !fold.held_out.is_empty()).count();
-    let time = TimeLimit::new(control.deadline, task.work() * fits as f64);
-    let result = control.run(task.work() * fits as f64, |job| {
+    let result = control.run(set.work() * fits as f64, |job| {
         if first.probability && first.svm_type.is_classifier() {
-            deal_shufflers(&mut folds, &task, shuffler, job)?;
+            assign_shufflers(&mut folds, &set, shuffler, job)?;
         }
         folds.retain(|fold| !fold.held_out.is_empty());
-        let run = |settings| search_kernel(samples, settings, &folds, &budget, job, &time);
+        let run = |settings| search_kernel(samples, settings, &folds, &budget, job);
         if samples.x.stored() <= SMALL_DATA {
             job.map(by_kernel, run)
         } else {
@@ -92,53 +90,60 @@ fn search_kernel(
     folds: &[Fold],
     budget: &Budget,
     job: &Job,
-    time: &TimeLimit,
 ) -> Result<(Vec<Trial>, Option<String>)> {
-    // The largest C asks the most of the arithmetic.
+    // The largest C needs the most precision, so the plan is made for it.
     let c = settings.iter().map(|params| params.c).fold(0.0, f64::max);
-    let task = Task::new(samples, &Params { c, ..settings[0].clone() })?;
+    let set = TrainingSet::new(samples, &Params { c, ..settings[0].clone() })?;
     let feasible: Vec<&Params> =
-        settings.iter().copied().filter(|params| task.check_nu(params.nu).is_ok()).collect();
+        settings.iter().copied().filter(|params| set.check_nu(params.nu).is_ok()).collect();
 
-    let mut trials = trial(Trainer::with(&task, budget, job, time, |trainer| {
-        let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
-        let wanted = order.len() <= SMALL_TABLE
-            || (feasible.len() > 1 && trainer.context.source.linear().is_none());
-        let table = if wanted { tabulate(trainer.context, &order)? } else { None };
-        let source = table.as_ref().unwrap_or(trainer.context.source);
-        let trainer = Trainer { context: Context { source, ..trainer.context }, ..trainer };
-        let by_fold = job.map(0..folds.len(), |fold| {
-            let _headroom = Headroom::for_rows(task.rows.len())?;
-            run_fold(trainer, &feasible, folds, fold)
-        })?;
-
-        let warning = about_kernel(&task, trainer.context)?;
-        let trials = (0..feasible.len()).map(|setting| {
-            job.check()?;
-            let outcomes: Vec<_> = by_fold.iter().map(|outcomes| &outcomes[setting]).collect();
-            trial(pool(&task, folds, &outcomes, warning.clone()))
-        });
-        Ok((
-            trials.collect::<Result<Vec<_>>>()?.into_iter(),
-            about_symmetry(&task, trainer.context)?,
-        ))
-    }))?;
-    let warning = trials.as_ref().ok().and_then(|done| done.1.clone());
-
+    let (mut trials, warning) = match trial(validate(&set, &feasible, folds, budget, job))? {
+        Ok((trials, warning)) => (Ok(trials.into_iter()), warning),
+        Err(cause) => (Err(cause), None),
+    };
     let result = |params: &&Params| {
-        task.check_nu(params.nu).map_err(|cause| cause.to_string())?;
+        set.check_nu(params.nu).map_err(|cause| cause.to_string())?;
         let trials = trials.as_mut().map_err(|cause| cause.clone())?;
-        trials.0.next().expect("each feasible setting has a trial")
+        trials.next().expect("each feasible setting has a trial")
     };
     Ok((settings.iter().map(result).collect(), warning))
+}
+
+/// [`search_kernel`] for settings that are all feasible.
+fn validate(
+    set: &TrainingSet,
+    settings: &[&Params],
+    folds: &[Fold],
+    budget: &Budget,
+    job: &Job,
+) -> Result<(Vec<Trial>, Option<String>)> {
+    let plan = &Plan::new(set, job)?;
+    let context = Trainer::new(plan, budget, job).context;
+    let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
+    let table =
+        if plan.wants_table(settings.len(), job) { tabulate(context, &order)? } else { None };
+    let table = table.as_ref().inspect(|_| job.record(Route::KernelTable));
+    let context = Context { source: table.unwrap_or(context.source), ..context };
+    let by_fold = job.map(0..folds.len(), |fold| {
+        let _headroom = Headroom::for_rows(set.rows.len())?;
+        run_fold(Trainer { plan, context }, settings, folds, fold)
+    })?;
+
+    let warning = about_kernel(set, context)?;
+    let trials = (0..settings.len()).map(|setting| {
+        job.check()?;
+        let outcomes: Vec<_> = by_fold.iter().map(|outcomes| &outcomes[setting]).collect();
+        trial(pool(set, folds, &outcomes, warning.clone()))
+    });
+    Ok((trials.collect::<Result<_>>()?, about_symmetry(set, context)?))
 }
 
 /// What one setting gave on one fold.
 struct Outcome {
     labels: Vec<f64>,
-    /// Of the fits that did not converge.
+    /// The reports of the fits that did not converge.
     reports: Vec<Report>,
-    /// The error that training on these rows would have been.
+    /// The error that `train` would have given for these rows.
     no_margin: Option<String>,
     is_swamped: bool,
     warnings: [Option<String>; 2],
@@ -150,15 +155,16 @@ fn run_fold(
     folds: &[Fold],
     fold: usize,
 ) -> Result<Vec<Outcome>> {
-    let (Trainer { task, context, .. }, Fold { held_out, shuffler }) = (trainer, &folds[fold]);
-    let classes = task.classes(&training_rows(folds, fold))?;
-    let fitted = trainer.fit(&classes, settings, shuffler.as_deref().cloned())?;
+    let (Trainer { plan: Plan { set, .. }, context }, Fold { held_out, shuffler }) =
+        (trainer, &folds[fold]);
+    let classes = set.classes(&training_rows(folds, fold))?;
+    let fitted = trainer.fit(&classes, settings, shuffler.as_deref())?;
     let (mut models, mut outcomes) = (Vec::new(), Vec::new());
     reserve(&mut models, settings.len())?;
     reserve(&mut outcomes, settings.len())?;
     for (params, functions) in settings.iter().zip(&fitted) {
         context.job.check()?;
-        let mut model = trainer.outline(&classes, params, functions);
+        let mut model = model_header(&set.params, &classes, functions);
         let reports = std::mem::take(&mut model.reports);
         outcomes.push(Outcome {
             labels: zeros(held_out.len())?,
@@ -171,7 +177,7 @@ fn run_fold(
     }
 
     // One sweep over all their support vectors serves every setting.
-    let (rows, places) = support(&classes, fitted.iter().flatten(), task.y.len());
+    let (rows, places) = support(&classes, fitted.iter().flatten(), set.y.len());
     let placed = |&(row, weight): &(u32, f64)| (places[row as usize] as usize, weight);
     let functions = Expansions::new(
         rows.len(),
@@ -183,15 +189,15 @@ fn run_fold(
         let sums = context.source.exact_sums(&rows, &functions, columns, context.job)?;
         for (setting, (model, outcome)) in models.iter().zip(&mut outcomes).enumerate() {
             let own = setting * model.rho.len()..(setting + 1) * model.rho.len();
-            let mut judge = Judge::new(model, output);
-            let mut probabilities = vec![0.0; judge.columns()];
+            let mut rule = DecisionRule::new(model, output);
+            let mut probabilities = vec![0.0; rule.columns()];
             for column in 0..columns.len() {
                 if column % WIDTH == 0 || own.len() > WIDTH {
                     context.job.check()?;
                 }
                 let (lines, lane) = sums.at(column);
-                judge.read(&lines[own.clone()], lane);
-                outcome.labels[number * span + column] = judge.label(&mut probabilities);
+                rule.read(&lines[own.clone()], lane);
+                outcome.labels[number * span + column] = rule.label(&mut probabilities);
             }
         }
     }
@@ -200,7 +206,7 @@ fn run_fold(
 
 /// Joins one setting's outcomes, one for each fold.
 fn pool(
-    task: &Task,
+    set: &TrainingSet,
     folds: &[Fold],
     outcomes: &[&Outcome],
     warning: Option<String>,
@@ -217,19 +223,19 @@ fn pool(
         warnings.extend(found.first().map(count));
     }
 
-    let (mut predictions, mut tally) = (zeros(task.y.len())?, Tally::default());
+    let (mut predictions, mut tally) = (zeros(set.y.len())?, Tally::default());
     predictions.fill(f64::NAN);
     for (fold, outcome) in folds.iter().zip(outcomes) {
         for (row, &label) in fold.held_out.iter().map(|&row| row as usize).zip(&outcome.labels) {
             predictions[row] = label;
-            tally.add_row(task.y[row], label, task.sample_weight(row));
+            tally.add_row(set.y[row], label, set.sample_weight(row));
         }
     }
     let reports = outcomes.iter().flat_map(|outcome| &outcome.reports).copied().collect();
     Ok(Validation { predictions, score: tally.score(), reports, warnings })
 }
 
-/// Sets apart the errors that spoil one setting from those that end the search.
+/// An invalid setting fails alone. Any other error ends the search.
 fn trial<T>(result: Result<T>) -> Result<Trial<T>> {
     match result {
         Err(Error::Invalid(cause)) => Ok(Err(cause)),

@@ -1,27 +1,29 @@
-//! One quadratic programme and its solver:
+//! The quadratic programme behind every SVM formulation, and its solver:
 //!
-//! minimise `½ bᵀKb + pᵀb` with `lower <= b <= upper` and the sum of each group of `b` fixed.
+//! minimise `½ bᵀKb + pᵀb`, with `lower <= b <= upper` and the sum of each group of `b` fixed.
 //!
-//! The sums allow only exchanges: one variable rises as another of its group falls. With the
-//! gradient `g = Kb + p`, `b` is optimal when no variable that can fall has a higher gradient
-//! than one that can rise. The largest such difference is the *gap*.
+//! To keep the sums, one variable rises as another of its group falls. Let `g = Kb + p` be the
+//! gradient. Two variables are a *violating pair* if one can rise, the other can fall, and the
+//! second has the higher gradient. The *KKT gap* is the largest such difference of gradients, and
+//! `b` is optimal when it is zero. A variable strictly between its bounds is *free*.
 //!
-//! `descent` picks a part of the problem, solves it and updates the gradient, until the gap is
-//! closed, and `solver` makes sure of that gap where `drift` leaves it in doubt. `selection` picks
-//! the parts. `pairwise` solves the small ones by sequential minimal optimisation, and `conjugate`
-//! takes a turn if that stalls.
+//! `solver` runs the main loop, `decomposition`, and then certifies the gap in float64. The loop
+//! hands each `working_set` to `pairwise` (SMO), or to `active_set` if SMO stalls.
 
-mod conjugate;
-mod descent;
-mod drift;
+mod active_set;
+mod decomposition;
+mod error_bound;
 mod pairwise;
 mod progress;
-mod selection;
+mod solution;
 mod solver;
-mod time_limit;
+mod stopping;
+#[cfg(test)]
+mod testing;
 mod variables;
+mod working_set;
 
-pub use descent::TINY;
-pub use solver::{Solver, Stopping};
-pub use time_limit::TimeLimit;
+pub use solution::DualSolution;
+pub use solver::{Method, Solver};
+pub use stopping::Stopping;
 pub use variables::Variables;

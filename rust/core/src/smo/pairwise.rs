@@ -1,4 +1,4 @@
-//! Sequential minimal optimisation, for problems small enough that a step may visit every
+//! Sequential minimal optimisation (SMO), for problems small enough that a step may visit every
 //! variable.
 //!
 //! Pairs are chosen by the second-order rule of Fan, Chen and Lin, "Working Set Selection Using
@@ -8,68 +8,65 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::time_limit::TimeLimit;
+use super::stopping::Stopping;
 use super::variables::Variables;
 use crate::Result;
 use crate::data::{Buffer, take};
 use crate::kernel::Gram;
+use crate::routes::Route;
 use crate::simd::scans::{Group, LEAST_CURVATURE, Violation};
 use crate::simd::{MOST_LANES, Real, vectorized};
 
-/// Rows computed together when one is missing. Each pass over the points serves them all.
+/// When a kernel row is missing, this many are computed, because one pass serves them all.
 const BATCH: usize = 12;
-/// Steps between two looks at the clock.
+/// Steps k_ij two looks at the clock.
 const STEPS_PER_CHECK: u64 = 128;
-
 /// How far a step may go past the minimum along its pair, as a fraction of the way there.
 const OVERSHOOT: f64 = 0.8;
 
-/// Closes the gap of `variables`, one for each row of `gram`, to `tolerance`, or takes `limit`
-/// steps. Returns their new values and the number of steps.
+/// Optimises `variables`, one for each row of `gram`. Returns their new values and the number of
+/// steps. The gradient is kept in `T`.
 ///
-/// The longer it takes, the narrower the valley that the steps zigzag through, and the more they
-/// overshoot. As in successive over-relaxation, that saves up to half of them.
-pub fn relaxed<T: Real>(
+/// A long run means that the steps zigzag through a narrow valley, so later steps overshoot more.
+/// As in successive over-relaxation, that saves up to half of them.
+pub fn over_relaxed<T: Real>(
     gram: &mut Gram<T>,
     variables: &Variables,
-    tolerance: f64,
-    limit: u64,
-    time: &TimeLimit,
+    stopping: Stopping,
 ) -> Result<(Vec<f64>, u64)> {
-    solve::<T, T>(gram, variables, tolerance, limit, time, OVERSHOOT)
+    gram.context.job.record(Route::OverRelaxedSteps);
+    solve::<T, T>(gram, variables, stopping, OVERSHOOT)
 }
 
-/// Like [`relaxed`], with exact steps and a gradient in double precision.
-pub fn faithful<T: Real>(
+/// Like [`over_relaxed`], but with LIBSVM's steps: no overshoot, and a float64 gradient. Only ties
+/// can be broken differently.
+pub fn like_libsvm<T: Real>(
     gram: &mut Gram<T>,
     variables: &Variables,
-    tolerance: f64,
-    limit: u64,
-    time: &TimeLimit,
+    stopping: Stopping,
 ) -> Result<(Vec<f64>, u64)> {
-    solve::<T, f64>(gram, variables, tolerance, limit, time, 0.0)
+    gram.context.job.record(Route::LibsvmSteps);
+    solve::<T, f64>(gram, variables, stopping, 0.0)
 }
 
 fn solve<T: Real, U: Real>(
     gram: &mut Gram<T>,
     variables: &Variables,
-    tolerance: f64,
-    limit: u64,
-    time: &TimeLimit,
+    stopping: Stopping,
     overshoot: f64,
 ) -> Result<(Vec<f64>, u64)> {
     let mut scratch = Buffer::<U>::zeroed(Group::<U>::ARRAYS * (variables.len() + 3 * MOST_LANES))?;
     let mut state = State { overshoot, ..State::new(gram, variables, &mut scratch) };
-    while state.steps < limit && !time.is_up(state.steps) {
-        let pause = limit.min(state.steps + STEPS_PER_CHECK);
-        match vectorized!(simd => state.run(simd, gram, tolerance, pause)) {
-            Some(mut wanted) => {
-                vectorized!(simd => state.add_likely_rows(simd, &mut wanted));
-                let loaded = gram.load(&wanted)?;
-                wanted[..loaded].iter().for_each(|&v| state.mark_loaded(v as usize));
-            }
-            None if state.steps < pause => break,
-            None => {}
+    while !stopping.is_due(state.steps, gram.context.job) {
+        let pause = stopping.max_steps.min(state.steps + STEPS_PER_CHECK);
+        if let Some(mut wanted) =
+            vectorized!(simd => state.run(simd, gram, stopping.tolerance, pause))
+        {
+            vectorized!(simd => state.add_likely_rows(simd, &mut wanted));
+            let loaded = gram.load(&wanted)?;
+            wanted[..loaded].iter().for_each(|&v| state.mark_loaded(v as usize));
+        } else if state.steps < pause {
+            break;
         }
     }
     Ok((state.value, state.steps))
@@ -97,9 +94,9 @@ impl<'a, U: Real> State<'a, U> {
             let first = members.start / MOST_LANES * MOST_LANES;
             let len = members.end.next_multiple_of(MOST_LANES) - first;
             let mut group = Group::barred(first, take(&mut scratch, Group::<U>::ARRAYS * len));
-            // Only differences matter, and single precision needs its digits for them.
+            // Only differences of gradients matter. Centring them keeps their digits in float32.
             let centre =
-                if U::ROUNDING > 0.0 { variables.window(members.clone()).middle() } else { 0.0 };
+                if U::ROUNDING > 0.0 { variables.range(members.clone()).middle() } else { 0.0 };
             for (v, diagonal) in members.clone().zip(&gram.diagonal()[members.clone()]) {
                 group.gradient[v - first] = U::round(variables.gradient[v] - centre);
                 group.diagonal[v - first] = U::round((*diagonal).into());
@@ -129,7 +126,8 @@ impl<'a, U: Real> State<'a, U> {
         state
     }
 
-    /// Takes steps until it is done, or until it needs rows that `gram` does not hold.
+    /// Takes steps up to `limit` or `tolerance`. If it needs rows that `gram` does not hold, it
+    /// stops and returns them.
     #[inline(always)]
     fn run<S: Simd, T: Real>(
         &mut self,
@@ -162,19 +160,19 @@ impl<'a, U: Real> State<'a, U> {
 
     /// Raises `i` and lowers `j` of group `g` by the best amount, and returns their changes.
     #[inline(always)]
-    fn exchange(&mut self, g: usize, i: usize, j: usize, between: f64) -> [f64; 2] {
+    fn exchange(&mut self, g: usize, i: usize, j: usize, k_ij: f64) -> [f64; 2] {
         let (group, value) = (&mut self.groups[g], &mut self.value);
         let Variables { lower, upper, .. } = self.variables;
-        let (slope, curvature) = group.parabola(i, j, between);
-        let lateness = self.steps as f64 / (self.steps as f64 + value.len() as f64);
-        let unbounded = (1.0 + self.overshoot * lateness) * slope
+        let (slope, curvature) = group.parabola(i, j, k_ij);
+        let ramp = self.steps as f64 / (self.steps as f64 + value.len() as f64);
+        let unbounded = (1.0 + self.overshoot * ramp) * slope
             / if curvature > 0.0 { curvature } else { LEAST_CURVATURE };
-        let (headroom, legroom) = (upper[i] - value[i], value[j] - lower[j]);
-        let step = unbounded.min(headroom).min(legroom);
-        // A variable left a rounding error short of its bound would pass for a free one.
+        let (room_up, room_down) = (upper[i] - value[i], value[j] - lower[j]);
+        let step = unbounded.min(room_up).min(room_down);
+        // A variable left a rounding error short of its bound would count as free.
         let reach = step + 4.0 * f64::EPSILON * step.max(value[i].abs()).max(value[j].abs());
         let (old, sum) = ([value[i], value[j]], value[i] + value[j]);
-        (value[i], value[j]) = match (headroom <= reach, legroom <= reach) {
+        (value[i], value[j]) = match (room_up <= reach, room_down <= reach) {
             (true, true) => (upper[i], lower[j]),
             (true, false) => (upper[i], sum - upper[i]),
             (false, true) => (sum - lower[j], lower[j]),

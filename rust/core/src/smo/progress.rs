@@ -1,23 +1,26 @@
-//! How far a solver has come. The gap closes by a steady factor, so its logarithm is the measure.
+//! One problem's share of a call's progress and time limit.
 
 use crate::control::Job;
+use crate::kernel::Context;
 
+/// The KKT gap falls by a roughly steady factor, so its logarithm measures progress.
+#[derive(Default)]
 pub struct Progress {
-    /// The part of the job's work that this problem counts for, and how much of it is reported.
+    /// How much of the job's work this problem counts for, and how much of that is reported.
     work: f64,
     reported: f64,
-    /// The logarithm of the widest gap so far, in tolerances.
+    /// The largest logarithm of the gap over the tolerance so far.
     widest: f64,
 }
 
 impl Progress {
-    pub fn new(work: f64) -> Self {
-        Self { work, reported: 0.0, widest: 0.0 }
+    pub fn begin(Context { problem_work: work, job, .. }: Context) -> Self {
+        job.begin(work);
+        Self { work, ..Self::default() }
     }
 
-    /// Reports that the gap stands at so many tolerances.
-    pub fn note(&mut self, tolerances: f64, job: &Job) {
-        let left = tolerances.ln();
+    pub fn update(&mut self, gap: f64, tolerance: f64, job: &Job) {
+        let left = (gap / tolerance).ln();
         self.widest = self.widest.max(left);
         self.report(self.work * (1.0 - left / self.widest), job);
     }

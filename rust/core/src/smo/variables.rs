@@ -1,4 +1,4 @@
-//! The state of a programme, and what the optimality conditions say about it.
+//! The variables of a programme, and their KKT conditions.
 
 use std::ops::Range;
 
@@ -18,16 +18,16 @@ pub struct Variables {
     pub split: Option<usize>,
 }
 
-/// The range of gradients within which a group's violations lie.
+/// The gradients of a group's most violating pair. Its KKT gap is `high - low`.
 #[derive(Clone, Copy)]
-pub struct Window<T = f64> {
+pub struct GradientRange<T = f64> {
     /// The lowest gradient of a variable that can rise.
     pub low: T,
     /// The highest gradient of a variable that can fall.
     pub high: T,
 }
 
-impl Window {
+impl GradientRange {
     /// The midpoint, or the one end that is finite.
     pub(super) fn middle(self) -> f64 {
         match (self.low.is_finite(), self.high.is_finite()) {
@@ -65,17 +65,18 @@ impl Variables {
         }
     }
 
-    /// Calls `visit` for each vector of variables in `range`, with the first one's number.
+    /// Calls `visit` for each SIMD vector of `members`, with its first variable and the range
+    /// that each variable would have by itself.
     #[inline(always)]
     pub(super) fn scan<S: Simd>(
         &self,
         simd: S,
-        range: Range<usize>,
-        mut visit: impl FnMut(usize, Window<S::f64s>),
+        members: Range<usize>,
+        mut visit: impl FnMut(usize, GradientRange<S::f64s>),
     ) {
         let lanes = S::f64s::LEN;
-        let arrays =
-            [&self.value, &self.lower, &self.upper, &self.gradient].map(|all| &all[range.clone()]);
+        let arrays = [&self.value, &self.lower, &self.upper, &self.gradient]
+            .map(|all| &all[members.clone()]);
         let len = arrays[0].len();
         for first in (0..len.div_ceil(lanes)).map(|step| step * lanes) {
             let mut loaded = [S::f64s::splat(simd, 0.0); 4];
@@ -92,20 +93,20 @@ impl Variables {
             let low = value.simd_lt(upper).select(gradient, S::f64s::splat(simd, f64::INFINITY));
             let high =
                 value.simd_gt(lower).select(gradient, S::f64s::splat(simd, f64::NEG_INFINITY));
-            visit(range.start + first, Window { low, high });
+            visit(members.start + first, GradientRange { low, high });
         }
     }
 
-    pub(super) fn windows(&self) -> Vec<Window> {
-        self.groups().map(|group| self.window(group)).collect()
+    pub(super) fn ranges(&self) -> Vec<GradientRange> {
+        self.groups().map(|group| self.range(group)).collect()
     }
 
-    pub(super) fn window(&self, group: Range<usize>) -> Window {
-        vectorized!(simd => self.window_with(simd, group))
+    pub(super) fn range(&self, group: Range<usize>) -> GradientRange {
+        vectorized!(simd => self.range_with(simd, group))
     }
 
     #[inline(always)]
-    fn window_with<S: Simd>(&self, simd: S, group: Range<usize>) -> Window {
+    fn range_with<S: Simd>(&self, simd: S, group: Range<usize>) -> GradientRange {
         let mut low = S::f64s::splat(simd, f64::INFINITY);
         let mut high = -low;
         self.scan(
@@ -114,47 +115,47 @@ impl Variables {
             #[inline(always)]
             |_, own| (low, high) = (low.min(own.low), high.max(own.high)),
         );
-        Window { low: low.reduce_min(), high: high.reduce_max() }
+        GradientRange { low: low.reduce_min(), high: high.reduce_max() }
     }
 
-    /// Given how far each gradient may be off: a bound on the gap, and the variables whose
-    /// doubt leaves open whether they violate.
-    pub(super) fn audit(&self, doubt: &[f64]) -> (f64, Vec<u32>) {
-        /// Corrections move the window a little; this saves a second pass for those it then reaches.
+    /// Given a bound on each gradient's error, returns a bound on the gap. Also lists the variables
+    /// whose errors leave it uncertain whether they violate.
+    pub(super) fn gap_bound(&self, errors: &[f64]) -> (f64, Vec<u32>) {
+        /// Exact gradients move the range a little. Listing near misses too saves a second pass.
         const MARGIN: f64 = 1.1;
-        let (mut bound, mut doubtful) = (0.0_f64, Vec::new());
-        for (group, window) in self.groups().zip(self.windows()) {
+        let (mut bound, mut uncertain) = (0.0_f64, Vec::new());
+        for (group, range) in self.groups().zip(self.ranges()) {
             let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-            let (floor, ceiling) =
-                (window.low.min(window.middle()), window.high.max(window.middle()));
+            let (floor, ceiling) = (range.low.min(range.middle()), range.high.max(range.middle()));
             for v in group {
-                let (gradient, doubt) = (self.gradient[v], doubt[v]);
+                let (gradient, error) = (self.gradient[v], errors[v]);
                 let (rises, falls) = (self.value[v] < self.upper[v], self.value[v] > self.lower[v]);
-                low = if rises { low.min(gradient - doubt) } else { low };
-                high = if falls { high.max(gradient + doubt) } else { high };
-                let unsure = (rises && gradient - MARGIN * doubt < ceiling)
-                    || (falls && gradient + MARGIN * doubt > floor);
-                if unsure && doubt > 0.0 {
-                    doubtful.push(v as u32);
+                low = if rises { low.min(gradient - error) } else { low };
+                high = if falls { high.max(gradient + error) } else { high };
+                let may_violate = (rises && gradient - MARGIN * error < ceiling)
+                    || (falls && gradient + MARGIN * error > floor);
+                if may_violate && error > 0.0 {
+                    uncertain.push(v as u32);
                 }
             }
             bound = bound.max(high - low);
         }
-        (bound, doubtful)
+        (bound, uncertain)
     }
 
-    /// For each group, the gradient that its free variables have at the optimum: the
-    /// multiplier of its sum. Without free variables, the middle of the values that would do.
-    pub fn multipliers(&self) -> Vec<f64> {
+    /// The Lagrange multiplier of each group's sum, which is the gradient of its free variables.
+    /// Without free variables it is not unique, and the middle of its range is taken.
+    pub(super) fn multipliers(&self) -> Vec<f64> {
         let multiplier = |group: Range<usize>| {
             let free = group.clone().filter(|&v| self.is_free(v));
             let (count, sum) = free.fold((0, 0.0), |(n, sum), v| (n + 1, sum + self.gradient[v]));
-            if count == 0 { self.window(group).middle() } else { sum / f64::from(count) }
+            if count == 0 { self.range(group).middle() } else { sum / f64::from(count) }
         };
         self.groups().map(multiplier).collect()
     }
 }
 
-pub(super) fn gap(windows: &[Window]) -> f64 {
-    windows.iter().map(|window| window.high - window.low).fold(0.0, f64::max)
+/// The KKT gap of all groups together.
+pub(super) fn gap(ranges: &[GradientRange]) -> f64 {
+    ranges.iter().map(|range| range.high - range.low).fold(0.0, f64::max)
 }

@@ -3,11 +3,31 @@
 //! The solver works on the dual problem. Until it nears the optimum, the intercept and the length
 //! of the weight vector can be far off, even if the direction is already useful.
 
+use super::formulation::{Problem, Solution};
+use super::params::SvmType;
 use crate::simd::vectors::dot;
+
+/// Shifts and scales `solution` if it is unfinished and worse than a constant.
+pub fn match_a_constant(
+    Problem { params, targets, weights, .. }: &Problem,
+    solution: &mut Solution,
+) {
+    let Solution { coefficients, rho, decisions, is_unfinished: true, .. } = solution else {
+        return;
+    };
+    let (factor, shift) = match params.svm_type {
+        SvmType::OneClass => return,
+        SvmType::CSvc | SvmType::NuSvc => (1.0, best_shift(decisions, targets, weights)),
+        SvmType::EpsilonSvr | SvmType::NuSvr => best_line(decisions, targets, weights),
+    };
+    coefficients.iter_mut().for_each(|b| *b *= factor);
+    decisions.iter_mut().for_each(|value| *value = factor * *value + shift);
+    *rho = factor * *rho - shift;
+}
 
 /// If a classifier makes no fewer weighted errors than a constant, the shift of its decision
 /// values that makes the fewest. Otherwise 0.
-pub fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
+fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
     let mut rows: Vec<usize> = (0..labels.len()).filter(|&row| weights[row] > 0.0).collect();
     rows.sort_by(|&a, &b| decisions[a].total_cmp(&decisions[b]));
     // A threshold's score is the weight that it gets right less the weight that it gets wrong.
@@ -31,7 +51,7 @@ pub fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
 
 /// If a regression's squared error exceeds that of the mean, the factor on its predictions and
 /// the shift that minimise it. The factor lies in 0 to 1, which keeps the coefficients feasible.
-pub fn best_line(predictions: &[f64], targets: &[f64], weights: &[f64]) -> (f64, f64) {
+fn best_line(predictions: &[f64], targets: &[f64], weights: &[f64]) -> (f64, f64) {
     let total: f64 = weights.iter().sum();
     let mean = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
         let rows = predictions.iter().zip(targets).zip(weights);

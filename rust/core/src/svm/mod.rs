@@ -1,40 +1,47 @@
 //! Support vector machines: five formulations, one-against-one, probabilities and prediction.
+//!
+//! `train` checks its `samples` and makes a `plan`. The `trainer` gives each pair of `classes` its
+//! `formulation`, which `solve` hands to the solver, and its `calibration` of probabilities.
 
 mod baseline;
+mod calibration;
 mod classes;
-mod copies;
+mod decision;
+mod duplicates;
 mod formulation;
-mod judge;
 mod model;
 mod naming;
 mod options;
 mod params;
+mod plan;
 mod predict;
 mod probability;
 mod rounding;
 mod samples;
 mod score;
 mod shuffle;
+mod solve;
 mod train;
 mod trainer;
 mod warnings;
 
-pub use judge::Output;
-pub use model::{Model, ModelParts, Report};
+pub use decision::Output;
+pub use model::{ModelParts, Report};
 pub use naming::{Naming, Parameter};
 pub use options::{
     CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions, TrainOptions,
 };
 pub use params::{ClassWeights, Params, SvmType};
-pub use predict::Prediction;
+pub use predict::{Model, Prediction};
 pub use samples::Samples;
 pub use score::{Score, Tally};
 pub use train::{Trained, train};
 
 pub(crate) use classes::{Classes, MAX_CLASSES};
-pub(crate) use judge::Judge;
+pub(crate) use decision::DecisionRule;
+pub(crate) use plan::Plan;
 pub(crate) use rounding::SWAMPED;
-pub(crate) use samples::Task;
+pub(crate) use samples::TrainingSet;
 pub(crate) use shuffle::Shuffler;
-pub(crate) use trainer::{Trainer, support};
+pub(crate) use trainer::{Trainer, model_header, support};
 pub(crate) use warnings::{about_functions, about_kernel, about_symmetry, require_margins};

@@ -1,10 +1,7 @@
-//! A trained model.
-
-use once_cell::race::OnceBox;
+//! The contents of a trained model.
 
 use super::classes::{MAX_CLASSES, column_for, pairs};
 use super::params::SvmType;
-use super::predict::Predictor;
 use super::probability::DENSITY_MARKS;
 use crate::Result;
 use crate::data::Csr;
@@ -53,45 +50,6 @@ pub struct ModelParts {
     /// The training row of each support vector.
     pub rows: Vec<u32>,
     pub reports: Vec<Report>,
-}
-
-/// [`ModelParts`] that are known to fit together.
-pub struct Model {
-    parts: ModelParts,
-    pub(super) predictor: OnceBox<Predictor>,
-}
-
-impl std::ops::Deref for Model {
-    type Target = ModelParts;
-
-    fn deref(&self) -> &ModelParts {
-        &self.parts
-    }
-}
-
-impl Model {
-    pub fn new(parts: ModelParts) -> Result<Self> {
-        parts.check_counts()?;
-        parts.check_values()?;
-        Ok(Self { parts, predictor: OnceBox::new() })
-    }
-
-    /// A copy in which column 0 is index 0 if `zero_based`, and else index 1. Each feature keeps
-    /// its index if `keep_indices` and the model has indices, and else its column.
-    pub fn renumbered(&self, zero_based: bool, keep_indices: bool) -> Result<Self> {
-        let mut parts = self.parts.clone();
-        if self.kernel.kind != KernelType::Precomputed {
-            if keep_indices && self.zero_based == Some(!zero_based) {
-                ensure!(zero_based, "the model uses index 0, but zero_based is False");
-                let cols = self.vectors.cols() + 1;
-                let (starts, mut columns, values) = parts.vectors.into_parts();
-                columns.iter_mut().for_each(|column| *column += 1);
-                parts.vectors = Csr::new(starts, columns, values, cols)?;
-            }
-            parts.zero_based = Some(zero_based);
-        }
-        Self::new(parts)
-    }
 }
 
 impl ModelParts {
@@ -156,7 +114,7 @@ impl ModelParts {
         self.vectors.combinations(self.functions())
     }
 
-    fn check_counts(&self) -> Result<()> {
+    pub(super) fn check_counts(&self) -> Result<()> {
         let (classes, functions) = (self.class_count(), self.function_count());
         let (vectors, classifier) = (self.vectors.rows(), self.svm_type.is_classifier());
         ensure!(
@@ -187,7 +145,7 @@ impl ModelParts {
         Ok(())
     }
 
-    fn check_values(&self) -> Result<()> {
+    pub(super) fn check_values(&self) -> Result<()> {
         for (name, values) in [
             ("gamma or coef0", &[self.kernel.gamma, self.kernel.coef0][..]),
             ("label", &self.labels),

@@ -1,7 +1,9 @@
 //! Prediction. Kernel values are added to the decision values as they are computed, and not stored.
 
-use super::judge::{Judge, Output};
-use super::model::Model;
+use once_cell::race::OnceBox;
+
+use super::decision::{DecisionRule, Output};
+use super::model::ModelParts;
 use super::rounding::{check_classifier, may_centre, shifts};
 use super::samples::largest;
 use crate::Result;
@@ -17,6 +19,45 @@ const ENCODE_COST: usize = 20;
 /// With more decision functions than this, each row checks for an interruption.
 const MANY_FUNCTIONS: usize = 10_000;
 
+/// [`ModelParts`] that are known to fit together.
+pub struct Model {
+    parts: ModelParts,
+    predictor: OnceBox<Predictor>,
+}
+
+impl std::ops::Deref for Model {
+    type Target = ModelParts;
+
+    fn deref(&self) -> &ModelParts {
+        &self.parts
+    }
+}
+
+impl Model {
+    pub fn new(parts: ModelParts) -> Result<Self> {
+        parts.check_counts()?;
+        parts.check_values()?;
+        Ok(Self { parts, predictor: OnceBox::new() })
+    }
+
+    /// A copy in which column 0 is index 0 if `zero_based`, and else index 1. Each feature keeps
+    /// its index if `keep_indices` and the model has indices, and else its column.
+    pub fn renumbered(&self, zero_based: bool, keep_indices: bool) -> Result<Self> {
+        let mut parts = self.parts.clone();
+        if self.kernel.kind != KernelType::Precomputed {
+            if keep_indices && self.zero_based == Some(!zero_based) {
+                ensure!(zero_based, "the model uses index 0, but zero_based is False");
+                let cols = self.vectors.cols() + 1;
+                let (starts, mut columns, values) = parts.vectors.into_parts();
+                columns.iter_mut().for_each(|column| *column += 1);
+                parts.vectors = Csr::new(starts, columns, values, cols)?;
+            }
+            parts.zero_based = Some(zero_based);
+        }
+        Self::new(parts)
+    }
+}
+
 pub struct Prediction {
     pub labels: Vec<f64>,
     /// `columns` values for each row.
@@ -25,7 +66,7 @@ pub struct Prediction {
 }
 
 /// A model's decision functions, arranged for speed. It is made on first use.
-pub(super) struct Predictor {
+struct Predictor {
     /// A linear model's weight vectors, if they take the place of its support vectors.
     weights: Option<Csr<'static>>,
     points: StoredPoints,
@@ -108,7 +149,7 @@ impl Model {
         let Predictor { weights, points, functions, shifts, cost, batch_rows } =
             self.predictor.get_or_try_init(|| Predictor::new(self, job).map(Box::new))?;
         let vectors = weights.as_ref().unwrap_or(&self.vectors);
-        let columns = Judge::new(self, output).columns();
+        let columns = DecisionRule::new(self, output).columns();
         let (mut labels, mut values) =
             (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
 
@@ -119,7 +160,7 @@ impl Model {
         let pieces = pieces.map(|piece| (piece, value_spans.next().unwrap_or_default()));
         job.each(pieces, |((rows, labels), values)| {
             let mut sums = Sums::zeroed(functions, rows.len().min(*batch_rows))?;
-            let mut judge = Judge::new(self, output);
+            let mut rule = DecisionRule::new(self, output);
             for (number, rows) in rows.chunks(*batch_rows).enumerate() {
                 job.check()?;
                 for batch in points.batches(vectors, x, rows, true, job)? {
@@ -131,12 +172,12 @@ impl Model {
                         }
                         let (lines, lane) = sums.at(column);
                         ensure!(
-                            judge.read(lines, lane),
+                            rule.read(lines, lane),
                             "the kernel overflows on row {} of X; scale it as the training data was",
                             rows[place as usize]
                         );
                         let at = number * batch_rows + place as usize;
-                        labels[at] = judge.label(&mut values[at * columns..][..columns]);
+                        labels[at] = rule.label(&mut values[at * columns..][..columns]);
                     }
                 }
             }

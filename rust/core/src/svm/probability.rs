@@ -2,47 +2,10 @@
 //! fits are LIBSVM's, since others would give other probabilities.
 
 use super::classes::pairs;
-use super::formulation::Problem;
-use super::model::Report;
 use super::samples::largest;
-use super::shuffle::Shuffler;
-use crate::Result;
-use crate::kernel::Gram;
-use crate::simd::Real;
 use crate::simd::vectors::dot;
 
-pub const FOLDS: usize = 5;
 pub const DENSITY_MARKS: usize = 10;
-
-/// Each row's decision value from a fit that left it out. The folds differ only in their
-/// weights, so they share every kernel value in `gram`. One that stops short says so in `report`.
-pub fn held_out_decisions<T: Real>(
-    problem: &Problem,
-    gram: &mut Gram<T>,
-    mut shuffler: Shuffler,
-    report: &mut Report,
-) -> Result<Vec<f64>> {
-    let mut order: Vec<usize> = (0..problem.targets.len()).collect();
-    shuffler.shuffle(&mut order);
-    let mut decisions = vec![0.0; order.len()];
-    for held_out in (0..FOLDS).map(|fold| Shuffler::fold(&order, fold, FOLDS)) {
-        let mut rest = problem.clone();
-        held_out.iter().for_each(|&row| rest.weights[row] = 0.0);
-        let mut targets =
-            rest.targets.iter().zip(&rest.weights).filter(|row| *row.1 > 0.0).map(|row| *row.0);
-        let Some(first) = targets.next().filter(|_| !held_out.is_empty()) else { continue };
-        if problem.params.svm_type.is_classifier() && targets.all(|target| target == first) {
-            held_out.iter().for_each(|&row| decisions[row] = first);
-            continue;
-        }
-        let fit = rest.solve(gram)?;
-        held_out.iter().for_each(|&row| decisions[row] = fit.decisions[row]);
-        if !fit.report.converged {
-            (report.converged, report.gap) = (false, report.gap.max(fit.report.gap));
-        }
-    }
-    Ok(decisions)
-}
 
 /// `P(positive) = 1 / (1 + exp(a f + b))` for a decision value `f`.
 #[derive(Clone, Copy)]
@@ -89,9 +52,9 @@ impl Sigmoid {
             let (mut ga, mut gb, mut haa, mut hab, mut hbb) = (0.0, 0.0, RIDGE, 0.0, RIDGE);
             for (f, t, w) in rows() {
                 let p = fit.at(f);
-                let (slope, bend) = (w * (t - p), w * p * (1.0 - p));
+                let (slope, curvature) = (w * (t - p), w * p * (1.0 - p));
                 (ga, gb) = (ga + f * slope, gb + slope);
-                (haa, hab, hbb) = (haa + f * f * bend, hab + f * bend, hbb + bend);
+                (haa, hab, hbb) = (haa + f * f * curvature, hab + f * curvature, hbb + curvature);
             }
             if ga.abs() < FLAT && gb.abs() < FLAT {
                 break;
@@ -129,7 +92,7 @@ impl Sigmoid {
 pub fn couple(pairwise: impl Iterator<Item = f64>, p: &mut [f64], scratch: &mut Vec<f64>) {
     /// Keeps the diagonal of `Q` positive.
     const CLIP: f64 = 1e-7;
-    /// Divided by the number of classes, how far `Qp` may end from constant.
+    /// The iteration ends once `Qp` is constant to within this, divided by the number of classes.
     const TOLERANCE: f64 = 0.005;
     /// The limit on sweeps, unless there are more classes.
     const MOST_SWEEPS: usize = 100;
@@ -206,7 +169,7 @@ pub fn density_marks(decisions: &[f64], weights: &[f64]) -> Option<Vec<f64>> {
 
 /// The probability that a row with this decision value is normal.
 pub fn normality(marks: &[f64], decision: f64) -> f64 {
-    /// No answer is certain.
+    /// Keeps the result away from 0 and 1.
     const CLIP: f64 = 0.001;
     let passed = marks.iter().take_while(|&&mark| mark <= decision).count();
     (passed as f64 / DENSITY_MARKS as f64).clamp(CLIP, 1.0 - CLIP)

@@ -8,7 +8,7 @@
 use super::formulation::Solution;
 use super::model::ModelParts;
 use super::params::{Params, SvmType};
-use super::samples::{Task, largest};
+use super::samples::{TrainingSet, largest};
 use crate::Result;
 use crate::data::Csr;
 use crate::error::ensure;
@@ -21,10 +21,10 @@ pub const SWAMPED: &str = "rounding of the kernel values swamps the decision val
     a large offset or scale, or C is huge; centre and scale the columns of X";
 
 /// Whether rounding leaves too little of the `solution` for the given training rows.
-pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, context: Context) -> bool {
-    let Params { svm_type, tolerance, .. } = task.params;
+pub fn is_swamped(solution: &Solution, rows: &[u32], set: &TrainingSet, context: Context) -> bool {
+    let Params { svm_type, tolerance, .. } = set.params;
     // Without a margin there are no coefficients. Their bounds tell whether one could be seen.
-    let bounds = || rows.iter().map(|&row| task.weights[row as usize]).collect();
+    let bounds = || rows.iter().map(|&row| set.weights[row as usize]).collect();
     let is_empty = svm_type == SvmType::NuSvc && solution.report.support == 0;
     let coefficients = if is_empty { &bounds() } else { &solution.coefficients };
     let total: f64 = coefficients.iter().map(|b| b.abs()).sum();
@@ -34,7 +34,7 @@ pub fn is_swamped(solution: &Solution, rows: &[u32], task: &Task, context: Conte
     let diagonal = context.source.diagonal(rows);
     let scale = match svm_type {
         SvmType::OneClass => range(&solution.decisions),
-        _ => scale(task),
+        _ => scale(set),
     };
     // A fit that stopped short on widely spread rows has its warning, and may still be of use.
     let is_offset = range(&diagonal) < largest(&diagonal) / 2.0;
@@ -90,7 +90,7 @@ pub fn shifts(model: &ModelParts, origin: &Origin) -> Result<Vec<f64>> {
 }
 
 /// Refers a model that was trained on data measured from `origin` to the true origin.
-pub fn shift_rho(model: &mut ModelParts, origin: &Origin, task: &Task) -> Result<()> {
+pub fn shift_rho(model: &mut ModelParts, origin: &Origin, set: &TrainingSet) -> Result<()> {
     let factor = model.formula.as_ref().map_or(1.0, Formula::linear_term);
     // These are the weights that prediction uses, so their error cancels at the origin.
     let used = weights(model, origin, model.formula.is_some())?;
@@ -101,7 +101,7 @@ pub fn shift_rho(model: &mut ModelParts, origin: &Origin, task: &Task) -> Result
         total / vectors.rows().max(1) as f64
     };
     let deviations: Vec<f64> = origin.iter().map(deviation).collect();
-    let limit = task.params.tolerance.max(TOLERATED * scale(task));
+    let limit = set.params.tolerance.max(TOLERATED * scale(set));
     for (f, rho) in model.rho.iter_mut().enumerate() {
         *rho += factor * at_origin(&used, f, origin);
         ensure!(rho.is_finite(), "the values in X are too large; scale them");
@@ -135,8 +135,8 @@ fn at_origin(weights: &Csr, function: usize, origin: &Origin) -> f64 {
 }
 
 /// A classifier's margin, or the range of a regression's targets.
-fn scale(task: &Task) -> f64 {
-    if task.params.svm_type.is_regression() { range(task.y) } else { 1.0 }
+fn scale(set: &TrainingSet) -> f64 {
+    if set.params.svm_type.is_regression() { range(set.y) } else { 1.0 }
 }
 
 fn range(values: &[f64]) -> f64 {

@@ -5,7 +5,6 @@ use super::naming::Parameter;
 use super::params::{ClassWeights, Params, SvmType};
 use crate::data::{Matrix, check_vector, numbers};
 use crate::error::ensure;
-use crate::kernel::SINGLE_RANGE;
 use crate::memory::Headroom;
 use crate::{Error, Result};
 
@@ -18,18 +17,18 @@ pub struct Samples<'a> {
     pub zero_based: Option<bool>,
 }
 
-/// Samples and parameters that are known to make sense together.
-pub struct Task<'a> {
+/// Samples and parameters that have been checked, alone and against each other.
+pub struct TrainingSet<'a> {
     pub x: &'a Matrix<'a>,
     pub y: &'a [f64],
     pub zero_based: Option<bool>,
-    /// With gamma settled.
+    /// With the automatic gamma filled in.
     pub params: Params,
     /// Each row's sample weight times its class weight.
     pub weights: Vec<f64>,
-    /// The rows whose weight is not zero. The others are as good as absent.
+    /// The rows whose weight is not zero. The others are treated as absent.
     pub rows: Vec<u32>,
-    /// The rows of the two largest classes, or all rows if there are no classes.
+    /// The number of rows in the two largest classes, or of all rows if there are no classes.
     pub largest_problem: usize,
     pub warnings: Vec<String>,
     /// Each label, and the sum of its rows' sample weights.
@@ -38,7 +37,7 @@ pub struct Task<'a> {
     _headroom: Headroom,
 }
 
-impl<'a> Task<'a> {
+impl<'a> TrainingSet<'a> {
     pub fn new(samples: &Samples<'a>, params: &Params) -> Result<Self> {
         /// Regression has two variables a row, numbered in 32 bits.
         const MAX_ROWS: usize = i32::MAX as usize;
@@ -62,7 +61,7 @@ impl<'a> Task<'a> {
             check_vector("y", y, count, "at most 1e100 in size", |target| target.abs() <= LARGEST)?;
         }
 
-        let mut task = Self {
+        let mut set = Self {
             _headroom: Headroom::for_rows(count)?,
             x,
             y,
@@ -76,22 +75,22 @@ impl<'a> Task<'a> {
             class_totals: Vec::new(),
         };
         if params.kernel.gamma == 0.0 {
-            task.params.kernel.gamma =
+            set.params.kernel.gamma =
                 params.automatic_gamma.unwrap_or(1.0 / x.cols().max(1) as f64);
         }
         let ClassWeights { given, balanced } = &params.class_weights;
         if params.svm_type != SvmType::CSvc && (*balanced || !given.is_empty()) {
             let [own, other] = [params.svm_type, SvmType::CSvc].map(|t| t.title(params.naming));
-            task.warnings.push(format!("class weights have no effect on {own}, only on {other}"));
+            set.warnings.push(format!("class weights have no effect on {own}, only on {other}"));
         }
-        task.drop_weightless_rows()?;
+        set.drop_weightless_rows()?;
         if params.svm_type.is_classifier() {
-            task.weigh_classes()?;
-            task.drop_weightless_rows()?;
+            set.weigh_classes()?;
+            set.drop_weightless_rows()?;
         }
         let rule = "at most 1e100, with the class's weight";
-        check_vector("sample_weight", &task.weights, count, rule, |weight| weight <= LARGEST)?;
-        Ok(task)
+        check_vector("sample_weight", &set.weights, count, rule, |weight| weight <= LARGEST)?;
+        Ok(set)
     }
 
     /// Fails if this is a nu-SVC whose classes are too unequal for `nu`.
@@ -117,7 +116,8 @@ impl<'a> Task<'a> {
         Ok(())
     }
 
-    /// The given rows by class. Without classes, they are one group beside an empty one.
+    /// The given rows by class. For regression and one-class, one group holds them all and a
+    /// second is empty, so that they form one pair.
     pub fn classes(&self, rows: &[u32]) -> Result<Classes> {
         if !self.params.svm_type.is_classifier() {
             return Ok(Classes { labels: Vec::new(), members: vec![rows.to_vec(), Vec::new()] });
@@ -130,31 +130,15 @@ impl<'a> Task<'a> {
         self.sample_weights.map_or(1.0, |weights| weights[row])
     }
 
-    /// The error in kernel values that the solver can correct with little extra work, or 0 if
-    /// the gradient needs double precision anyway.
-    pub fn tolerable_error(&self) -> f64 {
-        /// The error in the gradient, as a multiple of the tolerance.
-        const CORRECTABLE: f64 = 100.0;
-        let Params { svm_type, c, tolerance, .. } = self.params;
-        if !SINGLE_RANGE.contains(&tolerance)
-            || (svm_type.is_regression() && largest(self.y) > SINGLE_RANGE.end)
-        {
-            return 0.0;
-        }
-        let bound = largest(&self.weights) * if svm_type.has_c() { c } else { 1.0 };
-        // Errors add up like a random walk.
-        CORRECTABLE * tolerance / (bound * (self.largest_problem as f64).sqrt())
-    }
-
     /// A rough count of the multiply-adds ahead.
     pub fn work(&self) -> f64 {
         /// Below this size, one thread is done before another wakes.
-        const TINY: usize = 400;
-        /// Applying the kernel function to a value, and the solver's use of it.
-        const BEYOND_THE_PRODUCT: usize = 30;
+        const UNSHARED_ROWS: usize = 400;
+        /// The cost of a kernel value beyond its dot product, with the solver's use of it.
+        const EXTRA_COST: usize = 30;
         let rows = self.rows.len();
         let per_value =
-            self.x.stored() / self.x.rows() + if rows > TINY { BEYOND_THE_PRODUCT } else { 0 };
+            self.x.stored() / self.x.rows() + if rows > UNSHARED_ROWS { EXTRA_COST } else { 0 };
         (rows * rows) as f64 * per_value as f64
     }
 
@@ -199,7 +183,7 @@ impl<'a> Task<'a> {
     }
 }
 
-/// The size of the largest of `values`.
+/// The largest absolute value.
 pub(super) fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |most, value| value.abs().max(most))
 }

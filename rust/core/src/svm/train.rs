@@ -1,51 +1,54 @@
 //! Training: from samples to a model.
 
 use super::classes::{Classes, column_for, pairs};
-use super::model::Model;
 use super::params::Params;
+use super::plan::Plan;
+use super::predict::Model;
 use super::rounding::{SWAMPED, shift_rho};
-use super::samples::{Samples, Task};
+use super::samples::{Samples, TrainingSet};
 use super::shuffle::Shuffler;
-use super::trainer::{Function, Trainer, support};
+use super::trainer::{DecisionFunction, Trainer, model_header, support};
 use super::warnings;
 use crate::Result;
 use crate::control::{Control, Job};
 use crate::data::{Csr, Matrix, zeros};
 use crate::error::ensure;
 use crate::kernel::{Budget, KernelType};
-use crate::smo::TimeLimit;
 
-/// A result, and what the user should know about how it came to be.
+/// A result, and the warnings that arose on the way to it.
 pub struct Trained<T> {
     pub result: T,
     pub warnings: Vec<String>,
 }
 
 pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Trained<Model>> {
-    let task = Task::new(samples, params)?;
-    task.check_nu(params.nu)?;
-    let classes = task.classes(&task.rows)?;
-    let time = &TimeLimit::new(control.deadline, task.work());
-    control.run(task.work(), |job| {
-        Trainer::with(&task, &Budget::new(params.memory), job, time, |trainer| {
-            let shuffler = params.probability.then(|| Shuffler::new(params.seed));
-            let functions = trainer.fit(&classes, &[params], shuffler)?.remove(0);
-            let result = assemble(trainer, &classes, &functions)?;
-            let mut warnings = warnings::about_model(&task, &result, trainer.context)?;
-            warnings.extend(
-                warnings::about_functions(&classes, params, &functions).into_iter().flatten(),
-            );
-            Ok(Trained { result, warnings })
-        })
+    let set = TrainingSet::new(samples, params)?;
+    set.check_nu(params.nu)?;
+    let classes = set.classes(&set.rows)?;
+    control.run(set.work(), |job| {
+        let (plan, budget) = (Plan::new(&set, job)?, Budget::new(params.memory));
+        let trainer = Trainer::new(&plan, &budget, job);
+        let shuffler = params.probability.then(|| Shuffler::new(params.seed));
+        let functions = trainer.fit(&classes, &[params], shuffler.as_ref())?.remove(0);
+        let result = assemble(&plan, &classes, &functions, job)?;
+        let mut warnings = warnings::about_model(&set, &result, trainer.context)?;
+        warnings
+            .extend(warnings::about_functions(&classes, params, &functions).into_iter().flatten());
+        Ok(Trained { result, warnings })
     })
 }
 
 /// Gathers the rows that any function uses, and lays out their coefficients.
-fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Result<Model> {
-    let Task { x, y, params, zero_based, .. } = trainer.task;
+fn assemble(
+    plan: &Plan,
+    classes: &Classes,
+    functions: &[DecisionFunction],
+    job: &Job,
+) -> Result<Model> {
+    let TrainingSet { x, y, params, zero_based, .. } = plan.set;
     ensure!(!functions.iter().any(|function| function.is_swamped), "{SWAMPED}");
     warnings::require_margins(classes, functions, params.naming)?;
-    let mut model = trainer.outline(classes, params, functions);
+    let mut model = model_header(params, classes, functions);
     let (rows, places) = support(classes, functions.iter(), x.rows());
     let columns = classes.members.len() - 1;
     model.coefficients = zeros(rows.len() * columns)?;
@@ -62,10 +65,10 @@ fn assemble(trainer: Trainer, classes: &Classes, functions: &[Function]) -> Resu
     };
     model.class_sizes = classes.labels.iter().map(size).collect();
     let width;
-    (model.vectors, width) = support_vectors(x, &rows, params, trainer.context.job)?;
+    (model.vectors, width) = support_vectors(x, &rows, params, job)?;
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
-    if !trainer.origin.is_empty() {
-        shift_rho(&mut model, trainer.origin, trainer.task)?;
+    if !plan.origin.is_empty() {
+        shift_rho(&mut model, &plan.origin, plan.set)?;
     }
     Model::new(model)
 }

@@ -1,12 +1,13 @@
-//! Signs that a model is not the one its user hoped for.
+//! Warnings about a model that was trained, but is probably not the one that its user wants.
 
+use super::calibration::Calibration;
 use super::classes::{Classes, pairs};
 use super::formulation::Margin;
-use super::model::Model;
+use super::model::ModelParts;
 use super::naming::{Naming, Parameter};
 use super::params::{Params, SvmType};
-use super::samples::Task;
-use super::trainer::{Calibration, Function};
+use super::samples::TrainingSet;
+use super::trainer::DecisionFunction;
 use crate::Result;
 use crate::error::invalid;
 use crate::kernel::{Context, Expansions, KernelType};
@@ -14,30 +15,29 @@ use crate::kernel::{Context, Expansions, KernelType};
 /// Enough rows to tell nine in ten from a few outliers, and fewer than a panel holds.
 const SAMPLE: usize = 32;
 
-pub fn about_model(task: &Task, model: &Model, context: Context) -> Result<Vec<String>> {
-    let mut warnings = task.warnings.clone();
+pub fn about_model(set: &TrainingSet, model: &ModelParts, context: Context) -> Result<Vec<String>> {
+    let mut warnings = set.warnings.clone();
     if let [label] = model.labels[..] {
         warnings.push(format!("y holds only class {label}, which the model will always predict"));
     }
-    if task.params.probability && model.svm_type == SvmType::OneClass && !model.has_probabilities()
-    {
+    if set.params.probability && model.svm_type == SvmType::OneClass && !model.has_probabilities() {
         warnings.push("probabilities need five training rows on each side of the boundary; the model has none".into());
     }
-    // Such a kernel makes nearly every row a support vector, which is free to check.
-    if model.rows.len() >= task.rows.len() * 3 / 4 {
-        warnings.extend(about_kernel(task, context)?);
+    // A kernel near the identity makes most rows support vectors, so other models need no check.
+    if model.rows.len() >= set.rows.len() * 3 / 4 {
+        warnings.extend(about_kernel(set, context)?);
     }
-    warnings.extend(about_symmetry(task, context)?);
+    warnings.extend(about_symmetry(set, context)?);
     Ok(warnings)
 }
 
-/// Names the first pair of classes whose function `is_meant`, and counts the others.
+/// Names the first pair of classes to whose function a condition `applies`, and counts the others.
 fn name_pairs(
     classes: &Classes,
-    functions: &[Function],
-    is_meant: fn(&Function) -> bool,
+    functions: &[DecisionFunction],
+    applies: fn(&DecisionFunction) -> bool,
 ) -> Option<String> {
-    let mut found = pairs(classes.members.len()).zip(functions).filter(|pair| is_meant(pair.1));
+    let mut found = pairs(classes.members.len()).zip(functions).filter(|pair| applies(pair.1));
     let ((i, j), _) = found.next()?;
     let first = format!("classes {} and {}", classes.labels[i], classes.labels[j]);
     Some(match found.count() {
@@ -47,7 +47,11 @@ fn name_pairs(
 }
 
 /// Fails if a nu-SVC was given two classes that its kernel cannot tell apart.
-pub fn require_margins(classes: &Classes, functions: &[Function], naming: Naming) -> Result<()> {
+pub fn require_margins(
+    classes: &Classes,
+    functions: &[DecisionFunction],
+    naming: Naming,
+) -> Result<()> {
     name_pairs(classes, functions, |function| function.margin == Margin::Impossible).map_or(
         Ok(()),
         |pairs| {
@@ -63,12 +67,13 @@ pub fn require_margins(classes: &Classes, functions: &[Function], naming: Naming
 pub fn about_functions(
     classes: &Classes,
     params: &Params,
-    functions: &[Function],
+    functions: &[DecisionFunction],
 ) -> [Option<String>; 2] {
     let Params { nu, naming, .. } = *params;
-    let is_thin = |function: &Function| function.margin != Margin::Ordinary;
-    let is_flat =
-        |function: &Function| matches!(function.calibration, Calibration::Sigmoid(_, false));
+    let is_thin = |function: &DecisionFunction| function.margin != Margin::Ordinary;
+    let is_flat = |function: &DecisionFunction| {
+        matches!(function.calibration, Some(Calibration::Sigmoid { is_fitted: false, .. }))
+    };
     [
         name_pairs(classes, functions, is_thin).map(|pairs| {
             format!(
@@ -90,13 +95,13 @@ pub fn about_functions(
 }
 
 /// Warns if a sample of the user's own kernel values is not symmetric, as the solver assumes.
-pub fn about_symmetry(task: &Task, context: Context) -> Result<Option<String>> {
+pub fn about_symmetry(set: &TrainingSet, context: Context) -> Result<Option<String>> {
     /// As a fraction of the largest value, this is well above rounding in single precision.
     const HARMLESS: f64 = 1e-5;
     if context.source.is_symmetric() {
         return Ok(None);
     }
-    let sample = sample(&task.rows);
+    let sample = sample(&set.rows);
     let each = Expansions::identity(sample.len());
     let sums = context.source.exact_sums(&sample, &each, &sample, context.job)?;
     let (values, _) = sums.at(0);
@@ -118,10 +123,10 @@ fn sample(rows: &[u32]) -> Vec<u32> {
 }
 
 /// Warns if nine in ten rows of a sample have no neighbour within the kernel's reach.
-pub fn about_kernel(task: &Task, context: Context) -> Result<Option<String>> {
+pub fn about_kernel(set: &TrainingSet, context: Context) -> Result<Option<String>> {
     /// The sum of a row's kernel values with all other rows, below which it is alone.
     const ALONE: f64 = 1e-3;
-    let (rows, kernel) = (&task.rows, task.params.kernel);
+    let (rows, kernel) = (&set.rows, set.params.kernel);
     if kernel.kind != KernelType::Rbf || rows.len() < SAMPLE {
         return Ok(None);
     }
@@ -132,7 +137,7 @@ pub fn about_kernel(task: &Task, context: Context) -> Result<Option<String>> {
         format!(
             "the kernel is nearly the identity matrix, so the model will give almost all new \
              rows the same answer; scale X or lower gamma ({}now {:.3e})",
-            task.params.naming.choose("-g, ", ""),
+            set.params.naming.choose("-g, ", ""),
             kernel.gamma
         )
     }))

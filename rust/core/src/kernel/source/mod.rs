@@ -1,6 +1,7 @@
 //! Where kernel values come from: a formula, a matrix in memory, or a function of the user's.
 
 mod computed;
+mod definition;
 mod expansions;
 mod external;
 mod lookup;
@@ -9,6 +10,7 @@ mod training;
 mod traits;
 
 pub use computed::{Computed, Ingredients};
+pub use definition::Definition;
 pub use expansions::{Expansions, Sums, WeightedSum};
 pub use external::Callback;
 pub use lookup::{LOOKUP_COST, Lookup};

@@ -4,25 +4,25 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::variables::{Variables, Window};
+use super::variables::{GradientRange, Variables};
 use crate::Result;
 use crate::simd::vectors::for_each_bit;
 use crate::simd::{MOST_LANES, load, vectorized};
 
-/// The share of a working set that goes to the worst violators, wherever they are.
+/// One in so many places of a working set goes to the worst violators, wherever they are.
 const WORST_SHARE: usize = 8;
-/// The most that goes to the variables that the last set settled.
-const SETTLED_SHARE: usize = 5;
-/// A neighbour may fall this far short of violating, as a fraction of the gap.
+/// At most one in so many places goes to the variables that the last set left free.
+const LAST_FREE_SHARE: usize = 5;
+/// A neighbour is also taken if it misses violating by less than this fraction of the gap.
 const NEAR_MISS: f64 = 0.05;
 
 /// The variables that are part of some violating pair, in ascending order; `None` if there are
 /// more than `most`.
-pub fn violators(variables: &Variables, windows: &[Window], most: usize) -> Option<Vec<u32>> {
+pub fn violators(variables: &Variables, ranges: &[GradientRange], most: usize) -> Option<Vec<u32>> {
     let mut masks = Vec::with_capacity(variables.len() / 2);
-    for (group, window) in variables.groups().zip(windows) {
+    for (group, range) in variables.groups().zip(ranges) {
         vectorized!(simd => variables.scan(simd, group, #[inline(always)] |first, own| {
-            let mask = own.low.simd_lt(window.high) | own.high.simd_gt(window.low);
+            let mask = own.low.simd_lt(range.high) | own.high.simd_gt(range.low);
             masks.push((first as u32, mask.to_bitmask() as u32));
         }));
     }
@@ -39,33 +39,36 @@ pub fn violators(variables: &Variables, windows: &[Window], most: usize) -> Opti
 /// About `size` variables to solve together, in ascending order: the worst violators, and the
 /// violators nearest to the very worst.
 ///
-/// Neighbours pull on each other hardest, so a set of scattered violators is undone by the next
-/// set. Taking a neighbourhood at a time needs up to three times fewer moves. `distances` gives
-/// each row's distance from a variable's.
+/// Neighbouring rows interact most strongly, so the next working set would undo much of a scattered
+/// one. A neighbourhood at a time needs up to three times fewer moves. `distances` gives each
+/// row's distance from that of a variable.
 ///
-/// If the last set `settled` only a few variables, they stay. They violate nothing now, but two
-/// sets without them could undo each other for ever.
+/// `last_free` are the variables that the last set left free. If they are few they stay, although
+/// they violate nothing now. Without them, two working sets could undo each other for ever.
 pub fn working_set(
     variables: &Variables,
-    windows: &[Window],
-    settled: &[u32],
+    ranges: &[GradientRange],
+    last_free: &[u32],
     size: usize,
     distances: impl FnOnce(u32) -> Result<Vec<f64>>,
 ) -> Result<Vec<u32>> {
-    let mut set =
-        Set { variables, taken: vec![false; variables.len()], members: Vec::with_capacity(size) };
-    for (group, window) in variables.groups().zip(windows) {
-        for key in [Key::Rising(window.high), Key::Falling(window.low)] {
-            set.take(group.clone(), key, size / WORST_SHARE / (2 * windows.len()));
+    let mut set = WorkingSet {
+        variables,
+        taken: vec![false; variables.len()],
+        members: Vec::with_capacity(size),
+    };
+    for (group, range) in variables.groups().zip(ranges) {
+        for key in [Key::Rising(range.high), Key::Falling(range.low)] {
+            set.take(group.clone(), key, size / WORST_SHARE / (2 * ranges.len()));
         }
     }
-    let urgency = |&v: &u32| {
-        let window = windows[usize::from(variables.split.is_some_and(|split| v as usize >= split))];
-        (variables.gradient[v as usize] - window.middle()).abs()
+    let violation = |&v: &u32| {
+        let range = ranges[usize::from(variables.split.is_some_and(|split| v as usize >= split))];
+        (variables.gradient[v as usize] - range.middle()).abs()
     };
-    let worst = set.members.iter().copied().max_by(|a, b| urgency(a).total_cmp(&urgency(b)));
-    if settled.len() <= size / SETTLED_SHARE {
-        settled.iter().for_each(|&v| set.add(v));
+    let worst = set.members.iter().copied().max_by(|a, b| violation(a).total_cmp(&violation(b)));
+    if last_free.len() <= size / LAST_FREE_SHARE {
+        last_free.iter().for_each(|&v| set.add(v));
     }
     if let Some(worst) = worst {
         let mut distances = distances(worst)?;
@@ -73,11 +76,10 @@ pub fn working_set(
             distances.extend_from_within(..);
         }
         distances.extend([0.0; MOST_LANES]);
-        let count = (size - set.members.len()) / windows.len();
-        for (group, window) in variables.groups().zip(windows) {
-            let (middle, slack) =
-                (window.middle(), NEAR_MISS * (window.high - window.low).max(0.0));
-            let within = Window { low: middle + slack, high: middle - slack };
+        let count = (size - set.members.len()) / ranges.len();
+        for (group, range) in variables.groups().zip(ranges) {
+            let (middle, slack) = (range.middle(), NEAR_MISS * (range.high - range.low).max(0.0));
+            let within = GradientRange { low: middle + slack, high: middle - slack };
             set.take(group, Key::Near(&distances, within), count);
         }
     }
@@ -85,7 +87,7 @@ pub fn working_set(
     Ok(set.members)
 }
 
-/// An order on variables, in which some have no place.
+/// Which variables are candidates for a working set, and in what order.
 #[derive(Clone, Copy)]
 enum Key<'a> {
     /// Lowest gradient first, among those that can rise and lie below this one.
@@ -93,16 +95,16 @@ enum Key<'a> {
     /// Highest gradient first, among those that can fall and lie above this one.
     Falling(f64),
     /// Nearest first, among those that can rise from below `low` or fall from above `high`.
-    Near(&'a [f64], Window),
+    Near(&'a [f64], GradientRange),
 }
 
-struct Set<'a> {
+struct WorkingSet<'a> {
     variables: &'a Variables,
     taken: Vec<bool>,
     members: Vec<u32>,
 }
 
-impl Set<'_> {
+impl WorkingSet<'_> {
     /// Adds the first `count` variables in the order of `key` that are not yet taken.
     fn take(&mut self, group: Range<usize>, key: Key, count: usize) {
         let mut best: Vec<(f64, u32)> = Vec::with_capacity(2 * count + MOST_LANES);
@@ -111,11 +113,11 @@ impl Set<'_> {
             best.truncate(count);
             first_out
         };
-        // The ceiling drops as candidates gather, so most vectors cost one comparison.
+        // Only a key below the ceiling can still be among the best. Most vectors have none.
         let mut ceiling = f64::INFINITY;
         vectorized!(simd => self.variables.scan(simd, group, #[inline(always)] |first, own| {
-            let (keys, placed) = key.of(simd, first, own);
-            for_each_bit((placed & keys.simd_lt(ceiling)).to_bitmask(), |lane| {
+            let (keys, eligible) = key.of(simd, first, own);
+            for_each_bit((eligible & keys.simd_lt(ceiling)).to_bitmask(), |lane| {
                 if !self.taken[first + lane] {
                     best.push((keys[lane], (first + lane) as u32));
                 }
@@ -138,9 +140,14 @@ impl Set<'_> {
 }
 
 impl Key<'_> {
-    /// The keys of a vector of variables, and which of them have a place.
+    /// The keys of a vector of variables, and which of them are candidates.
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, first: usize, own: Window<S::f64s>) -> (S::f64s, S::mask64s) {
+    fn of<S: Simd>(
+        self,
+        simd: S,
+        first: usize,
+        own: GradientRange<S::f64s>,
+    ) -> (S::f64s, S::mask64s) {
         match self {
             Self::Rising(limit) => (own.low, own.low.simd_lt(limit)),
             Self::Falling(limit) => (-own.high, own.high.simd_gt(limit)),

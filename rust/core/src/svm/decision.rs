@@ -16,7 +16,7 @@ pub enum Output {
 }
 
 /// Turns one row's decision values into its label and outputs.
-pub struct Judge<'a> {
+pub struct DecisionRule<'a> {
     model: &'a ModelParts,
     output: Output,
     decisions: Vec<f64>,
@@ -24,7 +24,7 @@ pub struct Judge<'a> {
     scratch: Vec<f64>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> DecisionRule<'a> {
     /// The model needs no support vectors.
     pub fn new(model: &'a ModelParts, output: Output) -> Self {
         Self { model, output, decisions: Vec::new(), votes: Vec::new(), scratch: Vec::new() }
@@ -41,7 +41,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Takes one lane of the kernel sums, and tells whether they are finite.
+    /// Takes one row's kernel sums from `lane` of `sums`. Returns whether they are finite.
     pub fn read(&mut self, sums: &[Line], lane: usize) -> bool {
         self.decisions.clear();
         self.decisions.extend(sums.iter().map(|sum| sum[lane]));
@@ -50,6 +50,7 @@ impl<'a> Judge<'a> {
         finite
     }
 
+    /// The label of the row that was read last. Its other outputs go to `out`.
     pub fn label(&mut self, out: &mut [f64]) -> f64 {
         let Self { model, output, decisions, votes, scratch } = self;
         let probabilities = *output == Output::Probabilities;

@@ -1,29 +1,23 @@
 //! Rows that repeat, as they do in tables of categories and in resampled data.
 //!
-//! Copies have the same gradient, so the solver takes them as one variable with the sum of their
-//! bounds. Any way of sharing out its value is then a solution of the whole problem.
+//! Duplicates have the same gradient, so the solver takes them as one variable whose bound is the
+//! sum of theirs. Any way of distributing its value among them solves the whole problem.
 
 use std::collections::HashMap;
 
 use super::params::SvmType;
-use super::samples::Task;
+use super::samples::TrainingSet;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Matrix, numbers};
-use crate::kernel::KernelType;
 
-/// Smaller problems follow LIBSVM's steps, which treat each copy by itself.
-const MERGED_FROM: usize = 4096;
-/// Rows between two looks for an interruption.
+/// Rows between two checks for an interruption.
 const CHUNK: usize = 512;
 
-/// For each row, an earlier one with the same values and target, or else itself.
-pub fn originals(task: &Task, job: &Job) -> Result<Vec<u32>> {
-    let Task { x, y, params, rows, .. } = task;
+/// For each row, the first row with the same values and target.
+pub fn originals(set: &TrainingSet, job: &Job) -> Result<Vec<u32>> {
+    let TrainingSet { x, y, params, rows, .. } = set;
     let mut originals = numbers(x.rows());
-    if task.largest_problem <= MERGED_FROM || params.kernel.kind == KernelType::Precomputed {
-        return Ok(originals);
-    }
     let target =
         |row: u32| if params.svm_type == SvmType::OneClass { 0.0 } else { y[row as usize] };
     let hashes = job.map(rows.chunks(CHUNK), |rows| {
@@ -43,7 +37,7 @@ pub fn originals(task: &Task, job: &Job) -> Result<Vec<u32>> {
     Ok(originals)
 }
 
-/// The same for a dense row as for its sparse form. A collision only leaves copies apart.
+/// A dense row and its sparse form have the same hash. A collision only leaves duplicates unmerged.
 fn hash(x: &Matrix, row: u32, target: f64) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let term = |place: usize, value: f64| {
@@ -61,7 +55,7 @@ fn entries(x: &Matrix, row: u32) -> Vec<(usize, f64)> {
     entries
 }
 
-/// Some rows without their copies.
+/// Some rows without their duplicates.
 pub struct Distinct {
     pub rows: Vec<u32>,
     /// For each of the rows that were given, its place among these.
@@ -93,7 +87,7 @@ impl Distinct {
     }
 }
 
-/// The `values` of each distinct row's copies, combined by `join`.
+/// The `values` of each distinct row's duplicates, combined by `join`.
 pub fn merge(places: &[u32], values: &[f64], join: impl Fn(f64, f64) -> f64) -> Vec<f64> {
     let mut merged: Vec<f64> = Vec::with_capacity(values.len());
     for (&place, &value) in places.iter().zip(values) {
@@ -110,9 +104,9 @@ pub fn merge_bounds(places: &[u32], bounds: &[f64]) -> Vec<f64> {
     merge(places, bounds, |a, b| (a + b).min(f64::MAX))
 }
 
-/// Fills the copies up to their `bounds` in order, which makes the fewest support vectors.
-pub fn share_out(places: &[u32], bounds: &[f64], coefficients: &[f64]) -> Vec<f64> {
-    // Rounding must not leave the last copy of a full variable short of its bound.
+/// Fills the duplicates up to their `bounds` in order, which makes the fewest support vectors.
+pub fn distribute(places: &[u32], bounds: &[f64], coefficients: &[f64]) -> Vec<f64> {
+    // Rounding must not leave the last duplicate of a full variable short of its bound.
     let size = |(b, bound): (&f64, f64)| if b.abs() >= bound { f64::INFINITY } else { b.abs() };
     let mut left: Vec<f64> =
         coefficients.iter().zip(merge_bounds(places, bounds)).map(size).collect();

@@ -1,0 +1,67 @@
+//! The routes that a fit can take, and the sizes at which they change.
+//!
+//! `svm/plan.rs` chooses among them. A test passes a [`Probe`] to lower the thresholds, so that
+//! small problems take every route, and to see which routes ran.
+
+use std::sync::Mutex;
+
+#[derive(Clone, Copy)]
+pub struct Thresholds {
+    /// Up to this many variables, a step of SMO costs less than any way of avoiding it.
+    pub tiny: usize,
+    /// Up to this many variables, a step of SMO can afford to scan them all.
+    pub small: usize,
+    /// Up to this size, agreeing with LIBSVM's steps costs little, and float32 would gain little.
+    pub medium: usize,
+    /// The size of a working set.
+    pub working_set: usize,
+    /// The most SMO steps in one round, and so between two checks for an interruption.
+    pub round_steps: usize,
+    /// If exact gradients reopen the KKT gap this many times, rounding exceeds the tolerance.
+    pub corrections: usize,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self {
+            tiny: 320,
+            small: 2048,
+            medium: 4096,
+            working_set: 1024,
+            round_steps: 100_000,
+            corrections: 10,
+        }
+    }
+}
+
+/// `docs/architecture.md` says when each is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Int16Points,
+    Float32Points,
+    Float64Points,
+    DenseRows,
+    SparseRows,
+    WideRows,
+    Float32Arithmetic,
+    Float32Cache,
+    Float64Retry,
+    MergedDuplicates,
+    KernelTable,
+    WarmStart,
+    LibsvmSteps,
+    OverRelaxedSteps,
+    Shrinking,
+    WorkingSet,
+    ActiveSet,
+    ExactGradients,
+    TighterTolerance,
+    ZeroWidthTube,
+}
+
+/// Replaces the thresholds of a call, and lists a route each time that the call takes it.
+#[derive(Default)]
+pub struct Probe {
+    pub thresholds: Thresholds,
+    pub taken: Mutex<Vec<Route>>,
+}

@@ -1,0 +1,189 @@
+//! Running the solver on a [`Problem`], with the extra care that the nu formulations need.
+
+use super::duplicates::merge;
+use super::formulation::{Margin, Problem, Solution};
+use super::naming::Parameter;
+use super::params::{Params, SvmType};
+use super::plan;
+use super::samples::largest;
+use crate::data::numbers;
+use crate::error::ensure;
+use crate::kernel::{Context, Gram};
+use crate::routes::Route;
+use crate::simd::Real;
+use crate::simd::vectors::dot;
+use crate::smo::{DualSolution, Solver, Stopping};
+use crate::{Error, Result};
+
+/// No tolerance is tightened below this, where the solver's squares of gradients underflow.
+const LEAST_TOLERANCE: f64 = 1e-150;
+
+impl Problem<'_> {
+    pub fn solve<T: Real>(&self, gram: &mut Gram<T>) -> Result<Solution> {
+        Ok(self.solve_each(&[self.params], gram)?.remove(0))
+    }
+
+    /// Solves the problem with each of `settings` in place of its own parameters. A setting that
+    /// differs from the last only by a larger C starts from its solution.
+    pub fn solve_each<T: Real>(
+        &self,
+        settings: &[&Params],
+        gram: &mut Gram<T>,
+    ) -> Result<Vec<Solution>> {
+        /// If C grows by more than this factor, a warm start only magnifies rounding errors.
+        const LARGEST_RATIO: f64 = 1024.0;
+        let continues = |a: &&Params, b: &&Params| {
+            let is_near = a.c < b.c && b.c <= LARGEST_RATIO * a.c;
+            a.svm_type.has_c() && is_near && (a.nu, a.epsilon) == (b.nu, b.epsilon)
+        };
+        let (mut solutions, context) = (Vec::new(), gram.context);
+        for path in settings.chunk_by(continues) {
+            let first = self.with(path[0]);
+            let start = first.start();
+            let count = start.len();
+            let method = plan::method(path[0], count, self.is_only, context.job);
+            let mut solver = Solver::new(gram, start, method)?;
+            solutions.push(first.run(&mut solver, count, context)?);
+            for step in path.windows(2) {
+                let next = self.with(step[1]);
+                solver.warm_start(next.start(), step[1].c / step[0].c);
+                solutions.push(next.run(&mut solver, count, context)?);
+            }
+        }
+        for (solution, params) in solutions.iter_mut().zip(settings) {
+            let is_empty = solution.margin == Margin::Thin && solution.report.support == 0;
+            if is_empty && self.classes_have_same_mean(gram)? {
+                solution.margin = Margin::Impossible;
+            } else if params.svm_type == SvmType::NuSvr {
+                self.with(params).try_zero_width_tube(solution, gram)?;
+            }
+        }
+        Ok(solutions)
+    }
+
+    /// Runs a solver that holds this problem, which has so many `variables`.
+    fn run<T: Real>(
+        &self,
+        solver: &mut Solver<T>,
+        variables: usize,
+        context: Context,
+    ) -> Result<Solution> {
+        let Params { svm_type, mut tolerance, nu, c, max_iterations, .. } = *self.params;
+        if svm_type == SvmType::OneClass {
+            // The gradient is proportional to the sum of the variables. With a tiny nu, any
+            // starting point would meet a fixed tolerance.
+            tolerance = (tolerance * (nu * self.total_weight()).min(1.0)).max(LEAST_TOLERANCE);
+        }
+        // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
+        let max_steps = max_iterations.unwrap_or((1000 * variables as u64).max(10_000_000));
+        let stopping = Stopping { tolerance, max_steps };
+        let (mut dual, mut scale, mut has_margin) = (solver.solve(stopping)?, 1.0, true);
+        if svm_type == SvmType::NuSvc {
+            (scale, has_margin) = self.find_margin(solver, stopping, &mut dual, context)?;
+        }
+        ensure!(
+            dual.objective.is_finite(),
+            "the solution overflows: {} is too large at {c:e}, or X needs scaling",
+            self.params.naming.of(Parameter::C)
+        );
+
+        let mut solution = self.read_off(&dual, tolerance, scale);
+        if solution.report.converged && !has_margin {
+            solution.margin = Margin::Thin;
+        }
+        // If `max_iter` ends LIBSVM's own steps, the model stays the same as LIBSVM's.
+        let is_libsvms = dual.steps == max_steps && solver.took_only_libsvm_steps();
+        solution.is_unfinished = !has_margin || (solution.is_unfinished && !is_libsvms);
+        Ok(solution)
+    }
+
+    /// A nu-SVC's solution is divided by its margin, so a margin thinner than the tolerance needs a
+    /// tighter tolerance. Returns the divisor, and whether it is a margin that was found.
+    fn find_margin<T: Real>(
+        &self,
+        solver: &mut Solver<T>,
+        asked: Stopping,
+        dual: &mut DualSolution,
+        context: Context,
+    ) -> Result<(f64, bool)> {
+        /// Each try divides the tolerance by this, until the margin is this many tolerances wide.
+        const TIGHTENING: f64 = 100.0;
+        /// On data of ordinary scale, the last tolerance is this fraction of the first, or of the
+        /// default if that is tighter.
+        const FINEST: f64 = 2e-6;
+        /// All tries together get so many steps for each variable, but at least the second number.
+        /// On classes that overlap more than nu allows, they would otherwise take millions.
+        const EXTRA_STEPS: (u64, u64) = (40, 10_000);
+        /// A divisor within so many rounding errors of zero would only magnify noise.
+        const NOISE: f64 = 1e3;
+
+        let largest_value = context.source.bound();
+        let largest_gradient = largest_value * self.params.nu * self.total_weight();
+        let rounding = f64::EPSILON * largest_gradient;
+        let scale = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
+        let finest = FINEST * scale * asked.tolerance.min(Params::default().tolerance);
+        let finest = finest.max(rounding).max(LEAST_TOLERANCE);
+        let extra_steps = (EXTRA_STEPS.0 * dual.coefficients.len() as u64).max(EXTRA_STEPS.1);
+        let (mut tolerance, max_steps) =
+            (asked.tolerance, asked.max_steps.min(dual.steps + extra_steps));
+        loop {
+            let margin = dual.margin();
+            let is_positive = margin > tolerance.max(dual.gap).max(rounding);
+            let is_accurate = margin > asked.tolerance.min(TIGHTENING * tolerance);
+            let is_last = dual.gap >= tolerance || tolerance <= finest;
+            if is_positive && (is_accurate || (is_last && dual.steps < max_steps)) {
+                return Ok((margin, true));
+            } else if is_last {
+                break;
+            }
+            tolerance /= TIGHTENING;
+            if tolerance < T::ROUNDING * largest_gradient {
+                return Err(Error::TooCoarse);
+            }
+            context.job.record(Route::TighterTolerance);
+            *dual = solver.solve(Stopping { tolerance, max_steps })?;
+        }
+        if dual.gap >= asked.tolerance && tolerance < asked.tolerance {
+            // The gap does not fall at every step, and the last try ended while it was up.
+            *dual = solver.solve(asked)?;
+        }
+        let divisor = dual.margin().max(dual.gap);
+        Ok((if divisor > NOISE * rounding { divisor } else { f64::INFINITY }, false))
+    }
+
+    /// Whether the two classes have the same mean in the kernel's feature space.
+    fn classes_have_same_mean<T: Real>(&self, gram: &Gram<T>) -> Result<bool> {
+        let (total, balance) = (self.total_weight(), dot(self.targets, &self.weights));
+        let rows = self.targets.iter().zip(&self.weights);
+        let shares: Vec<f64> = rows.map(|(y, weight)| y * weight / (total + y * balance)).collect();
+        let shares = merge(self.places, &shares, |a, b| a + b);
+        let distance = dot(&shares, &gram.exact_products(&numbers(gram.size()), &shares)?);
+        Ok(distance.abs() <= f64::EPSILON * gram.context.source.bound())
+    }
+
+    /// A nu-SVR's variables add up to a fixed budget. With a huge C, most of it is left in both
+    /// variables of some rows, and their difference loses its digits. The tube then has no width,
+    /// and epsilon-SVR with epsilon = 0 gives the same function without that loss.
+    fn try_zero_width_tube<T: Real>(
+        &self,
+        solution: &mut Solution,
+        gram: &mut Gram<T>,
+    ) -> Result<()> {
+        /// How many roundings add up in a long fit.
+        const ROUNDINGS: f64 = 1e3;
+        let budget = self.params.c * self.params.nu * self.total_weight();
+        let error = ROUNDINGS * f64::EPSILON * budget * gram.context.source.bound();
+        let spent = |fit: &Solution| fit.coefficients.iter().map(|b| b.abs()).sum::<f64>();
+        if error > self.params.tolerance && spent(solution) < budget / 2.0 {
+            gram.context.job.record(Route::ZeroWidthTube);
+            let params =
+                &Params { svm_type: SvmType::EpsilonSvr, epsilon: 0.0, ..self.params.clone() };
+            let mut plain = self.with(params).solve(gram)?;
+            if plain.report.converged && spent(&plain) <= budget {
+                plain.report.equivalent = Some(0.0);
+                *solution = plain;
+            }
+        }
+        Ok(())
+    }
+}
