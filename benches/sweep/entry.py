@@ -54,6 +54,8 @@ class Entry:
     ours: Function
     theirs: Function | None = None
     _: KW_ONLY
+    # Makes the part `subject`, which is this entry's own fixture.
+    subject: Function = lambda: None
     # None if users have nothing else to run.
     peer: str | None = "scikit-learn"
     # Turns either side's `result` into numbers, outside the timing.
@@ -67,6 +69,10 @@ class Entry:
 def fixture(function: Function) -> Function:
     _FIXTURES[function.__name__] = function
     return function
+
+
+def fixtures(**functions: Function) -> None:
+    _FIXTURES.update(functions)
 
 
 class Scope(dict[str, Any]):

@@ -34,8 +34,8 @@ def gzip_file(data_file: str) -> str:
 
 
 @fixture
-def model_file(svmutil: Any, util_model: Any) -> str:
-    svmutil.svm_save_model("model", util_model)
+def model_file(util: Any, util_model: Any) -> str:
+    util.svm_save_model("model", util_model)
     return "model"
 
 
@@ -54,12 +54,12 @@ def _fit_scaler(X: Array) -> Any:
     return (MaxAbsScaler() if issparse(X) else MinMaxScaler()).fit(X)
 
 
-def _saved(svmutil: Any, X_test: Array) -> Array:
-    return decisions(svmutil.svm_load_model("saved"), X_test)
+def _saved(util: Any, X_test: Array) -> Array:
+    return decisions(util.svm_load_model("saved"), X_test)
 
 
-def _save(svmutil: Any, util_model: Any) -> None:
-    svmutil.svm_save_model(fresh("saved"), util_model)
+def _save(util: Any, util_model: Any) -> None:
+    util.svm_save_model(fresh("saved"), util_model)
 
 
 ENTRIES = [
@@ -80,7 +80,7 @@ ENTRIES = [
     Entry(
         "`svm_read_problem`",
         [LONG, CORPUS],
-        lambda svmutil, data_file: svmutil.svm_read_problem(data_file)[1],
+        lambda util, data_file: util.svm_read_problem(data_file)[1],
         answer=lambda result: list(result[-1].items()),
         peer="LIBSVM",
         tolerance=0,
@@ -88,7 +88,7 @@ ENTRIES = [
     Entry(
         "`svm_read_problem`, to CSR",
         [LONG],
-        lambda svmutil, data_file: svmutil.svm_read_problem(data_file, return_scipy=True)[1],
+        lambda util, data_file: util.svm_read_problem(data_file, return_scipy=True)[1],
         peer="LIBSVM",
         tolerance=0,
     ),
@@ -112,7 +112,7 @@ ENTRIES = [
         "`Model.save`, over an earlier file",
         [CLOUDS],
         lambda util_model: util_model.model.save("saved"),
-        lambda svmutil, util_model: svmutil.svm_save_model("saved", util_model),
+        lambda util, util_model: util.svm_save_model("saved", util_model),
         answer=_saved,
         peer="LIBSVM",
     ),
@@ -120,7 +120,7 @@ ENTRIES = [
         "`load_model`",
         [CLOUDS, WORDS, MANY],
         lambda model_file: load_model(model_file),
-        lambda svmutil, model_file: svmutil.svm_load_model(model_file),
+        lambda util, model_file: util.svm_load_model(model_file),
         answer=decisions,
         peer="LIBSVM",
     ),
@@ -128,7 +128,7 @@ ENTRIES = [
     Entry(
         "`svm_load_model`",
         [CLOUDS],
-        lambda svmutil, model_file: svmutil.svm_load_model(model_file),
+        lambda util, model_file: util.svm_load_model(model_file),
         answer=decisions,
         peer="LIBSVM",
     ),

@@ -1,5 +1,6 @@
 """Images, beside the same steps with Pillow and scikit-learn."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +63,7 @@ def _labels(result: Any, folder: str, size: Any) -> Array:
     return result.predict(images).astype(int)
 
 
-def _entry(name: str, inputs: Any, ours: Any, theirs: Any, **others: Any) -> Entry:
-    return Entry(name, inputs, ours, theirs, peer="Pillow, scikit-learn", **others)
-
-
+_entry = partial(Entry, peer="Pillow, scikit-learn")
 ENTRIES = [
     Entry(
         "`rgb2gray`",

@@ -1,5 +1,6 @@
 """PCA through the function and the estimator. Where scikit-learn lacks an option, NumPy."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.linalg import svd
 from sklearn import decomposition
 
 from benches.case import Array
-from benches.sweep.entry import ROUNDED, Entry, fixture
+from benches.sweep.entry import ROUNDED, Entry, fixture, fixtures
 from benches.sweep.inputs import BLOCK, CORPUS, TALL, WIDE, forms
 from benches.sweep.svm import repickled
 from margrave import Moments, estimators, pca
@@ -16,39 +17,15 @@ _KEPT = 10
 _BLOCKS = 10
 
 
-@fixture
-def PCA(is_ours: bool) -> Any:
-    return estimators.PCA if is_ours else decomposition.PCA
-
-
-@fixture
-def reducer(PCA: Any, X: Array) -> Any:
-    return PCA(_KEPT, whiten=True, random_state=0).fit(X)
-
-
-@fixture
-def plain_reducer(PCA: Any, X: Array) -> Any:
-    return PCA(_KEPT).fit(X)
-
-
-@fixture
-def components(X: Array) -> Any:
-    return pca(X, num_components=_KEPT)
-
-
-@fixture
-def scores(reducer: Any, X: Array) -> Array:
-    return reducer.transform(X)
-
-
-@fixture
-def first(X: Array) -> Array:
-    return X[:1]
-
-
-@fixture
-def blocks(X: Array) -> list[Array]:
-    return np.array_split(X, _BLOCKS)
+fixtures(
+    PCA=lambda is_ours: estimators.PCA if is_ours else decomposition.PCA,
+    reducer=lambda PCA, X: PCA(_KEPT, whiten=True, random_state=0).fit(X),
+    plain_reducer=lambda PCA, X: PCA(_KEPT).fit(X),
+    components=lambda X: pca(X, num_components=_KEPT),
+    scores=lambda reducer, X: reducer.transform(X),
+    first=lambda X: X[:1],
+    blocks=lambda X: np.array_split(X, _BLOCKS),
+)
 
 
 @fixture
@@ -98,10 +75,8 @@ def _streamed(reducer: Any, blocks: list[Array]) -> Array:
     return reducer.explained_variance_[:_KEPT]
 
 
-def _entry(name: str, inputs: Any, ours: Any, theirs: Any = None, **others: Any) -> Entry:
-    """The sign of a component is a convention."""
-    settings = {"answer": lambda result: np.abs(np.nan_to_num(result)), "tolerance": ROUNDED}
-    return Entry(name, inputs, ours, theirs, **settings | others)
+# The sign of a component is a convention.
+_entry = partial(Entry, answer=lambda result: np.abs(np.nan_to_num(result)), tolerance=ROUNDED)
 
 
 def _numpy(name: str, ours: Any, theirs: Any) -> Entry:
@@ -120,11 +95,7 @@ ENTRIES = [
         lambda PCA, X: PCA(_KEPT, random_state=0).fit_transform(X),
     ),
     _entry(
-        "`pca`, six outputs",
-        [BLOCK, WIDE],
-        lambda X: tuple(pca(X))[3],
-        _tsquared,
-        peer="SciPy",
+        "`pca`, six outputs", [BLOCK, WIDE], lambda X: tuple(pca(X))[3], _tsquared, peer="SciPy"
     ),
     _entry(
         '`pca(algorithm="svd")`',
@@ -189,9 +160,5 @@ ENTRIES = [
     _entry("`PCA.score_samples`", [TALL], lambda plain_reducer, X: plain_reducer.score_samples(X)),
     _entry("`PCA.get_covariance`", [TALL], lambda plain_reducer: plain_reducer.get_covariance()),
     _entry("`PCA.get_precision`", [TALL], lambda plain_reducer: plain_reducer.get_precision()),
-    _entry(
-        "Pickling a `PCA`, and back",
-        [WIDE],
-        lambda reducer: repickled(reducer).components_,
-    ),
+    _entry("Pickling a `PCA`, and back", [WIDE], lambda reducer: repickled(reducer).components_),
 ]

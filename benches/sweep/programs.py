@@ -70,8 +70,7 @@ def _printed_rows(result: bytes) -> Array:
     return libsvmread("printed")[1]
 
 
-def _libsvm(name: str, inputs: Any, call: Any, **others: Any) -> Entry:
-    return Entry(name, inputs, call, peer="Debian", starts_python=True, **others)
+_libsvm = partial(Entry, peer="Debian", starts_python=True)
 
 
 def _import(ours: str, theirs: str, peer: str) -> Entry:
@@ -91,11 +90,7 @@ ENTRIES = [
     _import("import margrave", "import libsvm.svm", "LIBSVM"),
     _import("from margrave import svmtrain, pca", "from libsvm.svmutil import *", "LIBSVM"),
     _import("from margrave.svmutil import *", "from libsvm.svmutil import *", "LIBSVM"),
-    _import(
-        "from margrave.estimators import SVC",
-        "from sklearn.svm import SVC",
-        "scikit-learn",
-    ),
+    _import("from margrave.estimators import SVC", "from sklearn.svm import SVC", "scikit-learn"),
     _libsvm(
         "`svm-train`",
         [CLOUDS, WORDS],

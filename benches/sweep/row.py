@@ -41,7 +41,8 @@ class Row(Case):
         for size in self.input.sizes:
             folder, scope = _workplace(self.input, size, who == OURS)
             with chdir(folder.name):
-                call = scope.bind(entry.ours if who == OURS else entry.theirs or entry.ours)
+                function = entry.ours if who == OURS else entry.theirs or entry.ours
+                call = scope.bind(function, subject=scope.bind(entry.subject)())
                 if size == "small" and self.warms_up:
                     call()
                 result = clock.time(size, call)

@@ -1,8 +1,8 @@
 """Training and prediction through the functions, the estimators and `svmutil`."""
 
 import pickle
+from functools import partial
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from benches.case import Array
-from benches.sweep.entry import EXACT, FOLDED, Entry, fixture
+from benches.sweep.entry import EXACT, FOLDED, Entry, fixture, fixtures
 from benches.sweep.inputs import CLOUDS, CORPUS, FEW, GRAM, LONG, MANY, WAVES, WORDS, forms
 from margrave import Model, SVMcgForClass, estimators, grid_search, svmpredict, svmtrain
 from margrave.kernels import RBF, Polynomial
@@ -38,64 +38,22 @@ def _numbered(K: Array) -> Array:
     return np.c_[1 : len(K) + 1, K]
 
 
-@fixture
-def svm(is_ours: bool) -> ModuleType:
-    return estimators if is_ours else sklearn_svm
-
-
-@fixture
-def svmutil(is_ours: bool) -> ModuleType:
-    return import_module("margrave.svmutil" if is_ours else "libsvm.svmutil")
-
-
-@fixture
-def svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC(gamma=1 / X.shape[1], decision_function_shape="ovo").fit(X, y)
-
-
-@fixture
-def ovr_svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC().fit(X, y)
-
-
-@fixture
-def probable_svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC(gamma=1 / X.shape[1], probability=True, random_state=0).fit(X, y)
-
-
-@fixture
-def linear_svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC(kernel="linear", C=0.1).fit(X, y)
-
-
-@fixture
-def gram_svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC(kernel="precomputed").fit(X, y)
-
-
-@fixture
-def laplacian_svc(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVC(kernel=_laplacian).fit(X, y)
-
-
-@fixture
-def svr(svm: Any, X: Array, y: Array) -> Any:
-    return svm.SVR().fit(X, y)
-
-
-@fixture
-def one_class(svm: Any, X: Array) -> Any:
-    return svm.OneClassSVM().fit(X)
-
-
-@fixture
-def model(is_ours: bool, svc: Any) -> Any:
-    return svc.to_model() if is_ours else svc
-
-
-@fixture
-def probable_model(probable_svc: Any) -> Model:
-    return probable_svc.to_model()
+fixtures(
+    svm=lambda is_ours: estimators if is_ours else sklearn_svm,
+    util=lambda is_ours: import_module("margrave.svmutil" if is_ours else "libsvm.svmutil"),
+    svc=lambda svm, X, y: svm.SVC(gamma=1 / X.shape[1], decision_function_shape="ovo").fit(X, y),
+    probable_svc=lambda svm, X, y: svm.SVC(
+        gamma=1 / X.shape[1], probability=True, random_state=0
+    ).fit(X, y),
+    svr=lambda svm, X, y: svm.SVR().fit(X, y),
+    model=lambda is_ours, svc: svc.to_model() if is_ours else svc,
+    probable_model=lambda probable_svc: probable_svc.to_model(),
+    numbered=lambda X: _numbered(X),
+    row=lambda X_test: X_test[:1],
+    lists=lambda X: X.tolist(),
+    util_model=lambda util, X, y: util.svm_train(y, csr_matrix(X), "-q"),
+    util_scale=lambda util, X: util.csr_find_scale_param(X, lower=0),
+)
 
 
 @fixture
@@ -105,35 +63,10 @@ def gamma(X: Array) -> float:
 
 
 @fixture
-def numbered(X: Array) -> Array:
-    return _numbered(X)
-
-
-@fixture
-def row(X_test: Array) -> Array:
-    return X_test[:1]
-
-
-@fixture
 def dicts(X: Array) -> list[dict[int, float]]:
     rows = csr_matrix(X).tolil()
     pairs = zip(rows.rows, rows.data, strict=True)
     return [{j + 1: value for j, value in zip(*pair, strict=True)} for pair in pairs]
-
-
-@fixture
-def lists(X: Array) -> list[list[float]]:
-    return X.tolist()
-
-
-@fixture
-def util_model(svmutil: Any, X: Array, y: Array) -> Any:
-    return svmutil.svm_train(y, csr_matrix(X), "-q")
-
-
-@fixture
-def util_scale(svmutil: Any, X: Array) -> Any:
-    return svmutil.csr_find_scale_param(X, lower=0)
 
 
 def decisions(result: Any, X_test: Array) -> Array:
@@ -143,7 +76,7 @@ def decisions(result: Any, X_test: Array) -> Array:
         rows = _numbered(rows) if result.Parameters[1] == 4 else rows
         return svmpredict(None, rows, result, "-q")[2]
     if hasattr(result, "get_nr_sv"):
-        util = svmutil(type(result).__module__.startswith("margrave"))
+        util = import_module(type(result).__module__.partition(".")[0] + ".svmutil")
         return util.svm_predict([], csr_matrix(rows), result, "-q")[2]
     if hasattr(result, "classes_"):
         result.set_params(decision_function_shape="ovo")
@@ -164,8 +97,7 @@ def repickled(value: Any) -> Any:
     return pickle.loads(pickle.dumps(value))
 
 
-def _fit(name: str, inputs: Any, ours: Any, theirs: Any = None, **others: Any) -> Entry:
-    return Entry(name, inputs, ours, theirs, answer=decisions, **others)
+_fit = partial(Entry, answer=decisions)
 
 
 def _fit_and_read(svm: Any, X: Array, y: Array) -> Array:
@@ -244,54 +176,50 @@ FUNCTIONS = [
 ]
 
 
+def _estimator_fit(name: str, note: str = "", inputs: Any = (CLOUDS,), **options: Any) -> Entry:
+    title = f"`{name}.fit`, {note}".rstrip(", ")
+    return _fit(title, inputs, lambda svm, X, y: getattr(svm, name)(**options).fit(X, y))
+
+
+def _method(call: str, note: str, inputs: Any, **options: Any) -> Entry:
+    """A method of a fitted estimator, such as "SVC.predict", on the test rows."""
+    name, method = call.split(".")
+    return Entry(
+        f"`{call}`, {note}".rstrip(", "),
+        inputs,
+        lambda subject, X_test: getattr(subject, method)(X_test),
+        subject=lambda svm, X, y: getattr(svm, name)(**options).fit(X, y),
+    )
+
+
 ESTIMATORS = [
-    _fit("`SVC.fit`", [*_ALL_FORMS, MANY], lambda svm, X, y: svm.SVC().fit(X, y)),
-    _fit("`SVC.fit`, polynomial", [CLOUDS], lambda svm, X, y: svm.SVC(kernel="poly").fit(X, y)),
-    _fit(
-        "`SVC.fit`, sigmoid",
-        [CLOUDS],
-        lambda svm, X, y: svm.SVC(kernel="sigmoid", gamma=0.003).fit(X, y),
-    ),
-    _fit(
-        "`SVC.fit`, precomputed",
-        forms(GRAM),
-        lambda svm, X, y: svm.SVC(kernel="precomputed").fit(X, y),
-    ),
-    _fit("`SVC.fit`, callable", [CLOUDS], lambda svm, X, y: svm.SVC(kernel=_laplacian).fit(X, y)),
+    _estimator_fit("SVC", "", [*_ALL_FORMS, MANY]),
+    _estimator_fit("SVC", "polynomial", kernel="poly"),
+    _estimator_fit("SVC", "sigmoid", kernel="sigmoid", gamma=0.003),
+    _estimator_fit("SVC", "precomputed", forms(GRAM), kernel="precomputed"),
+    _estimator_fit("SVC", "callable", kernel=_laplacian),
     _fit(
         "`SVC.fit`, weights",
         [CLOUDS],
         lambda svm, X, y, weights: svm.SVC(gamma="auto", class_weight={0: 3}).fit(X, y, weights),
     ),
-    _fit(
-        "`SVC.fit`, probabilities", [CLOUDS], lambda svm, X, y: svm.SVC(probability=True).fit(X, y)
-    ),
+    _estimator_fit("SVC", "probabilities", probability=True),
     Entry(
         "`SVC.fit`, linear, and its attributes",
         [CLOUDS, WORDS, MANY],
         _fit_and_read,
         answer=lambda result, X: X[:_CHECKED] @ csr_matrix(result).toarray().T,
     ),
-    _fit("`NuSVC.fit`", [CLOUDS], lambda svm, X, y: svm.NuSVC().fit(X, y)),
-    _fit("`OneClassSVM.fit`", [CLOUDS], lambda svm, X: svm.OneClassSVM().fit(X)),
-    _fit("`SVR.fit`", [WAVES], lambda svm, X, y: svm.SVR().fit(X, y)),
-    _fit("`NuSVR.fit`", [WAVES], lambda svm, X, y: svm.NuSVR().fit(X, y)),
+    _estimator_fit("NuSVC"),
+    _estimator_fit("OneClassSVM"),
+    _estimator_fit("SVR", "", [WAVES]),
+    _estimator_fit("NuSVR", "", [WAVES]),
     Entry("`SVC.predict`", [CLOUDS, WORDS], lambda svc, X_test: svc.predict(X_test)),
     Entry("`SVC.predict`, one row", [CLOUDS, WORDS], lambda svc, row: svc.predict(row)),
-    Entry("`SVC.predict`, linear", [CLOUDS], lambda linear_svc, X_test: linear_svc.predict(X_test)),
-    Entry(
-        "`SVC.predict`, precomputed", forms(GRAM), lambda gram_svc, X_test: gram_svc.predict(X_test)
-    ),
-    Entry(
-        "`SVC.predict`, callable",
-        [CLOUDS],
-        lambda laplacian_svc, X_test: laplacian_svc.predict(X_test),
-    ),
-    Entry(
-        "`SVC.decision_function`",
-        [CLOUDS, MANY],
-        lambda ovr_svc, X_test: ovr_svc.decision_function(X_test),
-    ),
+    _method("SVC.predict", "linear", [CLOUDS], kernel="linear", C=0.1),
+    _method("SVC.predict", "precomputed", forms(GRAM), kernel="precomputed"),
+    _method("SVC.predict", "callable", [CLOUDS], kernel=_laplacian),
+    _method("SVC.decision_function", "", [CLOUDS, MANY]),
     Entry(
         "`SVC.predict_proba`",
         [MANY],
@@ -299,78 +227,41 @@ ESTIMATORS = [
         tolerance=FOLDED,
     ),
     Entry("`SVR.score`", [WAVES], lambda svr, X_test, y_test: svr.score(X_test, y_test)),
-    Entry(
-        "`OneClassSVM.score_samples`",
-        [CLOUDS],
-        lambda one_class, X_test: one_class.score_samples(X_test),
-    ),
+    _method("OneClassSVM.score_samples", "", [CLOUDS]),
     _fit("Pickling an `SVC`, and back", [CLOUDS, MANY], lambda svc: repickled(svc)),
 ]
 
-_LIBSVM = {"peer": "LIBSVM"}
+_util = partial(Entry, peer="LIBSVM")
+_train = partial(_util, answer=decisions)
+_exact = partial(_util, tolerance=EXACT)
+_BOTH = [CLOUDS, WORDS]
 SVMUTIL = [
-    _fit(
-        "`svm_train`, dictionaries",
-        [CLOUDS, WORDS],
-        lambda svmutil, dicts, y: svmutil.svm_train(y, dicts, "-q"),
-        **_LIBSVM,
+    _train(
+        "`svm_train`, dictionaries", _BOTH, lambda util, dicts, y: util.svm_train(y, dicts, "-q")
     ),
-    _fit(
-        "`svm_train`, lists",
-        [CLOUDS],
-        lambda svmutil, lists, y: svmutil.svm_train(y, lists, "-q"),
-        **_LIBSVM,
-    ),
-    _fit(
-        "`svm_train`, a matrix",
-        [CLOUDS, WORDS],
-        lambda svmutil, X, y: svmutil.svm_train(y, X, "-q"),
-        **_LIBSVM,
-    ),
-    Entry(
-        "`svm_problem`",
-        [LONG, CORPUS],
-        lambda svmutil, dicts, y: svmutil.svm_problem(y, dicts).n,
-        tolerance=0,
-        **_LIBSVM,
-    ),
-    Entry(
+    _train("`svm_train`, lists", [CLOUDS], lambda util, lists, y: util.svm_train(y, lists, "-q")),
+    _train("`svm_train`, a matrix", _BOTH, lambda util, X, y: util.svm_train(y, X, "-q")),
+    _exact("`svm_problem`", [LONG, CORPUS], lambda util, dicts, y: util.svm_problem(y, dicts).n),
+    _util(
         "`svm_predict`",
-        [CLOUDS, WORDS, MANY],
-        lambda svmutil, util_model, dicts, y: svmutil.svm_predict(y, dicts, util_model, "-q")[2],
-        **_LIBSVM,
+        [*_BOTH, MANY],
+        lambda util, util_model, dicts, y: util.svm_predict(y, dicts, util_model, "-q")[2],
     ),
-    Entry(
+    _util(
         "`svm_predict`, one row",
         [CLOUDS],
-        lambda svmutil, util_model, dicts: svmutil.svm_predict([], dicts[:1], util_model, "-q")[2],
-        **_LIBSVM,
+        lambda util, util_model, dicts: util.svm_predict([], dicts[:1], util_model, "-q")[2],
     ),
-    Entry(
+    _util(
         "`get_SV` and `get_sv_coef`",
         [CLOUDS],
         lambda util_model: (len(util_model.get_SV()), len(util_model.get_sv_coef())),
-        **_LIBSVM,
     ),
-    Entry(
-        "`evaluations`",
-        [LONG],
-        lambda svmutil, y, weights: svmutil.evaluations(y, weights),
-        tolerance=EXACT,
-        **_LIBSVM,
-    ),
-    Entry(
+    _exact("`evaluations`", [LONG], lambda util, y, weights: util.evaluations(y, weights)),
+    _exact(
         "`csr_find_scale_param`",
         [CORPUS],
-        lambda svmutil, X: svmutil.csr_find_scale_param(X, lower=0)["coef"],
-        tolerance=EXACT,
-        **_LIBSVM,
+        lambda util, X: util.csr_find_scale_param(X, lower=0)["coef"],
     ),
-    Entry(
-        "`csr_scale`",
-        [CORPUS],
-        lambda svmutil, X, util_scale: svmutil.csr_scale(X, util_scale),
-        tolerance=EXACT,
-        **_LIBSVM,
-    ),
+    _exact("`csr_scale`", [CORPUS], lambda util, X, util_scale: util.csr_scale(X, util_scale)),
 ]
