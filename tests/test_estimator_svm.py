@@ -27,7 +27,7 @@ KERNELS = [
     {"kernel": "linear"},
     {"kernel": "rbf"},
     {"kernel": "rbf", "gamma": "auto"},
-    {"kernel": "poly", "degree": 2, "coef0": 1.0, "gamma": 0.2},
+    {"kernel": "poly", "degree": 2, "coef0": 1.0, "gamma": 0.25},
 ]
 seeds = st.integers(0, 2**32 - 1)
 
@@ -66,6 +66,10 @@ def test_signatures_are_scikit_learns(name):
 def test_attributes_and_outputs(name, seed, classes, kernel, is_sparse, weighted):
     X, y, new = problem(seed, classes)
     settings = {**kernel, "tol": 1e-9}
+    if kernel["kernel"] == "poly":
+        # scikit-learn stores kernel values in float32, which moves the coefficients of a kernel
+        # of such low rank by up to 0.01. On these rows float32 holds them exactly.
+        X = np.round(4 * X) / 4
     if name.endswith("SVR"):
         y = np.sin(X[:, 0]) + X[:, 1] / 3
     if name == "SVC" and weighted:

@@ -1,7 +1,7 @@
 //! How a call runs: its threads, its progress, and what may end it early.
 //!
-//! A caller describes its wishes in a [`Control`]; running code holds a [`Job`]. Work is split
-//! so that sums keep their order, and so no result depends on the number of threads.
+//! The caller fills in a [`Control`], and [`Control::run`] gives the running code a [`Job`]. Work
+//! is split so that every sum keeps its order. That is why no result depends on the thread count.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -17,25 +17,25 @@ use crate::memory::collect;
 use crate::routes::{Probe, Route, Thresholds};
 use crate::{Error, Result, memory, threads};
 
-/// Multiply-adds below which waking other threads takes longer than the work.
+/// For fewer multiply-adds than this, waking other threads takes longer than the work.
 const WORTH_THREADS: f64 = 4e6;
 const MAX_THREADS: usize = 1024;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The results of many small tasks add up, so memory is checked after this many.
 const TASKS_PER_MEMORY_CHECK: usize = 256;
-/// Progress is counted in this many parts of the whole.
+/// Fractions of the work are stored as multiples of `1 / PARTS`, so that threads can add to them.
 const PARTS: f64 = (1_u64 << 52) as f64;
 
-/// Told the fraction of the work that is done, and answers whether to give up.
+/// Takes the fraction of the work that is done, and returns true to interrupt the call.
 type Observer<'a> = &'a (dyn Fn(f64) -> bool + Sync);
 
 #[derive(Clone, Copy, Default)]
 pub struct Control<'a> {
     /// `None` uses every core that the process may use.
     pub threads: Option<NonZeroUsize>,
-    /// Called now and then, on the calling thread.
+    /// Called about ten times a second, on the calling thread.
     pub observer: Option<Observer<'a>>,
-    /// When a solver settles for what it has.
+    /// The time at which a solver must stop and return its current solution.
     pub deadline: Option<Instant>,
     /// Only for tests.
     pub probe: Option<&'a Probe>,
@@ -53,7 +53,7 @@ impl Control<'_> {
         result.expect("the task has run")
     }
 
-    /// The part of [`Control::run`] that is compiled only once.
+    /// The body of [`Control::run`]. It is not generic, so it is compiled only once.
     fn run_once(&self, work: f64, task: &mut (dyn FnMut(&Job) + Send)) -> Result<()> {
         let asked = self.threads.map(NonZeroUsize::get);
         ensure!(asked <= Some(MAX_THREADS), "threads must be at most {MAX_THREADS}");
@@ -61,8 +61,8 @@ impl Control<'_> {
         if work >= WORTH_THREADS {
             memory::check()?;
             let count = asked.unwrap_or_else(threads::default_count);
-            // A user's kernel function may call back in. A worker that then waited for its own
-            // pool could leave nobody to do the work.
+            // A user's kernel function may call margrave from a worker thread. If that worker then
+            // waited for its own pool, no thread might be left to do the work.
             let is_nested = rayon::current_thread_index().is_some();
             pool = (count > 1 && !is_nested).then(|| threads::pool(count)).flatten();
         }
@@ -97,7 +97,7 @@ impl Control<'_> {
     }
 }
 
-/// A running call's access to its threads and its caller.
+/// A call in progress. Running code uses it to start tasks, report progress and check for Ctrl-C.
 pub struct Job<'a> {
     control: Control<'a>,
     pool: Option<&'a ThreadPool>,
@@ -108,7 +108,7 @@ pub struct Job<'a> {
     begun: AtomicU64,
     done: AtomicU64,
     stopped: AtomicBool,
-    /// A job on the calling thread has to poll for itself; this holds the time it last did.
+    /// When the observer was last called. Only a job without a pool uses this.
     polled: Mutex<Instant>,
 }
 
@@ -141,7 +141,7 @@ impl Job<'_> {
         if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Releases the time that is reserved for a problem of so much `work`.
+    /// Releases the time that is reserved for a problem of `work` multiply-adds.
     pub fn begin(&self, work: f64) {
         self.begun.fetch_add((work / self.work * PARTS) as u64, Ordering::Relaxed);
     }
@@ -167,13 +167,13 @@ impl Job<'_> {
         }
     }
 
-    /// Counts so much of the work that was announced to [`Control::run`] as done.
+    /// Reports that `work` more multiply-adds are done, of those given to [`Control::run`].
     pub fn advance(&self, work: f64) {
         self.done.fetch_add((work / self.work * PARTS) as u64, Ordering::Relaxed);
     }
 
     /// Applies `task` to each item, in parallel, and returns the results in order.
-    /// Of several errors, the earliest item's is returned.
+    /// If several tasks fail, it returns the error of the earliest item.
     pub fn map<I: Send, T: Send>(
         &self,
         items: impl IntoIterator<Item = I>,
@@ -214,6 +214,7 @@ impl Job<'_> {
         self.map(items, task).map(drop)
     }
 
+    /// Tells the observer the progress, and notes whether it asks to stop.
     fn poll(&self) {
         let done = (self.done.load(Ordering::Relaxed) as f64 / PARTS).min(1.0);
         let wants_stop = || self.control.observer.is_some_and(|observer| observer(done));
@@ -223,7 +224,9 @@ impl Job<'_> {
     }
 }
 
-/// Not generic, since a copy of rayon's machinery for each caller takes minutes to compile.
+/// Runs `task` for each number below `count`.
+///
+/// It is not generic, because a copy of rayon's machinery for each caller takes minutes to compile.
 fn in_parallel(count: usize, task: &(dyn Fn(usize) + Sync)) {
     (0..count).into_par_iter().with_max_len(1).for_each(task);
 }

@@ -24,8 +24,8 @@ pub fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
-/// Zeroed memory that starts on a cache line. Large buffers ask for huge pages, because
-/// faulting in a small page takes longer than computing what goes into it.
+/// Zeroed memory that starts on a cache line. Large buffers ask for huge pages, because the
+/// page fault for a small page takes longer than computing the values that fill it.
 pub struct Buffer<T> {
     memory: Memory,
     len: usize,
