@@ -118,11 +118,18 @@ def ranges(content: bytes, path: Path) -> None:
 def options(content: bytes, _: Path) -> None:
     """Every program's options, as a command line and as a string, hold only finite numbers."""
     text = content.decode(errors="surrogateescape")
-    for program in ("train", "predict", "scale", "subset", "check"):
-        with suppress(ValueError):
-            getattr(_core, f"{program}_arguments")(text.split(" "))
+    kinds = {
+        "-q": "nothing",
+        "-b": "0 or 1",
+        "--seed": "integer",
+        "-y": "two numbers",
+        "-s": "text",
+    }
     with suppress(ValueError):
-        _core.predict_options(text)
+        _core.train_arguments(text.split(" "))
+    for words in (content.decode(errors="replace"), text.split(" ")):
+        with suppress(ValueError):
+            assert np.isfinite(_core.Flags(words, kinds).given.get("-y", 0)).all()
     with suppress(ValueError):
         parameters = _core.Parameters.from_flags(text)
         names = ("gamma", "coef0", "C", "nu", "epsilon", "tol", "cache_size", "class_weights")

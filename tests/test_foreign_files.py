@@ -146,6 +146,9 @@ def test_several_models_in_one_variable(container, name):
     names = [name.format(k) for k in (1, 2, 3)]
     for variable, model in zip(names, models, strict=True):
         assert_array_equal(load_model("all.mat", variable=variable).sv_coef, model.sv_coef)
+    libsvmwrite("data", y, X)
+    ours(f"svm-predict --variable {names[2]} data all.mat out")
+    assert_array_equal(np.loadtxt("out"), svmpredict(y, X, models[2])[0])
     with pytest.raises(ValueError, match="choose one") as caught:
         load_model("all.mat")
     assert str(caught.value).endswith(", ".join(names))

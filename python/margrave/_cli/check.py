@@ -8,14 +8,13 @@ Reports every line that cannot be read. The exit status is 1 if there is any.
 """
 
 from margrave import _core
-from margrave._cli.console import Failure, require_operands
+from margrave._cli.console import Failure, read_flags
 from margrave._io.compression import streamed
 
 
 def run(arguments: list[str]) -> None:
-    strict, files = _core.check_arguments(arguments)
-    require_operands(files, ["data file"])
-    if count := _core.check_file(streamed(files[0]), strict, _report):
+    given, [data_file] = read_flags(arguments, {"--strict": "nothing"}, ["data file"])
+    if count := _core.check_file(streamed(data_file), "--strict" in given, _report):
         print(f"Found {count} lines with error.")
         raise Failure(1)
     print("No error.")

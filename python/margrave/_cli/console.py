@@ -12,6 +12,7 @@ from margrave._text import printable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
 # The exit status of LIBSVM's svm-scale and subset.py for an input that they cannot use.
 BAD_INPUT = 255
@@ -26,6 +27,16 @@ class Failure(Exception):
 
     def __init__(self, status: int, message: str = "") -> None:
         self.status, self.message = status, message
+
+
+def read_flags(
+    arguments: list[str], kinds: dict[str, _core._Kind], required: list[str], optional: int = 0
+) -> tuple[dict[str, Any], list[str]]:
+    """The values of the flags that were given, and the words after them."""
+    flags = _core.Flags(arguments, kinds)
+    require_operands(flags.files, required, optional)
+    warn(flags.warnings)
+    return flags.given, flags.files
 
 
 def require_operands(given: list[str], required: list[str], optional: int = 0) -> None:

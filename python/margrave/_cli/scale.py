@@ -15,24 +15,30 @@ The data file may end in .gz, .bz2 or .xz.
 from __future__ import annotations
 
 from margrave import _core
-from margrave._cli.console import (
-    BAD_INPUT,
-    Failure,
-    read_data,
-    require_operands,
-    require_writable,
-    warn,
-)
+from margrave._cli.console import BAD_INPUT, Failure, read_data, read_flags, require_writable, warn
 from margrave._io.compression import require_plain, streamed
+
+_FLAGS: dict[str, _core._Kind] = {
+    "-l": "number",
+    "-u": "number",
+    "-y": "two numbers",
+    "-s": "text",
+    "-r": "text",
+}
 
 
 def run(arguments: list[str]) -> None:
-    (limits, label_limits, save, restore, notes), files = _core.scale_arguments(arguments)
-    require_operands(files, ["data file"])
-    warn(notes)
-    require_writable(save, files[0])
+    given, [data_file] = read_flags(arguments, _FLAGS, ["data file"])
+    limits, label_limits = (given.get("-l", -1.0), given.get("-u", 1.0)), given.get("-y")
+    for lower, upper in filter(None, (limits, label_limits)):
+        if lower >= upper:
+            raise ValueError(f"the lower limit, {lower}, must lie below the upper, {upper}")
+    save, restore = given.get("-s"), given.get("-r")
+    if save is not None and restore is not None:
+        raise ValueError("options -r and -s exclude each other")
+    require_writable(save, data_file)
     try:
-        scale(files[0], None, limits, label_limits, save=save, restore=restore)
+        scale(data_file, None, limits, label_limits, save=save, restore=restore)
     except ValueError as error:
         raise Failure(BAD_INPUT, str(error)) from None
 

@@ -11,22 +11,13 @@ import os
 import sys
 
 from margrave import _core
-from margrave._cli.console import (
-    BAD_INPUT,
-    Failure,
-    output_path,
-    require_operands,
-    require_writable,
-    warn,
-)
+from margrave._cli.console import BAD_INPUT, Failure, output_path, read_flags, require_writable
 from margrave._io.compression import streamed
 
 
 def run(arguments: list[str]) -> None:
-    (uniform, seed, notes), operands = _core.subset_arguments(arguments)
-    require_operands(operands, ["data file", "count"], optional=2)
-    warn(notes)
-    data_file, count, *outputs = operands
+    kinds: dict[str, _core._Kind] = {"-s": "0 or 1", "--seed": "integer"}
+    given, [data_file, count, *outputs] = read_flags(arguments, kinds, ["data file", "count"], 2)
     if not count.isdecimal() or int(count) > sys.maxsize:
         raise ValueError(f"the count must be a whole number of rows, not {count!r}")
     subset, rest, *_ = *map(output_path, outputs), None, None
@@ -34,8 +25,8 @@ def run(arguments: list[str]) -> None:
         raise ValueError("the rest needs a file of its own")
     for output in (subset, rest):
         require_writable(output, data_file)
-    seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+    stratified, seed = not given.get("-s"), given.get("--seed", int.from_bytes(os.urandom(4)))
     try:
-        _core.write_subset(streamed(data_file), int(count), not uniform, seed, (subset, rest))
+        _core.write_subset(streamed(data_file), int(count), stratified, seed, (subset, rest))
     except ValueError as error:
         raise Failure(BAD_INPUT, str(error)) from None

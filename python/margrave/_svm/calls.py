@@ -198,8 +198,9 @@ def predict(
     zero_based: bool | None = None,
 ) -> tuple[Floats, Accuracy, Floats]:
     """Predicts and scores, and prints what LIBSVM prints."""
-    probability, quiet, notes = _core.predict_options(as_options(options))
-    messages.warn(notes)
+    flags = _core.Flags(as_options(options), {"-b": "0 or 1", "-q": "nothing"})
+    probability, quiet = flags.given.get("-b", False), "-q" in flags.given
+    messages.warn(flags.warnings)
     truth = None if y is None else as_vector(y, "y")
     output: _core._Output = "probabilities" if probability else "decisions"
     labels, values = model._predict(X, output, threads, zero_based)

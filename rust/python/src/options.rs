@@ -1,66 +1,80 @@
-//! Command lines. Each function returns the options and then the words that follow them.
+//! Command lines and strings of options.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use margrave_core::svm::{CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions};
+use margrave_core::svm::TrainOptions;
+use margrave_core::svm::flags::{FlagReader, split};
 use pyo3::prelude::*;
 
 use crate::call::raise;
 use crate::parameters::Parameters;
-use crate::scaling::{Limits, limits};
 
-type Words = Vec<OsString>;
-type Warnings = Vec<String>;
-/// The limits of features and labels, the range files to save and restore, and any warnings.
-type ScaleFields = (Limits, Option<Limits>, Option<OsString>, Option<OsString>, Warnings);
-
-fn read<T: Options, U>(arguments: &Words, fields: impl FnOnce(T) -> U) -> PyResult<(U, Words)> {
-    let (options, rest) = T::from_arguments(arguments).map_err(raise)?;
-    Ok((fields(options), rest.to_vec()))
+/// The options of any program but `svm-train`.
+#[pyclass(frozen, get_all, module = "margrave._core")]
+struct Flags {
+    /// The value of each flag that was given.
+    given: BTreeMap<String, Value>,
+    files: Vec<OsString>,
+    warnings: Vec<String>,
 }
 
-#[pyfunction]
-fn train_arguments(arguments: Words) -> PyResult<(Parameters, Words)> {
-    read(&arguments, Parameters)
+#[derive(FromPyObject)]
+enum Words {
+    /// Options alone, as `svmpredict` takes them.
+    Text(String),
+    /// Options, and then file names.
+    CommandLine(Vec<OsString>),
 }
 
-#[pyfunction]
-fn predict_arguments(arguments: Words) -> PyResult<((bool, bool, Warnings), Words)> {
-    read(&arguments, |o: PredictOptions| (o.probability, o.quiet, o.warnings))
+#[derive(Clone, IntoPyObject)]
+enum Value {
+    Switch(bool),
+    Integer(usize),
+    Real(f64),
+    Pair(f64, f64),
+    Text(OsString),
 }
 
-#[pyfunction]
-fn scale_arguments(arguments: Words) -> PyResult<(ScaleFields, Words)> {
-    read(&arguments, |o: ScaleOptions| {
-        (limits(o.features), o.labels.map(limits), o.save, o.restore, o.warnings)
-    })
+#[pymethods]
+impl Flags {
+    /// `kinds` names the kind of value that each known flag takes.
+    #[new]
+    fn new(words: Words, kinds: BTreeMap<String, String>) -> PyResult<Self> {
+        match words {
+            Words::Text(text) => read(FlagReader::new(&split(&text), false), &kinds),
+            Words::CommandLine(words) => read(FlagReader::new(&words, true), &kinds),
+        }
+        .map_err(raise)
+    }
 }
 
-/// Whether to draw uniformly, the seed, and any warnings.
-type SubsetFields = (bool, Option<u32>, Warnings);
-
-#[pyfunction]
-fn subset_arguments(arguments: Words) -> PyResult<(SubsetFields, Words)> {
-    read(&arguments, |o: SubsetOptions| (o.uniform, o.seed, o.warnings))
+fn read(mut words: FlagReader, kinds: &BTreeMap<String, String>) -> margrave_core::Result<Flags> {
+    let mut given = BTreeMap::new();
+    while let Some(flag) = words.flag() {
+        let value = match kinds.get(flag).map(String::as_str) {
+            Some("nothing") => Value::Switch(true),
+            Some("0 or 1") => Value::Switch(words.switch()?),
+            Some("integer") => Value::Integer(words.integer(0, u32::MAX as usize)?),
+            Some("number") => Value::Real(words.real()?),
+            Some("two numbers") => Value::Pair(words.real()?, words.real()?),
+            Some("text") => Value::Text(words.value()?.clone()),
+            _ => return Err(words.unknown(&kinds.keys().cloned().collect::<Vec<_>>().join(" "))),
+        };
+        given.insert(flag.to_owned(), value);
+    }
+    Ok(Flags { given, files: words.files()?.to_vec(), warnings: words.warnings })
 }
 
+/// The parameters and the file names of a command line of `svm-train`.
 #[pyfunction]
-fn check_arguments(arguments: Words) -> PyResult<(bool, Words)> {
-    read(&arguments, |o: CheckOptions| o.strict)
-}
-
-/// Whether probabilities and quiet are asked for, and any warnings.
-#[pyfunction]
-fn predict_options(options: &str) -> PyResult<(bool, bool, Vec<String>)> {
-    let options = PredictOptions::parse(options).map_err(raise)?;
-    Ok((options.probability, options.quiet, options.warnings))
+fn train_arguments(arguments: Vec<OsString>) -> PyResult<(Parameters, Vec<OsString>)> {
+    let mut words = FlagReader::new(&arguments, true);
+    let options = TrainOptions::read(&mut words).map_err(raise)?;
+    Ok((Parameters(options), words.files().map_err(raise)?.to_vec()))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(train_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(predict_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(scale_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(subset_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(check_arguments, module)?)?;
-    module.add_function(wrap_pyfunction!(predict_options, module)?)
+    module.add_class::<Flags>()?;
+    module.add_function(wrap_pyfunction!(train_arguments, module)?)
 }

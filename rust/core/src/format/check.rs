@@ -34,7 +34,7 @@ pub fn check_data(
                     Ok(_) => continue,
                     // If this is not text, one complaint is enough.
                     Err(Error::Invalid(fault)) if text.not_text(offset).is_none() => {
-                        report(number, fault)?
+                        report(number, fault)?;
                     }
                     Err(error) => return Err(text.locate(offset, error)),
                 }

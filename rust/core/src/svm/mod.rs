@@ -8,6 +8,7 @@ mod calibration;
 mod classes;
 mod decision;
 mod duplicates;
+pub mod flags;
 mod formulation;
 mod model;
 mod naming;
@@ -28,9 +29,7 @@ mod warnings;
 pub use decision::Output;
 pub use model::{ModelParts, Report};
 pub use naming::{Naming, Parameter};
-pub use options::{
-    CheckOptions, Options, PredictOptions, ScaleOptions, SubsetOptions, TrainOptions,
-};
+pub use options::TrainOptions;
 pub use params::{ClassWeights, Params, SvmType};
 pub use predict::{Model, Prediction};
 pub use samples::Samples;
