@@ -21,8 +21,8 @@ MatrixLike: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint8))
 # float64 holds every integer up to this one.
 _EXACT_INTEGERS = 2**53
-# Transposed in squares of this side, which stay in the cache, a matrix is copied up to three
-# times as fast.
+# A matrix is transposed in squares of this side. They fit in the CPU's cache, which makes the copy
+# up to three times as fast.
 _TILE = 256
 
 
@@ -109,7 +109,7 @@ def as_vector(value: object, name: str) -> Floats:
 
 
 def as_labels(value: object, name: str) -> Floats:
-    """Like `as_vector`, but refuses integers that float64 would round into another class."""
+    """Like `as_vector`, but refuses integers that float64 would round to another label."""
     array = _numbers(value, name)
     if array.dtype.kind in "iu":
         for label in array[(array > _EXACT_INTEGERS) | (array < -_EXACT_INTEGERS)].tolist():
@@ -139,7 +139,7 @@ def to_csr(parts: Sparse) -> csr_array[np.float64]:
 
     starts, columns, values, width = parts
     index: Any = np.int32 if max(len(values), width) < 2**31 else np.int64
-    # Columns are below 2**31, so their bits read the same with a sign.
+    # Column numbers are below 2**31, so they can be viewed as signed without a copy.
     indices = columns.view(np.int32).astype(index, copy=False)
     return csr_array((values, indices, starts.astype(index)), shape=(len(starts) - 1, width))
 

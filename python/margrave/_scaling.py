@@ -37,6 +37,7 @@ class Scaling:
 
     Examples
     --------
+    >>> from margrave import Scaling
     >>> scaling = Scaling.fit([[0, 10], [4, 30]], lower=0, upper=1)
     >>> scaling.transform([[1, 20]]).tolist()
     [[0.25, 0.5]]

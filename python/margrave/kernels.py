@@ -25,9 +25,20 @@ _MOST_WORDS = 1000
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel that the core computes from one dot product a pair.
+    """The base class of the six kernels and of their combinations.
 
-    Kernels can be added, multiplied together, and multiplied by a number that is not negative.
+    Kernels can be added, multiplied together, and multiplied by a number that is not negative. The
+    core computes any such combination from one dot product for each pair of rows.
+
+    Examples
+    --------
+    >>> from margrave import svmtrain
+    >>> from margrave.kernels import RBF, Linear
+    >>> kernel = 0.5 * Linear() + RBF(gamma=2)
+    >>> kernel([[1, 1]]).tolist()
+    [[2.0]]
+    >>> svmtrain([1, -1], [[0, 1], [1, 0]], "-q", kernel=kernel).totalSV
+    2
     """
 
     _word: ClassVar[str]
@@ -44,7 +55,21 @@ class Kernel:
     def __call__(
         self, A: MatrixLike, B: MatrixLike | None = None, *, threads: int | None = None
     ) -> Floats:
-        """The matrix of values between the rows of `A` and those of `B`, by default `A` again."""
+        """Compute the kernel matrix between two sets of rows.
+
+        Parameters
+        ----------
+        A : array-like or sparse matrix of shape (n_a, n_features)
+            The first set.
+        B : array-like or sparse matrix of shape (n_b, n_features), optional
+            The second set. The default is `A` again.
+        threads : int, optional
+            The number of threads, by default one for each core. It does not change the result.
+
+        Returns
+        -------
+        ndarray of shape (n_a, n_b)
+        """
         a = as_matrix(A, "A")
         b = a if B is None else as_matrix(match_columns(B, column_names(A), "B"), "B")
         return _core.kernel_matrix(self._formula(shape_of(a)[1]), a, b, as_threads(threads))
@@ -80,7 +105,8 @@ class Kernel:
     def _applied_to(self, parameters: _core.Parameters, width: int) -> _core.Parameters:
         """The parameters with this kernel, on data with `width` columns."""
         settings = self._settings(width)
-        # A kernel that LIBSVM has gives a model that LIBSVM can read. To it, gamma 0 is automatic.
+        # Where LIBSVM has the kernel, use its type, so that it can read the model. It would take
+        # a gamma of 0 for the default, so that case needs a formula.
         if self._word in _core.KERNEL_TYPES and settings.get("gamma") != 0:
             return parameters.replace(kernel_type=self._word, **settings)
         return parameters.replace(kernel=_core.Kernel.formula(self._formula(width)))
@@ -88,14 +114,37 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Linear(Kernel):
-    """`u · v`"""
+    """The linear kernel, `u · v`.
+
+    Examples
+    --------
+    >>> from margrave.kernels import Linear
+    >>> Linear()([[1, 2]], [[3, 4]]).round(3).tolist()
+    [[11.0]]
+    """
 
     _word = "linear"
 
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """`(gamma * u · v + coef0) ** degree`"""
+    """The polynomial kernel, `(gamma * u · v + coef0) ** degree`.
+
+    Parameters
+    ----------
+    degree : int, default=3
+        The exponent, at least 0.
+    gamma : float, optional
+        The factor on the dot product, at least 0. The default is 1 / n_features.
+    coef0 : float, default=0.0
+        The constant that is added to the scaled dot product.
+
+    Examples
+    --------
+    >>> from margrave.kernels import Polynomial
+    >>> Polynomial(degree=2, gamma=1, coef0=1)([[1, 2]], [[3, 4]]).round(3).tolist()
+    [[144.0]]
+    """
 
     degree: int = 3
     gamma: float | None = None
@@ -105,7 +154,19 @@ class Polynomial(Kernel):
 
 @dataclass(frozen=True)
 class RBF(Kernel):
-    """`exp(-gamma * |u - v| ** 2)`"""
+    """The Gaussian kernel, or radial basis function, `exp(-gamma * |u - v| ** 2)`.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        The factor on the squared distance, at least 0. The default is 1 / n_features.
+
+    Examples
+    --------
+    >>> from margrave.kernels import RBF
+    >>> RBF(gamma=0.5)([[0, 0]], [[0, 0], [1, 1]]).round(3).tolist()
+    [[1.0, 0.368]]
+    """
 
     gamma: float | None = None
     _word = "rbf"
@@ -113,7 +174,21 @@ class RBF(Kernel):
 
 @dataclass(frozen=True)
 class Sigmoid(Kernel):
-    """`tanh(gamma * u · v + coef0)`"""
+    """The sigmoid kernel, `tanh(gamma * u · v + coef0)`.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        The factor on the dot product, at least 0. The default is 1 / n_features.
+    coef0 : float, default=0.0
+        The constant that is added to the scaled dot product.
+
+    Examples
+    --------
+    >>> from margrave.kernels import Sigmoid
+    >>> Sigmoid(gamma=0.1)([[1, 2]], [[3, 4]]).round(3).tolist()
+    [[0.8]]
+    """
 
     gamma: float | None = None
     coef0: float = 0.0
@@ -122,21 +197,40 @@ class Sigmoid(Kernel):
 
 @dataclass(frozen=True)
 class Cosine(Kernel):
-    """`u · v / (|u| * |v|)`, and 0 if either row is all zeros."""
+    """The cosine of the angle between two rows, `u · v / (|u| * |v|)`.
+
+    It is 0 if either row is all zeros.
+
+    Examples
+    --------
+    >>> from margrave.kernels import Cosine
+    >>> Cosine()([[1, 0]], [[3, 4], [0, 0]]).round(3).tolist()
+    [[0.6, 0.0]]
+    """
 
     _word = "cosine"
 
 
 @dataclass(frozen=True)
 class NormProduct(Kernel):
-    """`|u| * |v|`"""
+    """The product of the Euclidean norms of two rows, `|u| * |v|`.
+
+    Examples
+    --------
+    >>> from margrave.kernels import NormProduct
+    >>> NormProduct()([[2, 0]], [[3, 4]]).round(3).tolist()
+    [[10.0]]
+    """
 
     _word = "norm_product"
 
 
 @dataclass(frozen=True, repr=False)
 class _Combination(Kernel):
-    """Held flat, since copying, comparing or pickling a deep tree would exhaust the stack."""
+    """A sum, product or multiple of kernels.
+
+    It is a flat tuple, because copying, comparing or pickling a deep tree would overflow the stack.
+    """
 
     # Operators, weights and simple kernels, in prefix order.
     terms: tuple[str | float | Kernel, ...]
@@ -154,11 +248,12 @@ class _Combination(Kernel):
         return cls(terms)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Earlier pickles hold the two operands.
+        # The earliest pickles hold the two operands instead of `terms`.
         vars(self).update(state if "terms" in state else vars(self._of(*state.values())))
 
     def __repr__(self) -> str:
-        # Each operand's text on its own, and as a factor.
+        # Each operand has two texts: a plain one, and one for use as a factor, in brackets if it
+        # is a sum.
         stack: list[tuple[str, str]] = []
         for term in reversed(self.terms):
             if term == _Sum._word:

@@ -46,6 +46,7 @@ def libsvmread(
 
     Examples
     --------
+    >>> from margrave import libsvmread, libsvmwrite
     >>> libsvmwrite("data", [1, -1], [[0.5, 0], [0, 2]])
     >>> y, X = libsvmread("data")
     >>> X.toarray().tolist()
@@ -84,6 +85,7 @@ def libsvmwrite(path: StrPath, y: ArrayLike, X: MatrixLike, *, zero_based: bool 
     Examples
     --------
     >>> from pathlib import Path
+    >>> from margrave import libsvmwrite
     >>> libsvmwrite("data", [1, -1], [[0.5, 0], [0, 2]])
     >>> Path("data").read_text().splitlines()
     ['1 1:0.5', '-1 2:2']

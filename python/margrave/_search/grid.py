@@ -1,4 +1,4 @@
-"""`grid_search`: from its arguments to a grid, and from the findings to a result."""
+"""`grid_search`: it makes a grid from its arguments, runs the job and words the warnings."""
 
 from __future__ import annotations
 
@@ -66,22 +66,63 @@ def grid_search(
     progress: Progress = None,
     time_limit: float | None = None,
 ) -> SearchResult:
-    """Cross-validate every combination of the given values, and train on the best.
+    """Cross-validate every combination of the given values, and train a model with the best.
 
-    `y`, `X`, `options`, the weights, `seed`, `threads` and `progress` are as for `svmtrain`. Ties
-    go to the smallest C, then the smallest gamma.
+    Ties go to the smallest C, and then to the smallest gamma. A point that fails, such as an
+    infeasible nu, scores NaN and gives a warning. So that a wider grid can be tried, there is also
+    a warning if the best point is on the edge of the grid.
 
-    Args:
-        C, gamma: The values to try. By default, unless `options` fixes them, the odd powers of
-            two from -5 to 15 and from -15 to 3.
-        nu, epsilon, degree, coef0: The values to try, if these are to be searched.
-        kernel: A kernel or function as for `svmtrain`, or a list of them to search.
-        folds: Their number, by default 5 or what `-v` says, or the fold of each row.
-        scoring: "accuracy" or "balanced_accuracy", in percent; for regression,
-            "mean_squared_error", which is minimised.
-        refit: Whether to train the model.
-        executor: Takes the points that share a kernel as one task each.
-        time_limit: Seconds for the points that share a kernel, and again for the final fit.
+    Parameters
+    ----------
+    y : array-like of shape (n_samples,)
+        The label or target of each row.
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    options : str, default=""
+        The flags of `svmtrain`, for the settings that are not searched.
+    C : array-like, optional
+        The values to try. The default is 2**-5, 2**-3, ..., 2**15, unless `options` has `-c`.
+    gamma : array-like, optional
+        The values to try. The default is 2**-15, 2**-13, ..., 2**3, unless `options` has `-g`.
+    nu, epsilon, degree, coef0 : array-like, optional
+        The values to try. By default these are not searched.
+    kernel : Kernel, callable or list of them, optional
+        A kernel as for `svmtrain`, or a list of kernels to try.
+    folds : int or array-like of shape (n_samples,), optional
+        The number of folds, or the fold of each row. The default is the value of `-v`, or 5.
+    scoring : {"accuracy", "balanced_accuracy", "mean_squared_error"}, optional
+        The default is accuracy, in percent. Regression minimises the mean squared error.
+    refit : bool, default=True
+        Whether to train a model on all rows at the best point.
+    sample_weight : array-like of shape (n_samples,), optional
+        A row of weight k counts as k copies of it, in the fits and in the scores.
+    class_weight : mapping or "balanced", optional
+        A factor on C for each label. "balanced" gives all classes the same total weight.
+    seed : int, default=1
+        Seeds the folds. The default gives LIBSVM's folds on Linux.
+    threads : int, optional
+        The number of threads, by default one for each core. It does not change the result.
+    executor : concurrent.futures.Executor, optional
+        Runs the search in other processes or on a cluster, with one task for each kernel. Each
+        value of gamma is a kernel of its own.
+    progress : callable or bool, optional
+        Whether to show a bar, or a function to call with the fraction done, as for `svmtrain`.
+    time_limit : float, optional
+        The seconds allowed for each kernel's points together, and again for the final fit.
+
+    Returns
+    -------
+    SearchResult
+        The score of every point, the best point and its model.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from margrave import grid_search
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = grid_search(y, X, C=[0.01, 4], gamma=[0.1, 100])
+    >>> result.best_params
+    {'C': 4.0, 'gamma': 0.1}
     """
     keywords: dict[str, Any] = {
         "class_weight": class_weight,
@@ -103,7 +144,7 @@ def grid_search(
         for part in _parts(job, executor, base.time_limit is not None, report):
             found = job.merge(found, part)
         result = job.result(found)
-        notes: list[str | Warning | None] = [*found.notes, *_cautions(result, base)]
+        notes: list[str | Warning | None] = [*found.notes, *_warnings(result, base)]
         if refit:
             result = replace(
                 result, model=job.refit(result.best_index, _within(report, 1, 0), notes)
@@ -126,9 +167,42 @@ def SVMcgForClass(
     *,
     plot: bool = False,
 ) -> tuple[float, float, float]:
-    """The MATLAB helper: the best accuracy of an RBF C-SVC in `v` folds, its C and its gamma.
+    """Search C and gamma for a classifier with an RBF kernel, as the MATLAB helper does.
 
-    Bounds and steps are powers of two. With `plot`, it draws contours `accstep` apart.
+    Parameters
+    ----------
+    train_label : array-like of shape (n_samples,)
+        The label of each row.
+    train : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows.
+    cmin, cmax : float, default=-8 and 8
+        C runs from 2**cmin to 2**cmax.
+    gmin, gmax : float, default=-8 and 8
+        gamma runs from 2**gmin to 2**gmax.
+    v : int, default=5
+        The number of folds.
+    cstep, gstep : float, default=0.8
+        The steps of the exponents of C and of gamma.
+    accstep : float, default=4.5
+        The difference in accuracy between the contours of the plot, in percent.
+    plot : bool, default=False
+        Whether to draw the contours. This needs matplotlib.
+
+    Returns
+    -------
+    bestacc : float
+        The best cross-validated accuracy, in percent.
+    bestc, bestg : float
+        The C and gamma that reach it. Ties go to the smallest C, and then to the smallest gamma.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from margrave import SVMcgForClass
+    >>> X, y = load_iris(return_X_y=True)
+    >>> bestacc, bestc, bestg = SVMcgForClass(y, X, -4, 12, -12, 4, cstep=2, gstep=2)
+    >>> bestacc > 95
+    True
     """
     C, gamma = 2 ** exponents(cmin, cmax, cstep), 2 ** exponents(gmin, gmax, gstep)
     result = grid_search(train_label, train, C=C, gamma=gamma, folds=v, refit=False)
@@ -142,7 +216,7 @@ def exponents(first: float, last: float, step: float) -> Floats:
     steps = (last - first) / step if step else -1
     if not 0 <= steps < _MOST_POINTS:
         raise ValueError(f"steps of {step} do not lead from {first} to {last}")
-    # The slack keeps an end that rounding would lose, and adding zero turns -0 into 0.
+    # Adding 1e-9 keeps `last` where the division rounds down. Adding 0.0 turns -0 into 0.
     return np.round(first + step * np.arange(int(steps + 1e-9) + 1.0), 12) + 0.0
 
 
@@ -156,8 +230,8 @@ def matters(name: str, parameters: _core.Parameters) -> bool:
 def _parts(
     job: Job, executor: Executor | None, timed: bool, report: Callback | None
 ) -> Iterator[Findings]:
-    batches = job.units() if executor or timed else list(job.batches())
-    # If a unit raises, `map` cancels those that have not started.
+    batches = job.kernel_groups() if executor or timed else list(job.batches())
+    # If a task raises, `map` cancels those that have not started.
     elsewhere = executor.map(job.run, batches) if executor else None
     done, count = 0, sum(map(len, batches))
     for points in batches:
@@ -169,7 +243,7 @@ def _parts(
 
 
 def _within(report: Callback | None, start: float, share: float) -> Callback | None:
-    """Reports the progress of one step as that of the whole."""
+    """A callback for a step that begins at `start` and makes up `share` of the whole search."""
     return report and (lambda done: report(start + share * done))
 
 
@@ -209,7 +283,7 @@ def _scoring(scoring: Scoring | None, regression: bool) -> Scoring:
     return scoring or allowed[0]
 
 
-def _cautions(result: SearchResult, parameters: _core.Parameters) -> Iterator[str | Warning]:
+def _warnings(result: SearchResult, parameters: _core.Parameters) -> Iterator[str | Warning]:
     if result.failures:
         cause = next(iter(result.failures.values()))
         yield f"{len(result.failures)} of {result.scores.size} points failed; the first: {cause}"

@@ -19,7 +19,7 @@ from margrave._svm.training import Training, as_parameters
 if TYPE_CHECKING:
     from margrave._progress import Callback
 
-# The predictions, over all points, that one call of the core returns.
+# One call of the core returns about this many predictions at most, over all its points.
 _BATCH_VALUES = 2**22
 
 
@@ -48,25 +48,25 @@ class Job:
     scoring: Scoring
     threads: int | None
 
-    def units(self) -> list[list[Point]]:
-        """The points, grouped by kernel, with C rising fastest so that fits start warm."""
+    def kernel_groups(self) -> list[list[Point]]:
+        """The points, grouped by kernel. C rises fastest, so each fit can start from the last."""
         names = list(self.axes)
         shared = [axis for axis, name in enumerate(names) if name not in ("C", "nu", "epsilon")]
-        units: dict[Point, list[Point]] = {}
+        groups: dict[Point, list[Point]] = {}
         for point in product(*(range(len(values)) for values in self.axes.values())):
-            units.setdefault(tuple(point[axis] for axis in shared), []).append(point)
-        return [sorted(unit, key=lambda point: self._rank(point)[::-1]) for unit in units.values()]
+            groups.setdefault(tuple(point[axis] for axis in shared), []).append(point)
+        return [sorted(group, key=lambda p: self._rank(p)[::-1]) for group in groups.values()]
 
     def batches(self) -> Iterator[list[Point]]:
-        """Several units at a time, which keeps all threads busy on small data."""
-        units = self.units()
+        """The points of several kernels at a time, which keeps all threads busy on small data."""
+        groups = self.kernel_groups()
         size = (
             1
             if "kernel" in self.axes
-            else max(1, _BATCH_VALUES // (len(units[0]) * max(np.size(self.y), 1)))
+            else max(1, _BATCH_VALUES // (len(groups[0]) * max(np.size(self.y), 1)))
         )
-        for first in range(0, len(units), size):
-            yield [point for unit in units[first : first + size] for point in unit]
+        for first in range(0, len(groups), size):
+            yield [point for group in groups[first : first + size] for point in group]
 
     def run(self, points: list[Point], report: Callback | None = None) -> Findings:
         training = self._training(points[0])
@@ -114,7 +114,7 @@ class Job:
         return found if best is None else found._replace(best=(best, predictions[best]))
 
     def _rank(self, point: Point) -> tuple[float, ...]:
-        """A point's values; for a kernel, its place in the list."""
+        """A point's values, by which ties are broken. A kernel counts as its place in the list."""
         places = zip(self.axes.items(), point, strict=True)
         return tuple(
             place if name == "kernel" else values[place] for (name, values), place in places
@@ -143,9 +143,9 @@ def _score(scoring: Scoring, samples: Samples, trial: _core.Validation) -> float
     if scoring != "balanced_accuracy":
         return trial.score.percent if scoring == "accuracy" else trial.score.mean_squared_error
     predicted = trial.predictions
-    weighed = ~np.isnan(predicted)
-    y, predicted = samples.y[weighed], predicted[weighed]
-    weights = np.ones(len(y)) if samples.weights is None else samples.weights[weighed]
+    scored = ~np.isnan(predicted)
+    y, predicted = samples.y[scored], predicted[scored]
+    weights = np.ones(len(y)) if samples.weights is None else samples.weights[scored]
     _, classes = np.unique(y, return_inverse=True)
     recalls = np.bincount(classes, weights * (y == predicted)) / np.bincount(classes, weights)
     return 100 * float(np.mean(recalls))

@@ -20,30 +20,61 @@ Point: TypeAlias = tuple[int, ...]
 Scoring: TypeAlias = Literal["accuracy", "balanced_accuracy", "mean_squared_error"]
 
 _PICKLE_FORMAT = 1
-# Values beyond which there is nothing to try.
+# A best value at one of these is not on the edge, since the grid cannot usefully go further.
 _LIMITS = {("nu", 1), ("epsilon", 0), ("degree", 1), ("coef0", 0)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult:
-    """What `grid_search` found."""
+    """What `grid_search` found.
+
+    Attributes
+    ----------
+    best_params : dict
+        The best value of each parameter that was searched.
+    best_C, best_gamma : float or None
+        The best C and gamma, or None for one that was not searched.
+    best_score : float
+        The score at the best point.
+    best_index : tuple of int
+        The index of the best point in `scores`.
+    model : Model or None
+        The model trained on all rows at the best point, or None without `refit`.
+    predictions : ndarray of shape (n_samples,)
+        The cross-validated predictions at the best point. A row of weight 0 has NaN.
+    axes : dict
+        The values of each parameter that was searched, in the order of the dimensions of `scores`.
+    scoring : str
+        The name of the score.
+    scores : ndarray
+        The score of every point, or NaN where it failed.
+    converged : ndarray of bool
+        For every point, whether all its fits reached the tolerance.
+    failures : dict
+        The cause of each failure, by the point's index in `scores`.
+    on_edge : tuple of str
+        The parameters whose best value is the least or greatest of three or more.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from margrave import grid_search
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = grid_search(y, X, "-g 0.1", C=[0.01, 4])
+    >>> result.best_C, result.scores.shape, result.model.nr_class
+    (4.0, (2,), 3)
+    """
 
     __module__ = "margrave"
 
     axes: dict[str, Sequence[Any]]
-    """The values of each parameter searched, in the order of the dimensions of `scores`."""
     scoring: Scoring
     scores: Floats
-    """The score of every point; NaN where it failed."""
     converged: NDArray[np.bool_]
-    """Whether all of a point's fits reached the tolerance."""
     failures: dict[Point, str]
-    """Why each point that failed did so, by its index in `scores`."""
     best_index: Point
     predictions: Floats
-    """At the best point, each row's prediction by the model that did not see it."""
     model: Model | None
-    """Trained on all rows at the best point, unless `refit` was off."""
 
     @property
     def best_params(self) -> dict[str, Any]:
@@ -64,7 +95,7 @@ class SearchResult:
 
     @property
     def on_edge(self) -> tuple[str, ...]:
-        """The parameters, of those with three or more values, whose best value is an end."""
+        """The parameters whose best value is the least or greatest of three or more."""
         return tuple(
             name
             for name, best in self.best_params.items()
@@ -75,7 +106,19 @@ class SearchResult:
         )
 
     def plot(self, ax: Axes | None = None, *, step: float | None = None) -> Axes:
-        """Draw the scores, with contours `step` apart. This needs matplotlib."""
+        """Draw the scores as contours, or as a curve for one parameter. This needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        step : float, optional
+            The difference in score between neighbouring contours.
+
+        Returns
+        -------
+        ax : matplotlib.axes.Axes
+        """
         from margrave._drawing.search import draw_search
 
         return draw_search(self.axes, self.scores, self.best_index, self.scoring, ax, step)

@@ -23,16 +23,17 @@ if TYPE_CHECKING:
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
-# The kernel values that the core predicts from at a time: 32 MB, and rows enough for all threads.
+# Prediction passes the core this many kernel values at a time. That is 32 MB, and enough rows to
+# keep all threads busy.
 _BLOCK_VALUES = 2**22
-# A function holds a few temporary copies of its result, so that may take only this share of the
-# available memory.
+# A whole kernel matrix may take this share of the available memory. The rest is for the temporary
+# copies that a function usually makes.
 _MEMORY_SHARE = 1 / 4
-# A cache size below this many megabytes, the estimators' default, says that memory is short.
+# A cache size below this, the estimators' default in megabytes, means that memory is short.
 _SMALL_CACHE = 200
-# So many rows and columns of each block are computed again on their own, and compared.
+# To check a block, a corner with this many rows and columns is computed again on its own.
 _CHECKED_ROWS = 8
-# As a share of the largest value, this is well above the rounding of a function in float32.
+# The two may differ by this fraction of the largest value, which allows for float32 rounding.
 _ROUNDING = 1e-4
 
 
@@ -65,7 +66,7 @@ def row_count(rows: Any) -> int:
 def training_kernel(
     function: KernelFunction, rows: Any, cache_size: float
 ) -> tuple[Dense, _core.Kernel]:
-    """The matrix that the core trains on, and how it gets kernel values from that."""
+    """The core's data and kernel: the whole kernel matrix, or serial numbers and a callback."""
     count = row_count(rows)
     if count and (matrix := _whole_matrix(function, rows, rows, cache_size)) is not None:
         return matrix, _core.Kernel.square()
@@ -80,7 +81,7 @@ class FunctionModel(Model):
     """A model that keeps its kernel function, and rows in the form that the function takes."""
 
     _function: KernelFunction
-    # The second argument of the function in prediction. The model's serial numbers count these.
+    # The rows that new rows are compared with. The model's serial numbers index them from 1.
     _samples: Any
 
     def __init__(

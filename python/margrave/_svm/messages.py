@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     # Warnings to give. None stands for one that does not apply.
     Notes: TypeAlias = Iterable[str | Warning | None]
 
-# The parameter with which the twin formulation would give the same solution.
+# The log names a parameter of the sister formulation, such as the nu that would make nu-SVC give
+# the same solution as this C-SVC.
 _EQUIVALENTS = {"c_svc": "nu", "nu_svc": "C", "epsilon_svr": "nu", "nu_svr": "epsilon"}
 
 
@@ -25,6 +26,7 @@ class ConvergenceWarning(UserWarning):
     Examples
     --------
     >>> import warnings
+    >>> from margrave import ConvergenceWarning
     >>> warnings.simplefilter("error", ConvergenceWarning)  # Raise it as an exception.
     """
 

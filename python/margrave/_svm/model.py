@@ -27,16 +27,60 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 class Model:
     """A trained support vector machine, as `svmtrain` and `load_model` return it.
 
-    A model is immutable. A field that does not apply, or that a model file does not hold, is an
-    empty array. Fields with a value for each pair of classes follow `Label` in the order
-    (0, 1), (0, 2), ..., (1, 2), ...
+    It has the fields of LIBSVM's MATLAB struct, is immutable, and can be pickled. A field that does
+    not apply, or that a model file does not hold, is an empty array.
+
+    A classifier has a decision function for each of the n_pairs pairs of classes. The pairs follow
+    `Label` in the order (0, 1), (0, 2), ..., (1, 2), ... Other models have one decision function.
+
+    Attributes
+    ----------
+    Parameters : ndarray of shape (5,)
+        The SVM type (`-s`), the kernel type (`-t`), degree, gamma and coef0.
+    nr_class : int
+        The number of classes. It is 2 for one-class and regression models.
+    Label : ndarray of shape (nr_class,)
+        The class labels, in order of first appearance, except that +1 precedes -1.
+    totalSV : int
+        The number of support vectors.
+    nSV : ndarray of shape (nr_class,)
+        The number of support vectors in each class.
+    SVs : csr_array of shape (totalSV, n_features)
+        The support vectors, class by class. For a precomputed kernel, their serial numbers.
+    sv_indices : ndarray of shape (totalSV,)
+        The training row of each support vector, counting from 1.
+    sv_coef : ndarray of shape (totalSV, nr_class - 1)
+        The coefficients. For the pair (i, j), those of class i are in column j - 1, and those of
+        class j in column i.
+    rho : ndarray of shape (n_pairs,)
+        What each decision function subtracts from its kernel sum.
+    ProbA, ProbB : ndarray of shape (n_pairs,)
+        With `-b 1`, the slope and offset of each pair's sigmoid. For regression, `ProbA` is the
+        scale of the Laplace distribution of the errors.
+    Prob_density_marks : ndarray of shape (10,)
+        With `-b 1`, the decision values at which a one-class model's probability steps up.
+    iterations, objective : ndarray of shape (n_pairs,)
+        The solver's number of steps, and the dual objective that it reached.
+    converged : bool or None
+        Whether every pair reached the tolerance. It is None for a model from a file.
+    w : ndarray of shape (n_features,) or (n_features, n_pairs)
+        Only for a linear kernel: the weights that make `X @ w - rho` the decision values.
+
+    Examples
+    --------
+    >>> from margrave import svmtrain
+    >>> model = svmtrain([1, -1, -1], [[3], [1], [0]], "-t 0 -q")
+    >>> model.sv_indices.tolist()
+    [1, 2]
+    >>> model.w.tolist(), model.rho.tolist()
+    ([1.0], [2.0])
     """
 
     __module__ = "margrave"
     _core: CoreModel
     # The column names of the data frame that it was trained on.
     _columns: ColumnNames
-    # Whether the caller has said which index column 0 is.
+    # Whether the user passed `zero_based` on loading. If not, the numbering is a guess.
     _stated: bool
 
     def __init__(
@@ -66,7 +110,7 @@ class Model:
 
     @property
     def Label(self) -> Floats:
-        """The class labels. A positive decision value favours the earlier of its two."""
+        """The class labels. A pair's decision value is positive for its earlier label."""
         return _frozen(self._state["labels"])
 
     @property
@@ -169,7 +213,7 @@ class Model:
     def _predict(
         self, X: Any, output: _Output, threads: int | None, zero_based: bool | None = None
     ) -> tuple[Floats, Floats]:
-        """The labels, and the values that `output` names.
+        """The predicted labels, and the decision values or probabilities that `output` asks for.
 
         `zero_based` says whether column 0 of `X` is index 0. Without it, the columns of `X` are
         the model's own.
@@ -239,7 +283,7 @@ def load_model(
 
     Examples
     --------
-    >>> from margrave import svmtrain
+    >>> from margrave import load_model, svmtrain
     >>> svmtrain([1, -1], [[0.5], [2]], "-q").save("tiny.model")
     >>> load_model("tiny.model").totalSV
     2

@@ -19,7 +19,7 @@ KernelLike: TypeAlias = Kernel | KernelFunction | None
 
 
 class Training:
-    """The samples and parameters of a fit, with the kernel settled.
+    """The samples and parameters of a fit, with `kernel=` applied.
 
     `kernel` replaces the one in `parameters`. `zero_based` says whether column 0 is index 0.
     """
@@ -51,7 +51,7 @@ class Training:
         self.parameters, self.samples = parameters, Samples(targets, x, weights, zero_based)
 
     def model(self, core: _core.Model) -> Model:
-        """The public model for the core's."""
+        """Wraps the core's model in a public one."""
         if self._function is None:
             return Model(core, self._columns)
         rows, columns = shape_of(self.samples.x)

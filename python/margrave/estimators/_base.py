@@ -13,7 +13,7 @@ from margrave._arrays import is_sparse
 from margrave.estimators._parameters import check_parameters
 
 _PICKLE_FORMAT = 1
-# The first is for all types that the core cannot read in place.
+# The core reads these types in place. Any other is converted to the first.
 _TYPES = (np.float64, np.float32, np.uint8, np.bool_)
 
 
@@ -26,7 +26,7 @@ class Estimator(BaseEstimator):
         check_parameters(type(self).__name__, vars(self))
 
     def _require_fit(self) -> None:
-        # scikit-learn's check words the error, but is slow to pass.
+        # scikit-learn's check is slow, so it is called only to raise its error.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
 
@@ -37,7 +37,7 @@ class Estimator(BaseEstimator):
     def _rows(self, X: Any, *, reset: bool, sparse: bool = True) -> Any:
         """`X` as an array or a CSR matrix, with its width and names recorded or checked.
 
-        The core finds NaN and infinity as it reads, which saves a pass.
+        NaN and infinity are left for the core to find, which saves a pass over the data.
         """
         # scikit-learn's checks take longer than a small fit, or than predicting a row.
         if _is_plain(X, sparse) and "feature_names_in_" not in vars(self):

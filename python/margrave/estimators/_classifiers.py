@@ -39,9 +39,19 @@ class Classifier(ClassifierMixin, SVM):
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        """A fitted estimator that predicts as `model` does, with its classes sorted.
+        """Make a fitted classifier that predicts as `model` does.
 
-        Parameters that a model does not record, such as C, keep their defaults.
+        A model does not record C, nu or epsilon, so those parameters keep their defaults.
+
+        Parameters
+        ----------
+        model : Model
+            From `svmtrain` or `load_model`, with the same type of SVM as this class.
+
+        Returns
+        -------
+        estimator
+            Its `classes_` are sorted, whatever their order in the model.
         """
         self = super().from_model(model)
         _require_two(model.nr_class, "the model has")
@@ -53,7 +63,18 @@ class Classifier(ClassifierMixin, SVM):
         return self
 
     def predict(self, X: MatrixLike) -> NDArray[Any]:
-        """The class of each row, by the votes of all pairs of classes."""
+        """Predict the class of each row, by a vote of all pairs of classes.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. For a precomputed kernel, their kernel values with all training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            An entry of `classes_` for each row.
+        """
         model = self._fitted.model
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
@@ -64,9 +85,19 @@ class Classifier(ClassifierMixin, SVM):
         return np.asarray(self.classes_[places])
 
     def decision_function(self, X: MatrixLike) -> Floats:
-        """For two classes, a value for each row that is positive for `classes_[1]`.
+        """Compute the decision values of each row.
 
-        For more, a column for each class ("ovr") or for each pair of classes ("ovo").
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. For a precomputed kernel, their kernel values with all training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), (n_samples, n_classes) or (n_samples, n_pairs)
+            With two classes, one value that is positive for `classes_[1]`. With more, "ovo" gives
+            each pair's value, which is positive for its first class. "ovr" gives each class's
+            votes, plus a term between -1/3 and 1/3 that rises with its pairs' values.
         """
         _, values = self._run(self._fitted.in_order, X, "decisions")
         if len(self.classes_) == 2:
@@ -85,7 +116,20 @@ class Classifier(ClassifierMixin, SVM):
 
     @available_if(_offers_probabilities)
     def predict_proba(self, X: MatrixLike) -> Floats:
-        """Each row's probability of each of `classes_`. The largest may disagree with `predict`."""
+        """Estimate the probability of each class. This needs `probability=True`.
+
+        The most probable class is not always the one that `predict` gives.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. For a precomputed kernel, their kernel values with all training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of `classes_`.
+        """
         model = self._fitted.model
         if not model._core.has_probabilities:
             raise NotFittedError("the fit was made without probability=True; fit again")
@@ -94,7 +138,18 @@ class Classifier(ClassifierMixin, SVM):
 
     @available_if(_offers_probabilities)
     def predict_log_proba(self, X: MatrixLike) -> Floats:
-        """The logarithm of `predict_proba`."""
+        """Compute the natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. For a precomputed kernel, their kernel values with all training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of `classes_`.
+        """
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 
@@ -112,7 +167,7 @@ class Classifier(ClassifierMixin, SVM):
         classes, codes = _encode(self._column(y, count))
         totals = np.bincount(codes, weights)
         factors = self._class_factors(classes, totals)
-        # A class without weight is as good as absent.
+        # A class whose rows all have weight 0 is left out of the model.
         present = (totals > 0) & ((factors != 0) | (self._svm_type == "nu_svc"))
         _require_two(int(present.sum()), "y has" if present.all() else "the weights leave")
 
@@ -130,15 +185,92 @@ class Classifier(ClassifierMixin, SVM):
         """The factor on C for each class, given the sum of its sample weights."""
         factors: Floats = np.ones(len(classes))
         if self.class_weight == "balanced":
-            weighty = totals > 0
-            factors[weighty] = totals[weighty].mean() / totals[weighty]
+            present = totals > 0
+            factors[present] = totals[present].mean() / totals[present]
         elif self.class_weight is not None:
             factors = compute_class_weight(self.class_weight, classes=classes, y=classes)
         return factors
 
 
 class SVC(Classifier):
-    """Classification in which `C` prices errors against the margin, as `sklearn.svm.SVC`."""
+    """Support vector classifier, with the interface of `sklearn.svm.SVC`.
+
+    It trains one SVM for each pair of classes, and the pairs vote on each new row.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The penalty on training errors, above 0. A larger C fits the training rows more closely.
+    kernel : str, Kernel or callable, default="rbf"
+        "linear", "poly", "rbf", "sigmoid" or "precomputed"; a kernel from `margrave.kernels`; or a
+        function `k(A, B)` that returns the kernel matrix between two sets of rows.
+    degree : int, default=3
+        The degree of the "poly" kernel.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The factor in the "rbf", "poly" and "sigmoid" kernels. "scale" stands for
+        `1 / (n_features * X.var())`, and "auto" for `1 / n_features`.
+    coef0 : float, default=0.0
+        The constant in the "poly" and "sigmoid" kernels.
+    shrinking : bool, default=True
+        Whether the solver may set aside variables that have settled, which usually saves time.
+    probability : bool, default=False
+        Whether to prepare `predict_proba`. That adds a five-fold cross-validation to the fit.
+    tol : float, default=1e-3
+        The largest KKT violation that may remain.
+    cache_size : float, default=200
+        The size of the kernel cache in megabytes, for all threads together.
+    class_weight : dict or "balanced", optional
+        A factor on C for each class. "balanced" gives all classes the same total weight.
+    verbose : bool, default=False
+        Whether to show a progress bar, and print LIBSVM's training log.
+    max_iter : int, default=-1
+        The most steps that the solver may take. With -1 the limit is 10 million, or 1,000 for each
+        variable if that is more. Reaching it gives a `ConvergenceWarning`.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` has a column for each class or for each pair of classes.
+    break_ties : bool, default=False
+        Whether the decision values settle a tied vote. By default the first tied class wins.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability`. Nothing else is random.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted. Their n_pairs pairs come in the order (0, 1), (0, 2), ..., (1, 2), ...
+    class_weight_ : ndarray of shape (n_classes,)
+        The factor that `class_weight` gives each class.
+    support_ : ndarray of shape (n_SV,)
+        The training row of each support vector, counting from 0.
+    support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
+        The support vectors, class by class. Empty for a precomputed kernel or a function.
+    n_support_ : ndarray of shape (n_classes,)
+        The number of support vectors in each class.
+    dual_coef_ : ndarray or sparse matrix of shape (n_classes - 1, n_SV)
+        The coefficient of each support vector against each other class.
+    coef_ : ndarray or sparse matrix of shape (n_pairs, n_features)
+        The weight of each feature. Only a linear kernel has it.
+    intercept_ : ndarray of shape (n_pairs,)
+        The constant that is added to each pair's kernel sum.
+    probA_, probB_ : ndarray of shape (n_pairs,)
+        The slope and offset of each pair's sigmoid. Empty without `probability`.
+    fit_status_ : int
+        0 if the solver is known to have reached `tol`, and otherwise 1.
+    n_iter_ : ndarray of shape (n_pairs,)
+        The number of steps that the solver took.
+    shape_fit_ : tuple of int
+        The shape of the training data.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names, if `X` was a data frame with names that are all strings.
+
+    Examples
+    --------
+    >>> from margrave.estimators import SVC
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], ["same", "same", "other", "other"]
+    >>> SVC(C=8).fit(X, y).predict([[0.9, 0.8], [0.1, 0.7]]).tolist()
+    ['same', 'other']
+    """
 
     __module__ = "margrave.estimators"
     _svm_type = "c_svc"
@@ -166,7 +298,85 @@ class SVC(Classifier):
 
 
 class NuSVC(Classifier):
-    """Classification with at most a share `nu` of margin errors, as `sklearn.svm.NuSVC`."""
+    """Support vector classifier, with the interface of `sklearn.svm.NuSVC`.
+
+    It is like `SVC`, but `nu` takes the place of C and bounds the number of margin errors.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        Above 0 and at most 1. At most this fraction of the training rows violate the margin,
+        and at least this fraction are support vectors.
+    kernel : str, Kernel or callable, default="rbf"
+        "linear", "poly", "rbf", "sigmoid" or "precomputed"; a kernel from `margrave.kernels`; or a
+        function `k(A, B)` that returns the kernel matrix between two sets of rows.
+    degree : int, default=3
+        The degree of the "poly" kernel.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The factor in the "rbf", "poly" and "sigmoid" kernels. "scale" stands for
+        `1 / (n_features * X.var())`, and "auto" for `1 / n_features`.
+    coef0 : float, default=0.0
+        The constant in the "poly" and "sigmoid" kernels.
+    shrinking : bool, default=True
+        Whether the solver may set aside variables that have settled, which usually saves time.
+    probability : bool, default=False
+        Whether to prepare `predict_proba`. That adds a five-fold cross-validation to the fit.
+    tol : float, default=1e-3
+        The largest KKT violation that may remain.
+    cache_size : float, default=200
+        The size of the kernel cache in megabytes, for all threads together.
+    class_weight : dict or "balanced", optional
+        Has no effect on the fit, and gives a warning. Pass `sample_weight` to `fit` instead.
+    verbose : bool, default=False
+        Whether to show a progress bar, and print LIBSVM's training log.
+    max_iter : int, default=-1
+        The most steps that the solver may take. With -1 the limit is 10 million, or 1,000 for each
+        variable if that is more. Reaching it gives a `ConvergenceWarning`.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` has a column for each class or for each pair of classes.
+    break_ties : bool, default=False
+        Whether the decision values settle a tied vote. By default the first tied class wins.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability`. Nothing else is random.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted. Their n_pairs pairs come in the order (0, 1), (0, 2), ..., (1, 2), ...
+    class_weight_ : ndarray of shape (n_classes,)
+        The factor that `class_weight` gives each class.
+    support_ : ndarray of shape (n_SV,)
+        The training row of each support vector, counting from 0.
+    support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
+        The support vectors, class by class. Empty for a precomputed kernel or a function.
+    n_support_ : ndarray of shape (n_classes,)
+        The number of support vectors in each class.
+    dual_coef_ : ndarray or sparse matrix of shape (n_classes - 1, n_SV)
+        The coefficient of each support vector against each other class.
+    coef_ : ndarray or sparse matrix of shape (n_pairs, n_features)
+        The weight of each feature. Only a linear kernel has it.
+    intercept_ : ndarray of shape (n_pairs,)
+        The constant that is added to each pair's kernel sum.
+    probA_, probB_ : ndarray of shape (n_pairs,)
+        The slope and offset of each pair's sigmoid. Empty without `probability`.
+    fit_status_ : int
+        0 if the solver is known to have reached `tol`, and otherwise 1.
+    n_iter_ : ndarray of shape (n_pairs,)
+        The number of steps that the solver took.
+    shape_fit_ : tuple of int
+        The shape of the training data.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names, if `X` was a data frame with names that are all strings.
+
+    Examples
+    --------
+    >>> from margrave.estimators import NuSVC
+    >>> X, y = [[0], [1], [3], [4]], ["low", "low", "high", "high"]
+    >>> NuSVC(nu=0.5).fit(X, y).predict([[0.5], [3.5]]).tolist()
+    ['low', 'high']
+    """
 
     __module__ = "margrave.estimators"
     _svm_type = "nu_svc"
@@ -197,7 +407,7 @@ def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's place among them."""
     is_numeric = y.dtype.kind in "biuf"
     if y.dtype.kind == "f" and (fractions := y[np.floor(y) < y]).size:
-        # scikit-learn's checks of estimators look for the first words.
+        # scikit-learn's estimator checks look for the first four words.
         raise ValueError(
             f"Unknown label type: continuous. Class label {fractions[0]} in y is not a whole "
             "number; for real-valued targets use regression (SVR)"
@@ -206,7 +416,8 @@ def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
-    # The check outlasts a small fit, and all it can add for numbers is a warning about this.
+    # scikit-learn's check takes longer than a small fit. For whole numbers it can only warn that
+    # most of them are distinct, so it runs only then.
     if is_numeric and 2 * len(classes) > len(y):
         check_classification_targets(y)
     return classes, codes
@@ -228,7 +439,7 @@ def _labels_for(classes: NDArray[Any]) -> Floats:
 
 
 def _one_against_rest(values: Floats, count: int) -> Floats:
-    """Each class's votes, plus its summed decision values squeezed to less than a third."""
+    """Each class's votes, plus the sum of its decision values mapped into (-1/3, 1/3)."""
     votes, sums = np.zeros((2, len(values), count))
     ends = np.cumsum(np.arange(count - 1, 1, -1))
     for own, against_later in enumerate(np.split(values, ends, axis=1)):

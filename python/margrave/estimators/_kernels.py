@@ -31,7 +31,7 @@ def square(X: NDArray[Any]) -> Dense:
 def predict_precomputed(
     model: Model, X: NDArray[Any], count: int | None, output: _core._Output
 ) -> tuple[Floats, Floats]:
-    """`count` is the number of training rows, if it is known."""
+    """Predicts from a kernel matrix. `count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
 
     def values(rows: range) -> NDArray[Any]:
@@ -45,7 +45,10 @@ def predict_precomputed(
 
 
 def require_finite(X: NDArray[Any]) -> None:
-    """For after a failure: the core sees blocks and serial numbers, and may name another place."""
+    """Raises an error that gives the place of a NaN or infinity in the user's matrix.
+
+    It replaces the core's error, which counts within a block and includes the serial numbers.
+    """
     if not (finite := np.isfinite(X)).all():
         row, column = np.unravel_index(finite.argmin(), X.shape)
         raise ValueError(
@@ -91,5 +94,5 @@ def _gamma(gamma: Gamma, x: Dense | Sparse, weights: Floats | None) -> float:
     if gamma == "auto":
         return 1 / width
     spread = variance(x, weights)
-    # NaN takes the second branch, and the core then says where it is.
+    # Data with NaN gets a gamma of 1, and the core then reports where the NaN is.
     return 1 / (width * spread) if spread > 0 else 1.0

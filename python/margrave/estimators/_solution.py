@@ -18,19 +18,20 @@ from margrave._svm.model import Model
 class Solution:
     def __init__(self, model: Model, *, sparse: bool, is_sorted: bool = False) -> None:
         self.model = model
-        # Whether the training data was sparse, as some of the arrays then are.
+        # After a fit to sparse data, the support vectors and the coefficients are sparse too.
         self.sparse = sparse
         self.is_precomputed = model._core.kernel_type == "precomputed"
-        # With two classes, a positive value means the second in scikit-learn, the first in LIBSVM.
+        # Of two classes, a positive decision value means the second in scikit-learn, but the
+        # first in LIBSVM.
         self.sign = -1.0 if model._core.is_classifier and model.nr_class == 2 else 1.0
-        # Whether the classes are known to be in ascending order, which takes a while to look up.
+        # Whether the classes are known to be in ascending order. That saves reading the labels.
         self.is_sorted = is_sorted
         self.in_order = model if is_sorted else _with_sorted_classes(model)
 
     @cached_property
     def support(self) -> NDArray[np.int32]:
         model = self.in_order
-        # A model file has no indices, but the serial numbers of a precomputed kernel tell them.
+        # A model file has no `sv_indices`, but a precomputed kernel's serial numbers are the same.
         rows = (
             model.SVs.data
             if self.is_precomputed and not model.sv_indices.size
@@ -71,7 +72,7 @@ def _with_sorted_classes(model: Model) -> Model:
     if np.array_equal(order, np.arange(count)):
         return model
 
-    # Where each pair was, and -1 if its two classes change places.
+    # For each new pair: its old position, and a sign that is -1 if its two classes swap.
     first, second = np.triu_indices(count, 1)
     pair_of = np.zeros((count, count), np.intp)
     pair_of[first, second] = pair_of[second, first] = np.arange(len(first))

@@ -36,7 +36,7 @@ _REALS = ("C", "nu", "epsilon", "tol", "cache_size")
 
 
 class ConvergenceWarning(messages.ConvergenceWarning, exceptions.ConvergenceWarning):
-    """Answers to a filter on either library's warning."""
+    """A filter on margrave's warning catches this one, and so does a filter on scikit-learn's."""
 
 
 class Task(NamedTuple):
@@ -63,10 +63,25 @@ class SVM(Estimator):
         progress: Progress = None,
         time_limit: float | None = None,
     ) -> Self:
-        """Train on the rows of `X`. A row of weight k counts as k copies of it.
+        """Train on the rows of `X`.
 
-        `progress` and `time_limit` are those of `svmtrain`; without `verbose`, no bar is shown
-        unless it is asked for.
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows. For a precomputed kernel, the square kernel matrix.
+        y : array-like of shape (n_samples,)
+            The class of each row, which may be a name. For regression, its target.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight k counts as k copies of it.
+        progress : callable or bool, optional
+            Whether to show a bar, which by default needs `verbose`. A function is called ten
+            times a second with the estimated fraction done.
+        time_limit : float, optional
+            Seconds after which the solver keeps the model as it stands, with a warning.
+
+        Returns
+        -------
+        self
         """
         self._check_parameters()
         self._forget("_solution", "n_features_in_", "feature_names_in_")
@@ -96,7 +111,20 @@ class SVM(Estimator):
         return self
 
     def to_model(self) -> Model:
-        """The LIBSVM model, for `svmpredict` or to save."""
+        """Convert the fitted estimator to a `Model`, for `svmpredict` or a model file.
+
+        Returns
+        -------
+        Model
+            If the classes are names, or numbers beyond 32 bits, its labels count the sorted
+            classes of `y` from 0.
+
+        Examples
+        --------
+        >>> from margrave.estimators import SVC
+        >>> SVC().fit([[0], [1]], [3, 7]).to_model().Label.tolist()
+        [3.0, 7.0]
+        """
         model = self._fitted.model
         if "feature_names_in_" in vars(self) and not self._fitted.is_precomputed:
             return Model(model._core, tuple(self.feature_names_in_), stated=model._stated)
@@ -104,9 +132,18 @@ class SVM(Estimator):
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        """A fitted estimator that predicts as `model` does.
+        """Make a fitted estimator that predicts as `model` does.
 
-        Parameters that a model does not record, such as C, keep their defaults.
+        A model does not record C, nu or epsilon, so those parameters keep their defaults.
+
+        Parameters
+        ----------
+        model : Model
+            From `svmtrain` or `load_model`, with the same type of SVM as this class.
+
+        Returns
+        -------
+        estimator
         """
         if not isinstance(model, Model):
             raise TypeError(f"model must be a margrave.Model, not {type(model).__name__}")
@@ -129,12 +166,12 @@ class SVM(Estimator):
 
     @property
     def support_vectors_(self) -> Any:
-        """The support vectors, class by class; empty for a precomputed or callable kernel."""
+        """The support vectors, class by class; empty for a precomputed kernel or a function."""
         return self._fitted.support_vectors
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
-        """The number of support vectors in each class, or in all if there are no classes."""
+        """The number of support vectors in each class, or their total if there are no classes."""
         model = self._fitted.in_order
         return np.array(model.nSV if model.nSV.size else [model.totalSV], np.int32)
 
@@ -157,7 +194,7 @@ class SVM(Estimator):
 
     @property
     def fit_status_(self) -> int:
-        """0 if every fit reached the tolerance, else 1. A model file does not say, so gives 1."""
+        """0 if the solver is known to have reached `tol`, else 1. A model file does not say."""
         return int(not self._fitted.model.converged)
 
     @property
@@ -218,7 +255,7 @@ class SVM(Estimator):
         return self._rows(X, reset=reset, sparse=kernel != "precomputed")
 
     def _run(self, model: Model, X: Any, output: _core._Output) -> tuple[Floats, Floats]:
-        """The labels, and the values that `output` names."""
+        """The predicted labels, and the decision values or probabilities that `output` asks for."""
         rows = self._kernel_input(self._kernel, X, reset=False)
         if self._kernel == "precomputed":
             count = self.shape_fit_[0] if "shape_fit_" in vars(self) else None
@@ -248,7 +285,7 @@ class SVM(Estimator):
 
 
 def _weights(sample_weight: Any, count: int) -> Floats | None:
-    """Checked here as well as in the core, because gamma and the classes depend on them."""
+    """The checked weights. The core checks them too, but gamma and `classes_` need them first."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):

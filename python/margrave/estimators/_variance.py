@@ -1,4 +1,4 @@
-"""The variance of all entries of a matrix, on which `gamma="scale"` rests."""
+"""The variance of all entries of a matrix, for `gamma="scale"`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ _BLOCK = 1 << 15
 
 
 def variance(x: Dense | Sparse, weights: Floats | None) -> float:
-    """A row of weight k counts as k copies."""
-    # Measured from one of the entries, an offset cancels before anything is squared.
+    """The variance of all entries, where a row of weight k counts as k copies."""
+    # One entry is subtracted from all, so that a large offset cancels before it is squared.
     row = 0 if weights is None else int(weights.argmax())
     with np.errstate(all="ignore"):
         moments = _sparse_moments(x, row) if isinstance(x, tuple) else _dense_moments(x, row)

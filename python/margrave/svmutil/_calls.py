@@ -44,6 +44,7 @@ def svm_train(
 
     Examples
     --------
+    >>> from margrave.svmutil import svm_train
     >>> model = svm_train([1, -1], [{1: 1, 3: 1}, {1: -1, 3: -1}], "-t 0 -c 4 -q")
     >>> model.get_labels()
     [1, -1]
@@ -99,6 +100,7 @@ def svm_predict(
 
     Examples
     --------
+    >>> from margrave.svmutil import svm_predict, svm_train
     >>> model = svm_train([1, -1], [{1: 1}, {1: -1}], "-t 0 -q")
     >>> svm_predict([1], [{1: 2}], model)[0]
     Accuracy = 100% (1/1) (classification)
@@ -134,6 +136,7 @@ def evaluations(ty: ArrayLike, pv: ArrayLike, useScipy: bool = True) -> tuple[fl
 
     Examples
     --------
+    >>> from margrave.svmutil import evaluations
     >>> evaluations([1, 2, 3, 4], [1, 2, 3, 6])[:2]
     (75.0, 1.0)
     """
@@ -156,6 +159,7 @@ def svm_save_model(model_file_name: StrPath, model: svm_model | Model) -> None:
 
     Examples
     --------
+    >>> from margrave.svmutil import svm_save_model, svm_train
     >>> svm_save_model("tiny.model", svm_train([1, -1], [{1: 1}, {1: -1}], "-q"))
     """
     _unwrap(model).save(model_file_name)
@@ -175,6 +179,7 @@ def svm_load_model(model_file_name: StrPath) -> svm_model:
 
     Examples
     --------
+    >>> from margrave.svmutil import svm_load_model, svm_save_model, svm_train
     >>> svm_save_model("tiny.model", svm_train([1, -1], [{1: 1}, {1: -1}], "-q"))
     >>> svm_load_model("tiny.model").get_nr_sv()
     2

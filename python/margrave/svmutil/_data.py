@@ -64,6 +64,7 @@ def svm_read_problem(
     Examples
     --------
     >>> from io import StringIO
+    >>> from margrave.svmutil import svm_read_problem
     >>> svm_read_problem(StringIO("1 1:0.5 3:2"))
     ([1.0], [{1: 0.5, 3: 2.0}])
     """
@@ -103,6 +104,7 @@ def csr_find_scale_param(x: Any, lower: float = -1, upper: float = 1) -> dict[st
     Examples
     --------
     >>> from scipy.sparse import csr_matrix
+    >>> from margrave.svmutil import csr_find_scale_param
     >>> csr_find_scale_param(csr_matrix([[0, 1], [4, 3]]), lower=0)["coef"].tolist()
     [0.25, 0.5]
     """
@@ -132,6 +134,7 @@ def csr_scale(x: Any, scale_param: Mapping[str, ArrayLike]) -> Any:
     Examples
     --------
     >>> from scipy.sparse import csr_matrix
+    >>> from margrave.svmutil import csr_find_scale_param, csr_scale
     >>> x = csr_matrix([[0, 1], [4, 3]])
     >>> csr_scale(x, csr_find_scale_param(x, lower=0)).toarray().tolist()
     [[0.0, 0.0], [1.0, 1.0]]
@@ -141,7 +144,7 @@ def csr_scale(x: Any, scale_param: Mapping[str, ArrayLike]) -> Any:
     coef, offset = (as_vector(scale_param[name], name) for name in ("coef", "offset"))
     scaled: Any = sparse.csr_array(x, dtype=np.float64, copy=True)
     rows, columns = scaled.shape
-    # Scaling evens out the widths, after which `svm_predict` could not notice a shift.
+    # The result always has the training width, so `svm_predict` could not notice a shift later.
     parts: Any = as_matrix(scaled, "x")
     if abs(columns - len(coef)) == 1 and fills_column(parts, -1):
         raise ValueError(
@@ -160,7 +163,7 @@ def csr_scale(x: Any, scale_param: Mapping[str, ArrayLike]) -> Any:
 
 
 def _csr_matrix(x: Any) -> Any:
-    """Scripts written for LIBSVM expect a matrix, whose `*` is not that of a sparse array."""
+    """Scripts for LIBSVM expect a `csr_matrix`, whose `*` is the matrix product."""
     from scipy import sparse
 
     matrix: Any = sparse.csr_matrix(x)

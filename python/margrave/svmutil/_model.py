@@ -43,6 +43,8 @@ class svm_model:
     ((1, -1), [{1: 1.0}, {1: -1.0}])
     """
 
+    __module__ = "margrave.svmutil"
+
     def __init__(self, model: Model, param: svm_parameter | None = None) -> None:
         self.param = param = param or svm_parameter()
         svm_type, kernel, param.degree, param.gamma, param.coef0 = model._core.parameters
@@ -80,41 +82,93 @@ class svm_model:
         return tuple(map(tuple, self.model.sv_coef.T.tolist()))
 
     def get_svm_type(self) -> int:
-        """The value of `-s`."""
+        """Give the type of SVM.
+
+        Returns
+        -------
+        svm_forms
+            The value of `-s`.
+        """
         return self.param.svm_type
 
     def get_nr_class(self) -> int:
-        """The number of classes; 2 for a model without classes."""
+        """Count the classes.
+
+        Returns
+        -------
+        int
+            It is 2 for one-class and regression models.
+        """
         return self.nr_class
 
     def get_nr_sv(self) -> int:
-        """The number of support vectors in all classes together."""
+        """Count the support vectors of all classes.
+
+        Returns
+        -------
+        int
+        """
         return self.l
 
     def get_labels(self) -> list[int]:
-        """The class labels; `[0, 0]` for a model without classes."""
+        """List the class labels, in the order of the probabilities.
+
+        Returns
+        -------
+        list of int
+            It is `[0, 0]` for one-class and regression models.
+        """
         return list(self.label) or [0, 0]
 
     def get_sv_indices(self) -> list[int]:
-        """The training row of each support vector, from 1; zeros if they are not known."""
+        """List the training row of each support vector.
+
+        Returns
+        -------
+        list of int
+            Rows count from 1. A model from a file does not know them, and gives zeros.
+        """
         return list(self.sv_indices) or [0] * self.l
 
     def get_svr_probability(self) -> float:
-        """The scale of the Laplace error of a regression model."""
+        """Give the scale of the errors of a regression model that was trained with `-b 1`.
+
+        Returns
+        -------
+        float
+            The scale of their Laplace distribution.
+        """
         if self.param.svm_type < svm_forms.EPSILON_SVR or not self.probA:
             raise ValueError("only a regression model trained with -b 1 has this scale")
         return self.probA[0]
 
     def is_probability_model(self) -> bool:
-        """Whether the model was trained with `-b 1`."""
+        """Tell whether the model was trained with `-b 1`.
+
+        Returns
+        -------
+        bool
+        """
         return self.model._core.has_probabilities
 
     def get_sv_coef(self) -> list[tuple[float, ...]]:
-        """For each support vector, its `nr_class - 1` coefficients."""
+        """List the coefficients.
+
+        Returns
+        -------
+        list of tuple of float
+            For each support vector, its `nr_class - 1` coefficients.
+        """
         return list(map(tuple, self.model.sv_coef.tolist()))
 
     def get_SV(self) -> list[dict[int, float]]:
-        """The support vectors, each a dictionary by index."""
+        """List the support vectors.
+
+        Returns
+        -------
+        list of dict
+            Each maps an index to its value.
+        """
         state = self.model._state
         is_kernel = self.param.kernel_type == kernel_names.PRECOMPUTED
         return as_dictionaries(state["vectors"], is_kernel or bool(state["zero_based"]))

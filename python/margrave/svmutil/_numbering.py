@@ -1,9 +1,9 @@
 """Guards for the one place where the first index of a data file is guessed.
 
 As in LIBSVM, `svm_read_problem` makes index 0 the first column of a matrix if the file uses that
-index. A second file of the same set that lacks index 0 then comes out shifted by one column. So
-the guess is made only where such a shift would show: where most rows fill the first and
-the last column.
+index. A second file of the same set that lacks index 0 then comes out shifted by one column. The
+guess is therefore allowed only if most rows have values in the first and the last column. A shift
+then changes the highest index, which prediction and scaling can notice.
 """
 
 from __future__ import annotations
@@ -26,7 +26,10 @@ def fills_column(x: Sparse, column: int) -> bool:
 
 
 def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
-    """Refuses sparse rows that end one index from the model's, where that index is a common one."""
+    """Refuses sparse rows that look shifted by one column against the model.
+
+    They do if the two highest indices differ by one, and most rows use the higher of them.
+    """
     is_matrix = is_sparse(rows)
     if not (is_matrix or (isinstance(rows, SparseRows) and rows.shape[0] >= _ENOUGH_ROWS)):
         return

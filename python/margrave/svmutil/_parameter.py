@@ -25,7 +25,25 @@ _REALS = {
 
 
 class svm_forms(IntEnum):
-    """The values of `-s`."""
+    """The types of SVM, numbered as for `-s`.
+
+    Attributes
+    ----------
+    C_SVC, NU_SVC : int
+        0 and 1: classification, controlled by C or by nu.
+    ONE_CLASS : int
+        2: novelty detection.
+    EPSILON_SVR, NU_SVR : int
+        3 and 4: regression, with a tube of a given width or one that nu controls.
+
+    Examples
+    --------
+    >>> from margrave.svmutil import svm_forms, svm_parameter
+    >>> svm_parameter("-s 3").svm_type == svm_forms.EPSILON_SVR
+    True
+    """
+
+    __module__ = "margrave.svmutil"
 
     C_SVC = 0
     NU_SVC = 1
@@ -35,7 +53,23 @@ class svm_forms(IntEnum):
 
 
 class kernel_names(IntEnum):
-    """The values of `-t`."""
+    """The types of kernel, numbered as for `-t`.
+
+    Attributes
+    ----------
+    LINEAR, POLY, RBF, SIGMOID : int
+        0 to 3: the kernels that are computed from the rows.
+    PRECOMPUTED : int
+        4: the rows hold the kernel values.
+
+    Examples
+    --------
+    >>> from margrave.svmutil import kernel_names, svm_parameter
+    >>> svm_parameter().kernel_type == kernel_names.RBF
+    True
+    """
+
+    __module__ = "margrave.svmutil"
 
     LINEAR = 0
     POLY = 1
@@ -45,7 +79,52 @@ class kernel_names(IntEnum):
 
 
 class svm_parameter:
-    """The settings that `svm-train`'s flags stand for, given as a string or a list of words."""
+    """The settings of `svm_train`. Its attributes may be changed.
+
+    Parameters
+    ----------
+    options : str or list of str, optional
+        The flags of `margrave.svmtrain`, as one string or as a list of words.
+
+    Attributes
+    ----------
+    svm_type, kernel_type : int
+        `-s` and `-t`: a member of `svm_forms`, and one of `kernel_names`.
+    degree : int
+        `-d`, the degree of the polynomial kernel.
+    gamma, coef0 : float
+        `-g` and `-r`. `svm_train` replaces a gamma of 0 with one over the highest index.
+    C, nu, p : float
+        `-c`, `-n` and `-p`. p is the half-width of epsilon-SVR's tube.
+    eps : float
+        `-e`, the largest KKT violation that may remain.
+    cache_size : float
+        `-m`, in megabytes.
+    shrinking, probability : int
+        `-h` and `-b`, each 0 or 1.
+    nr_weight : int
+        The number of `-wi` flags.
+    weight_label, weight : list
+        The label that each `-wi` names, and its factor on C.
+    cross_validation : bool
+        Whether `-v` was given.
+    nr_fold : int
+        The number of folds of `-v`.
+    quiet : bool
+        Whether `-q` was given.
+    time_limit : float or None
+        `--time-limit`, in seconds.
+
+    Examples
+    --------
+    >>> from margrave.svmutil import svm_parameter, svm_train
+    >>> param = svm_parameter("-t 0 -q")
+    >>> param.C = 4
+    >>> svm_train([1, -1], [{1: 1}, {1: -1}], param).get_nr_sv()
+    2
+    """
+
+    __module__ = "margrave.svmutil"
 
     svm_type: int
     kernel_type: int
@@ -71,7 +150,13 @@ class svm_parameter:
         self.parse_options(options or "")
 
     def parse_options(self, options: Options) -> None:
-        """Start again from the defaults, and apply `options`."""
+        """Reset every attribute to its default, and then apply `options`.
+
+        Parameters
+        ----------
+        options : str or list of str
+            The flags, as one string or as a list of words.
+        """
         given = _core.Parameters.from_flags(as_text(options))
         messages.warn(given.warnings)
         self.svm_type = svm_forms(_core.SVM_TYPES.index(given.svm_type))
@@ -86,6 +171,7 @@ class svm_parameter:
         self.quiet, self.time_limit = given.quiet, given.time_limit
 
     def set_to_default_values(self) -> None:
+        """Reset every attribute to its default."""
         self.parse_options("")
 
     def __str__(self) -> str:

@@ -46,10 +46,13 @@ class svm_problem:
 
     Examples
     --------
+    >>> from margrave.svmutil import svm_problem
     >>> problem = svm_problem([1, -1], [{1: 0.5, 3: 1}, {2: -1}])
     >>> problem.l, problem.n
     (2, 3)
     """
+
+    __module__ = "margrave.svmutil"
 
     y: Any
     _rows: Any
@@ -88,7 +91,7 @@ class svm_problem:
 
 
 def as_rows(x: Any, is_kernel: bool) -> tuple[Any, bool]:
-    """`x` as a matrix, and whether its column 0 is index 0. It shares the values if it can."""
+    """`x` as a matrix, and whether its column 0 is index 0. It avoids copying the values."""
     if is_sparse(x):
         return x.tocsr(), is_kernel
     if isinstance(x, list | tuple) and not _is_table(x):
@@ -100,7 +103,7 @@ def as_rows(x: Any, is_kernel: bool) -> tuple[Any, bool]:
 def _is_table(rows: Sequence[Any]) -> bool:
     if not rows or any(isinstance(row, Mapping) or _is_pair(row) for row in rows):
         return False
-    # What is not a list of rows at all gets its error as a table.
+    # A list that does not hold rows counts as a table, so that `as_dense` words the error.
     return not all(hasattr(row, "__len__") for row in rows) or len(set(map(len, rows))) == 1
 
 
@@ -121,7 +124,7 @@ def _by_index(row: Any, first_index: int) -> Mapping[Any, Any]:
 
 
 def _from_entries(x: Sequence[Any], is_kernel: bool) -> tuple[SparseRows, bool]:
-    """The matrix of rows that are not lists of one length."""
+    """A sparse matrix from dictionaries, pairs of arrays, or lists of different lengths."""
     first = int(not is_kernel)
     rows = [_by_index(row, first) for row in x]
     try:
@@ -152,7 +155,7 @@ def _check_indices(given: ArrayLike) -> None:
 
 
 def _columns_in_use(x: Any) -> int:
-    """LIBSVM counts all columns of a sparse matrix, but elsewhere overlooks trailing zeros."""
+    """The width by LIBSVM's rule: columns of zeros at the end count only in a sparse matrix."""
     if is_sparse(x):
         return int(x.shape[1])
     if isinstance(x, SparseRows):
