@@ -6,6 +6,9 @@ mod matrix;
 mod slices;
 mod sparse;
 
+#[cfg(test)]
+mod tests;
+
 pub use buffer::{Buffer, copied, reserve, zeros};
 pub use dense::{Dense, Values};
 pub(crate) use dense::{Offset, with_slice};

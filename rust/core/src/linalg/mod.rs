@@ -30,6 +30,9 @@ mod operator;
 mod randomized;
 mod spectrum;
 
+#[cfg(test)]
+mod tests;
+
 pub use affine::{Affine, BLOCK_ROWS, map_few_rows, product_cost};
 pub use centered::{Centered, NanRule};
 pub use cholesky::{Cholesky, PivotedCholesky};

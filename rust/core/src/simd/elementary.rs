@@ -68,7 +68,7 @@ pub fn power<S: Simd, T: Real, const N: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::level::levels;
+    use crate::simd::level::{on_every_instruction_set, vectorized};
 
     #[test]
     fn every_instruction_set_matches_the_standard_library() {
@@ -77,16 +77,17 @@ mod tests {
     }
 
     fn check<T: Real>(tolerance: f64) {
-        for (name, level) in levels() {
-            let all = |x| fearless_simd::dispatch!(level, simd => all::<_, T>(simd, x));
+        on_every_instruction_set(|| {
+            let all = |x| vectorized!(simd => all::<_, T>(simd, x));
             for x in (0..20_000).map(|i| T::round(f64::from(i) * -0.006_03).into()) {
                 let [two, tangent, cube] = all(x);
-                assert!((two / x.exp2() - 1.0).abs() < tolerance, "{name}: exp2({x})");
-                assert!((tangent - x.tanh()).abs() < tolerance, "{name}: tanh({x})");
-                assert!((cube - x.powi(3)).abs() <= tolerance * cube.abs(), "{name}: {x} cubed");
+                assert!((two / x.exp2() - 1.0).abs() < tolerance, "exp2({x})");
+                assert!((tangent - x.tanh()).abs() < tolerance, "tanh({x})");
+                assert!((cube - x.powi(3)).abs() <= tolerance * cube.abs(), "{x} cubed");
             }
             assert_eq!([0.0, -1e9, f64::NEG_INFINITY].map(|x| all(x)[0]), [1.0, 0.0, 0.0]);
-        }
+            assert_eq!([1e9, 0.5].map(|x| all(x)[1]), [1.0, -all(-0.5)[1]]);
+        });
     }
 
     #[inline(always)]

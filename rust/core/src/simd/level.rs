@@ -26,6 +26,10 @@ pub(crate) use vectorized;
 
 #[inline]
 pub(crate) fn chosen() -> Level {
+    #[cfg(test)]
+    if let Some(level) = FORCED.get() {
+        return level;
+    }
     CHOSEN.map_or(Level::fallback(), |(_, level)| level)
 }
 
@@ -40,7 +44,7 @@ pub fn available() -> Vec<&'static str> {
     levels().map(|(name, _)| name).collect()
 }
 
-pub(super) fn levels() -> impl Iterator<Item = (&'static str, Level)> {
+fn levels() -> impl Iterator<Item = (&'static str, Level)> {
     [
         #[cfg(target_arch = "x86_64")]
         ("avx512", Level::new().as_avx512().map(Level::Avx512)),
@@ -54,4 +58,18 @@ pub(super) fn levels() -> impl Iterator<Item = (&'static str, Level)> {
     ]
     .into_iter()
     .filter_map(|(name, level)| Some((name, level?)))
+}
+
+#[cfg(test)]
+thread_local!(static FORCED: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) });
+
+/// Runs `test` once with each of this processor's instruction sets chosen for the calling thread.
+#[cfg(test)]
+pub(crate) fn on_every_instruction_set(mut test: impl FnMut()) {
+    for (name, level) in levels() {
+        println!("with {name}");
+        FORCED.set(Some(level));
+        test();
+    }
+    FORCED.set(None);
 }

@@ -8,6 +8,9 @@ pub(crate) mod scans;
 pub(crate) mod vectors;
 mod widths;
 
+#[cfg(test)]
+mod tests;
+
 pub(crate) use level::vectorized;
 pub use level::{available, instruction_set};
 pub(crate) use real::{Real, load, splat};

@@ -9,7 +9,7 @@ use super::real::{Real, load, splat};
 pub const LEAST_CURVATURE: f64 = 1e-12;
 
 /// Variables that may be exchanged with one another, tracked in `U`. The arrays start at variable
-/// `first` and cover whole vectors; any strangers that they take in are barred from moving.
+/// `first` and cover whole vectors; other variables that fall inside them are barred from moving.
 pub struct Group<'a, U> {
     first: usize,
     pub gradient: &'a mut [U],
@@ -18,7 +18,7 @@ pub struct Group<'a, U> {
     rise_barrier: &'a mut [U],
     /// Added to the gradient: 0 where the variable can fall, else minus infinity.
     fall_barrier: &'a mut [U],
-    /// Infinity where the variable's kernel row is at hand, else 0.
+    /// Infinity where the variable's kernel row is loaded, else 0.
     loaded: &'a mut [U],
 }
 

@@ -153,3 +153,24 @@ fn others(job: &Job, incomplete: &[usize], count: usize) -> Result<Vec<usize>> {
         i + passed
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::control::Control;
+    use crate::pca::input::sample::sample;
+
+    fn takes_one_pass(column: &[f64]) -> bool {
+        let x = Dense::strided(column, (column.len(), 1), 1);
+        let input = |job: &Job| DenseInput::new(job, x, &PcaOptions::PLAIN, true);
+        Control::default().run(0.0, input).expect("no error").1.is_some()
+    }
+
+    #[test]
+    fn tall_data_takes_one_pass_unless_the_guess_of_its_mean_is_poor() {
+        let mut column: Vec<f64> = (0..3100).map(|i| 1e6 + f64::from(i % 7)).collect();
+        assert!(takes_one_pass(&column));
+        sample(column.len()).for_each(|i| column[i] = 0.0);
+        assert!(!takes_one_pass(&column));
+    }
+}
