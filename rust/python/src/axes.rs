@@ -24,7 +24,7 @@ enum CountArg {
     Above(f64),
 }
 
-/// `None` asks for the likeliest count.
+/// `None` asks for the number of components that Minka's method finds most likely.
 fn count(given: Option<CountArg>) -> Count {
     match given {
         Some(CountArg::Exactly(count)) => Count::Exactly(count),

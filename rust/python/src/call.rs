@@ -12,13 +12,13 @@ use pyo3::prelude::*;
 use crate::callbacks::{attached, call_back};
 use crate::routes;
 
-/// How a call is to run.
+/// The threads, time limit and progress function of one call.
 #[derive(Default)]
 pub struct CallOptions {
     pub threads: Option<NonZeroUsize>,
     /// In seconds.
     pub time_limit: Option<f64>,
-    /// Takes the fraction that is done. What it raises ends the call.
+    /// Called with the fraction that is done. An exception that it raises ends the call.
     pub progress: Option<Py<PyAny>>,
 }
 
@@ -68,7 +68,7 @@ pub fn raise(error: Error) -> PyErr {
             let error = PyValueError::new_err(message);
             error.value(py).setattr("parameter", name).err().unwrap_or(error)
         }),
-        // Given a number, OSError picks its subclass. Windows numbers its errors otherwise.
+        // OSError picks its subclass from an errno. Windows' error codes are not errnos.
         Error::Io { path, source } => match source.raw_os_error().filter(|_| cfg!(unix)) {
             Some(number) => {
                 let cause = source.to_string().replace(&format!(" (os error {number})"), "");

@@ -1,8 +1,8 @@
 //! Calling back into Python from the core.
 //!
 //! Before Python 3.14, an exiting interpreter ends each daemon thread by unwinding its stack, and
-//! that aborts the process if it meets our frames. So at exit the callbacks that are running may
-//! finish, and no other begins.
+//! that aborts the process if the stack has Rust frames. So an exit handler waits for the callbacks
+//! that are running, and lets no new one start.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +13,7 @@ use margrave_core::{Error, Result};
 use pyo3::exceptions::PySystemExit;
 use pyo3::prelude::*;
 
-/// A callback that takes longer is most likely blocked on its input, and will not wake.
+/// How long the exit handler waits. A callback that takes longer is probably blocked on its input.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
@@ -33,7 +33,7 @@ pub fn call_back<T>(call: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
     })
 }
 
-/// Takes the GIL, heeds Ctrl-C, and runs `call`, which must not run Python code.
+/// Takes the GIL, checks for Ctrl-C, and runs `call`, which must not run Python code.
 pub fn attached<T>(call: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
     let outcome = Python::try_attach(|py| py.check_signals().and_then(|()| call(py)));
     outcome.ok_or(Error::Interrupted)?.map_err(|error| Error::Foreign(Box::new(error)))

@@ -54,7 +54,7 @@ pub fn kernel_matrix<'py>(
     table(py, values, a.rows(), b.rows())
 }
 
-/// In bytes.
+/// The bytes that the process can still allocate.
 #[pyfunction]
 fn available_memory() -> usize {
     margrave_core::memory::available()

@@ -153,7 +153,7 @@ pub fn component_arrays<'py>(
 #[derive(IntoPyObject)]
 struct FitFields<'py> {
     arrays: Bound<'py, PyDict>,
-    /// That of the data, if `tsquared` is not among the arrays.
+    /// A hash of the data, if `tsquared` is left for later. It shows whether the data has changed.
     fingerprint: Option<u64>,
 }
 

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::call::detached;
 
-/// Colours, and room for a third as many greys of their type.
+/// The RGB values of some pixels, and an array of the same type for their grey levels.
 #[derive(FromPyObject)]
 pub enum Pixels<'py> {
     U8(PyReadonlyArray1<'py, u8>, PyReadwriteArray1<'py, u8>),

@@ -61,7 +61,7 @@ impl Scaling {
     /// The range file.
     fn text<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let text = detached(py, None, |control| format::ranges_text(&self.0, control))?;
-        // Unlike `new`, this raises MemoryError.
+        // Unlike `PyBytes::new`, this raises MemoryError instead of panicking.
         PyBytes::new_with(py, text.len(), |bytes| {
             bytes.copy_from_slice(&text);
             Ok(())
@@ -83,8 +83,10 @@ impl Scaling {
         table(py, values, features.len(), 3)
     }
 
-    /// What to apply to data whose own scaling is `own`, then the first of the features which
-    /// that drops, and their count. Labels follow `own` unless this scaling has a range for them.
+    /// The scaling that `svm-scale -r` applies, where `own` was fitted on the data to scale.
+    ///
+    /// It also returns the first feature that has no saved range, and the number of such features.
+    /// Labels are scaled by `own` unless this scaling has a range for them.
     fn restored(&self, py: Python, own: &Self) -> PyResult<(Self, Option<u32>, usize)> {
         let (saved, own) = (&self.0, &own.0);
         let ends = |scaling: &scaling::Scaling| {

@@ -17,7 +17,7 @@ use crate::parameters::Parameters;
 use crate::programs::Dataset;
 use crate::results::{Report, Score, reports};
 
-/// What to train on. A file comes first, since looking at an array would import NumPy.
+/// What to train on. `File` is tried first, because testing for an array would import NumPy.
 #[derive(FromPyObject)]
 enum DataArg<'py> {
     File(PyRef<'py, Dataset>),
@@ -83,10 +83,10 @@ fn train(
 #[pyclass(frozen, get_all, module = "margrave._core")]
 struct Validation {
     score: Score,
-    /// Of the fits that did not converge.
+    /// A report for each fit that did not converge.
     reports: Vec<Report>,
     warnings: Vec<String>,
-    /// Only a search has them.
+    /// Each row's cross-validated prediction. Only a search returns them.
     predictions: Option<Py<PyArray1<f64>>>,
 }
 
