@@ -96,10 +96,10 @@ def test_an_estimator_documents_what_it_learns(name):
 def test_the_examples_run(name, request):
     pyplot.switch_backend("agg")
     request.addfinalizer(lambda: pyplot.close("all"))
-    names = {name: PUBLIC[f"margrave.{name}"] for name in ("svmtrain", "svmpredict")}
+    # The namespace is empty, so an example must import all that it uses.
     text = sections(EVERYTHING[name])["Examples"]
     result = doctest.DocTestRunner(verbose=False).run(
-        doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+        doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
     )
     assert result.attempted
     assert not result.failed

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 # The column labels of a data frame, or None for data without any.
 ColumnNames: TypeAlias = tuple[Hashable, ...] | None
 
@@ -51,6 +53,16 @@ def require_width(width: int, expected: int, source: str, loader: str) -> None:
             f"X has {width} columns, but the {source} has {expected} and counts them from index 0, "
             "so the columns may be shifted; pass zero_based=True to libsvmread, and confirm it "
             f"with zero_based=True to {loader}"
+        )
+
+
+def require_placeholders(x: Any) -> None:
+    """Checks a precomputed kernel whose width does not show whether it has its first column."""
+    first = x[2][x[1] == 0] if isinstance(x, tuple) else x[:, :1]
+    if len(np.unique(first[np.floor(first) < first])) > 1:
+        raise ValueError(
+            "the first column of X looks like kernel values; a precomputed kernel needs a column "
+            "of whole numbers, such as zeros, before the kernel values with all training rows"
         )
 
 

@@ -31,6 +31,7 @@ class Accuracy(NamedTuple):
 
     Examples
     --------
+    >>> from margrave import svmpredict, svmtrain
     >>> model = svmtrain([1, -1], [[2], [-2]], "-q")
     >>> svmpredict([1, 1], [[3], [-3]], model, "-q")[1].percent
     50.0
@@ -119,6 +120,7 @@ def svmtrain(
 
     Examples
     --------
+    >>> from margrave import svmtrain
     >>> model = svmtrain([1, 1, -1, -1], [[0, 0], [1, 1], [0, 1], [1, 0]], "-c 8 -g 2 -q")
     >>> model
     <margrave.Model: c_svc, rbf(gamma=2) kernel, 2 classes, 4 support vectors>
@@ -177,6 +179,7 @@ def svmpredict(
 
     Examples
     --------
+    >>> from margrave import svmpredict, svmtrain
     >>> model = svmtrain([1, -1], [[2], [-2]], "-t 0 -q")
     >>> label, accuracy, dec_values = svmpredict([1, -1], [[4], [-1]], model)
     Accuracy = 100% (2/2) (classification)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats, as_matrix, shape_of, to_csr
-from margrave._columns import ColumnNames, match_columns, require_width
+from margrave._columns import ColumnNames, match_columns, require_placeholders, require_width
 from margrave._core import Model as CoreModel
 from margrave._io.model_files import read_model, write_model
 
@@ -220,7 +220,11 @@ class Model:
         """
         x = as_matrix(match_columns(X, self._columns), "X")
         is_guess = zero_based is None and not self._stated and self._core.zero_based
-        if is_guess and isinstance(x, tuple):
+        if self._core.kernel_type == "precomputed":
+            # The core checks the width of dense rows, unless the model came from a file.
+            if isinstance(x, tuple) or self._state["width"] is None:
+                require_placeholders(x)
+        elif is_guess and isinstance(x, tuple):
             require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
         return self._core.predict(x, zero_based, output, threads)
 
