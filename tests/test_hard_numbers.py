@@ -171,7 +171,7 @@ def test_overflow_in_prediction_is_an_error(fit):
 def test_the_largest_c_is_a_hard_margin_or_an_error_that_names_it(fit):
     y, X = toy()
     assert_allclose(fit(y, X, "-c 1e308").values(X), fit(y, X, "-c 1e9").values(X), atol=0.05)
-    with pytest.raises(ValueError, match=r"C = 1e308 .* too large"):
+    with pytest.raises(ValueError, match=r"C .*is too large at 1e308"):
         fit(y, X, "-s 4 -c 1e308")
 
 

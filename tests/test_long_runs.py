@@ -24,7 +24,9 @@ def slow_kernel(A, B):
     return (A @ B.T + 1) ** 2
 
 
-@pytest.mark.parametrize(("classes", "options"), [(5, ""), (4, "-b 1"), (3, "-v 3 -m 0.1")])
+@pytest.mark.parametrize(
+    ("classes", "options"), [(5, "-m 0.1"), (4, "-b 1 -m 0.1"), (3, "-v 3 -m 0.1")]
+)
 @pytest.mark.filterwarnings("ignore:.*only reflect the sizes of the classes")
 def test_progress_rises_to_one(classes, options):
     y, X = noise(300, classes)

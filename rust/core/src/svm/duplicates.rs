@@ -23,13 +23,20 @@ pub fn originals(set: &TrainingSet, job: &Job) -> Result<Vec<u32>> {
     let hashes = job.map(rows.chunks(CHUNK), |rows| {
         Ok(rows.iter().map(|&row| hash(x, row, target(row))).collect::<Vec<_>>())
     })?;
+    let mut entries = [Vec::new(), Vec::new()];
+    let mut are_equal = |rows: [u32; 2]| {
+        for (row, entries) in rows.into_iter().zip(&mut entries) {
+            entries.clear();
+            x.for_each_nonzero(row as usize, |column, value| entries.push((column, value)));
+        }
+        target(rows[0]) == target(rows[1]) && entries[0] == entries[1]
+    };
     let mut firsts = HashMap::with_capacity(rows.len());
     for (rows, hashes) in rows.chunks(CHUNK).zip(hashes) {
         job.check()?;
         for (&row, hash) in rows.iter().zip(hashes) {
             let first = *firsts.entry(hash).or_insert(row);
-            if first != row && target(first) == target(row) && entries(x, first) == entries(x, row)
-            {
+            if first != row && are_equal([first, row]) {
                 originals[row as usize] = first;
             }
         }
@@ -47,12 +54,6 @@ fn hash(x: &Matrix, row: u32, target: f64) -> u64 {
     let mut sum = term(x.cols(), target);
     x.for_each_in_row(row as usize, |column, value| sum = sum.wrapping_add(term(column, value)));
     sum
-}
-
-fn entries(x: &Matrix, row: u32) -> Vec<(usize, f64)> {
-    let mut entries = Vec::new();
-    x.for_each_nonzero(row as usize, |column, value| entries.push((column, value)));
-    entries
 }
 
 /// Some rows without their duplicates.
