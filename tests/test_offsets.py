@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 import reference
 from margrave import ConvergenceWarning, load_model, svmpredict, svmtrain
-from margrave.estimators import SVC
+from margrave.estimators import SVC, OneClassSVM
 from margrave.kernels import RBF, Cosine, Linear, NormProduct, Polynomial, Sigmoid
 
 ADVICE = "offset.*centre and scale"
@@ -139,6 +139,15 @@ def test_a_precomputed_kernel_or_function_that_is_swamped_is_refused(options):
         svmtrain(y, reference.with_serials(X @ X.T), f"-q -t 4 {options}")
     with pytest.raises(ValueError, match=ADVICE):
         svmtrain(y, X, f"-q {options}", kernel=lambda A, B: A @ B.T)
+
+
+def test_a_linear_one_class_model_finds_its_share_of_outliers_or_is_refused():
+    X = problem(offset=3e8)[1]
+    assert np.mean(OneClassSVM(kernel="linear", nu=0.2).fit_predict(X) < 0) == pytest.approx(
+        0.2, abs=0.01
+    )
+    with pytest.raises(ValueError, match=ADVICE):
+        OneClassSVM(kernel="linear", nu=0.2).fit(X + 1e13)
 
 
 def test_a_cosine_that_only_a_huge_c_could_resolve_is_refused():

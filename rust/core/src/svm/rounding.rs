@@ -16,6 +16,8 @@ use crate::kernel::{Context, Formula, Origin};
 
 /// The share of a function's scale, such as a classifier's margin, that rounding may take.
 const TOLERATED: f64 = 1e-2;
+/// `OneClassSVM` takes a decision value within this share of `rho` to be zero.
+const BOUNDARY: f64 = 1e-12;
 
 pub const SWAMPED: &str = "rounding of the kernel values swamps the decision values, because X has \
     a large offset or scale, or C is huge; centre and scale the columns of X";
@@ -32,21 +34,21 @@ pub fn is_swamped(solution: &Solution, rows: &[u32], set: &TrainingSet, context:
         return false;
     }
     let diagonal = context.source.diagonal(rows);
-    let scale = match svm_type {
-        SvmType::OneClass => range(&solution.decisions),
-        _ => scale(set),
-    };
-    // A fit that stopped short on widely spread rows has its warning, and may still be of use.
+    let mut error = noise(&diagonal, coefficients.iter().copied().enumerate());
+    let mut scale = scale(set);
+    if svm_type == SvmType::OneClass {
+        (error, scale) = (error.max(BOUNDARY * solution.rho.abs()), range(&solution.decisions));
+    }
+    // A fit that stopped short on unscaled rows without an offset only gets its warning.
     let is_offset = range(&diagonal) < largest(&diagonal) / 2.0;
-    (solution.report.converged || is_offset)
-        && noise(&diagonal, coefficients.iter().copied().enumerate())
-            > tolerance.max(TOLERATED * scale)
+    (solution.report.converged || is_offset) && error > tolerance.max(TOLERATED * scale)
 }
 
 /// Fails if a stored classifier's votes would be noise. `diagonal` holds the kernel value of each
 /// support vector with itself.
 pub fn check_classifier(model: &ModelParts, diagonal: &[f64]) -> Result<()> {
     let has_warned = model.reports.iter().any(|report| !report.converged);
+    // A quick bound on the noise, which settles nearly every model.
     let is_small = f64::EPSILON * largest(diagonal) * largest(&model.coefficients)
         < (diagonal.len() as f64).recip();
     if model.svm_type.is_classifier() && !has_warned && !is_small {
