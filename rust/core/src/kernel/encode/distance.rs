@@ -17,7 +17,7 @@ pub fn is_needed<W>(kernel: &Kernel, points: &Points<W>, norms: &Line) -> bool {
         && norms.iter().any(|&norm| cancels(norm))
 }
 
-/// Turns `lines`, the dot products of `rows` with the points `ids`, into values of the RBF `kernel`.
+/// Turns `lines`, the dot products of `rows` with the points `ids`, into RBF values.
 pub fn apply_rbf<W: Encode, P: Real>(
     kernel: &Kernel,
     rows: &[Row<W>],

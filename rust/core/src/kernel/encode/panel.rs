@@ -108,11 +108,13 @@ pub(super) fn transpose<W: Encode>(points: &Points<W>, ids: &[u32], lines: &mut 
     if points.layout == Layout::Dense {
         // Eight points at a time, so that each store fills a stretch of its line.
         for (group, ids) in ids.chunks(8).enumerate() {
-            let rows: [&[W]; 8] = std::array::from_fn(|r| {
-                &points.row(ids[r.min(ids.len() - 1)]).words[..lines.len()]
-            });
-            for (k, line) in lines.iter_mut().enumerate() {
-                line[8 * group..][..8].copy_from_slice(&rows.map(|row| row[k]));
+            // Spelt out, because `array::map` is not always inlined, which doubles the time.
+            let (n, row) = (lines.len(), |r: usize| points.row(ids[r.min(ids.len() - 1)]).words);
+            let (a, b, c, d) = (&row(0)[..n], &row(1)[..n], &row(2)[..n], &row(3)[..n]);
+            let (e, f, g, h) = (&row(4)[..n], &row(5)[..n], &row(6)[..n], &row(7)[..n]);
+            for k in 0..n {
+                let words = [a[k], b[k], c[k], d[k], e[k], f[k], g[k], h[k]];
+                lines[k][8 * group..][..8].copy_from_slice(&words);
             }
         }
     } else {

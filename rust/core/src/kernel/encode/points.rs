@@ -261,7 +261,7 @@ impl<W: Encode> Chunk<W> {
     }
 }
 
-/// Reads a row into `values`, padded to whole words. A sparse row gets only the words at `positions`.
+/// Reads a row into `values`, padded to whole words. A sparse row has only those at `positions`.
 struct Reader<'a> {
     encoder: &'a Encoder,
     x: &'a Matrix<'a>,

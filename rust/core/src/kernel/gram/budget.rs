@@ -42,7 +42,7 @@ impl Budget {
         self.limit.saturating_sub(self.ledger().lent)
     }
 
-    /// Lends `len` elements, even past the limit. For optional memory, check [`Budget::left`] first.
+    /// Lends `len` elements, even past the limit. If they are optional, ask for what is left first.
     pub fn lend<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
         /// More spare buffers than this take too long to search.
         const MOST_SIZES: usize = 32;

@@ -164,11 +164,12 @@ impl<'a> Context<'a> {
 
 fn store<P: Real, T: Real>(patch: Patch<P>, out: &mut [&mut [T]]) {
     vectorized!(_ => for (line, out) in patch.lines.iter().zip(&mut out[patch.first_row..]) {
-        let (out, line) = (&mut out[patch.first_column..][..patch.live], line.map(|value| T::round(value.into())));
-        // A copy of known length compiles to a few instructions, and any other to a call.
+        let out = &mut out[patch.first_column..][..patch.live];
+        let round = |(out, &value): (&mut T, &P)| *out = T::round(value.into());
+        // A loop of known length is unrolled.
         match <&mut [T; WIDTH]>::try_from(&mut *out) {
-            Ok(whole) => *whole = line,
-            Err(_) => out.copy_from_slice(&line[..patch.live]),
+            Ok(whole) => whole.iter_mut().zip(line).for_each(round),
+            Err(_) => out.iter_mut().zip(line).for_each(round),
         }
     });
 }

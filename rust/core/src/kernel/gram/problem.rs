@@ -1,7 +1,7 @@
 //! The kernel matrix of one problem. Rows are computed when the solver asks for them.
 //!
-//! A cached row is rounded to `T`, and a row that is summed without being stored is not. Which way a
-//! row takes depends only on how the solver has used it, never on what the cache happens to hold.
+//! A cached row is rounded to `T`, and a row that is summed without being stored is not. Which way
+//! a row takes depends only on how the solver has used it, never on what the cache happens to hold.
 //! So neither the budget nor the number of threads can change a result.
 
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use crate::data::{Dense, Matrix, numbers};
 use crate::error::ensure;
 use crate::kernel::encode::{Encoder, Points};
 use crate::kernel::function::Formula;
-use crate::kernel::source::{Computed, Values};
+use crate::kernel::source::{Computed, KernelValues};
 use crate::simd::WIDTH;
 
 #[derive(Clone, Copy, Debug)]

@@ -12,7 +12,7 @@ use crate::data::{Buffer, Csr, Matrix, numbers};
 use crate::kernel::encode::{Encode, Encoder, Layout, Origin, Points, Sink};
 use crate::kernel::function::{Formula, KernelType};
 use crate::kernel::source::{
-    Computed, Expansions, LOOKUP_COST, Packing, Sums, Values, precomputed,
+    Computed, Expansions, KernelValues, LOOKUP_COST, Packing, Sums, precomputed,
 };
 use crate::simd::WIDTH;
 
@@ -37,9 +37,9 @@ pub struct Batch<'a> {
     /// The position of each row among those given to [`StoredPoints::batches`].
     pub places: Vec<u32>,
     stored: &'a [u32],
-    values: Box<dyn Values + 'a>,
+    values: Box<dyn KernelValues + 'a>,
     /// For a single row: the transposed matrix, and the panels of the stored points.
-    transposed: Option<(Box<dyn Values>, &'a [u8])>,
+    transposed: Option<(Box<dyn KernelValues>, &'a [u8])>,
 }
 
 impl StoredPoints {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::training::KernelSource;
-use super::traits::{ErrorBounds, ExactSums, Hints, Packing, Query, Values};
+use super::traits::{ErrorBounds, ExactSums, Hints, KernelValues, Packing, Query};
 use crate::Result;
 use crate::data::{Matrix, numbers};
 use crate::kernel::encode::{
@@ -52,7 +52,7 @@ impl<W: Encode, P: Real> Computed<W, P> {
     }
 }
 
-impl<W: Encode, P: Real> Values for Computed<W, P> {
+impl<W: Encode, P: Real> KernelValues for Computed<W, P> {
     fn sweep(&self, rows: &[u32], columns: &[u32], panels: &[u8], sink: AnySink) -> Result<()> {
         let rows: Vec<_> = rows.iter().map(|&id| self.rows.row(id)).collect();
         let mut buffer = PatchBuffer::<P>::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lookup::Lookup;
 use super::training::KernelSource;
-use super::traits::{ExactSums, Hints, Query, Values};
+use super::traits::{ExactSums, Hints, KernelValues, Query};
 use crate::Result;
 use crate::control::Job;
 use crate::data::numbers;
@@ -15,12 +15,12 @@ use crate::simd::{Line, WIDTH};
 
 /// Whatever the function does, it is far slower than reading a stored value.
 const COST: f64 = 200.0;
-/// A block of 8 MB: enough to hide the cost of a call, and soon over.
+/// The rows and columns of a block of 8 MB. That hides the cost of a call, and ends soon.
 const BLOCK: (usize, usize) = (40 * PATCH_ROWS, 8 * WIDTH);
 
 type Function = dyn Fn(&[u32], &[u32]) -> Result<Vec<f64>> + Send + Sync;
 
-/// Gives the kernel matrix, row by row, between two lists of training rows.
+/// Returns the kernel matrix between two lists of training rows, in row-major order.
 #[derive(Clone)]
 pub struct Callback(pub Arc<Function>);
 
@@ -61,7 +61,7 @@ impl Callback {
     }
 }
 
-impl Values for Callback {
+impl KernelValues for Callback {
     fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: AnySink) -> Result<()> {
         let width = (BLOCK.0 * BLOCK.1 / rows.len().max(1)).max(1).next_multiple_of(WIDTH);
         for (number, columns) in columns.chunks(width).enumerate() {

@@ -1,6 +1,6 @@
 //! Kernel values that are already in memory.
 
-use super::traits::{ExactSums, Query, Values};
+use super::traits::{ExactSums, KernelValues, Query};
 use crate::Result;
 use crate::kernel::encode::{AnySink, PATCH_ROWS, Patch, PatchBuffer};
 use crate::simd::{Line, Real, WIDTH};
@@ -8,12 +8,12 @@ use crate::simd::{Line, Real, WIDTH};
 /// The time of a scattered read from a large matrix.
 pub const LOOKUP_COST: f64 = 100.0;
 
-type Reader<'a, P> = dyn Fn(u32, &[u32], &mut [P]) + Send + Sync + 'a;
+type Read<'a, P> = dyn Fn(u32, &[u32], &mut [P]) + Send + Sync + 'a;
 
 pub struct Lookup<'a, P = f64> {
     /// Where each column is stored.
     places: Vec<u32>,
-    read: Box<Reader<'a, P>>,
+    read: Box<Read<'a, P>>,
 }
 
 impl<'a, P> Lookup<'a, P> {
@@ -23,7 +23,7 @@ impl<'a, P> Lookup<'a, P> {
     }
 }
 
-impl<P: Real> Values for Lookup<'_, P> {
+impl<P: Real> KernelValues for Lookup<'_, P> {
     fn sweep(&self, rows: &[u32], columns: &[u32], _: &[u8], sink: AnySink) -> Result<()> {
         let places: Vec<u32> = columns.iter().map(|&id| self.places[id as usize]).collect();
         let PatchBuffer { lines, .. } = &mut PatchBuffer::new();

@@ -15,4 +15,4 @@ pub use expansions::{Expansions, Sums, WeightedSum};
 pub use external::Callback;
 pub use lookup::{LOOKUP_COST, Lookup};
 pub use training::KernelSource;
-pub use traits::{Hints, Packing, Values, columns_per_task};
+pub use traits::{Hints, KernelValues, Packing, columns_per_task};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expansions::{Expansions, Sums};
-use super::traits::{ErrorBounds, ExactSums, Hints, Packing, Query, Values};
+use super::traits::{ErrorBounds, ExactSums, Hints, KernelValues, Packing, Query};
 use crate::Result;
 use crate::control::Job;
 use crate::kernel::encode::{Encoding, Layout, Points};
@@ -11,7 +11,7 @@ use crate::kernel::encode::{Encoding, Layout, Points};
 /// Points are identified by their row number in the training set. Clones share their memory.
 #[derive(Clone)]
 pub struct KernelSource<'a> {
-    pub values: Arc<dyn Values + 'a>,
+    pub values: Arc<dyn KernelValues + 'a>,
     pub exact: Arc<dyn ExactSums + 'a>,
     pub packing: Option<Arc<dyn Packing>>,
     /// Present if the values are computed in float32.
@@ -28,7 +28,7 @@ pub struct KernelSource<'a> {
 impl<'a> KernelSource<'a> {
     /// A source of float64 values that the user supplies.
     pub(super) fn supplied(
-        values: impl Values + ExactSums + 'a,
+        values: impl KernelValues + ExactSums + 'a,
         diagonal: Arc<[f64]>,
         bound: f64,
         hints: Hints,

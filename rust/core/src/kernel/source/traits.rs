@@ -1,4 +1,4 @@
-//! What training and prediction ask of a kernel. Only [`Values`] is required of every kernel.
+//! What training and prediction ask of a kernel. Only [`KernelValues`] is required of every kernel.
 
 use super::expansions::Expansions;
 use crate::Result;
@@ -8,12 +8,12 @@ use crate::simd::{Line, WIDTH};
 
 /// A matrix of kernel values. In training, its rows and its columns are the same points. In
 /// prediction, the rows are the support vectors and the columns are the new points.
-pub trait Values: Send + Sync {
+pub trait KernelValues: Send + Sync {
     /// Hands `sink` the values between `rows` and `columns`, one panel of columns after another.
     /// `panels` is empty, or holds what [`Packing::pack`] wrote for these columns.
     fn sweep(&self, rows: &[u32], columns: &[u32], panels: &[u8], sink: AnySink) -> Result<()>;
 
-    /// [`Values::sweep`], for values that the caller knows to be float64.
+    /// [`KernelValues::sweep`], for values that the caller knows to be float64.
     fn sweep_f64(&self, rows: &[u32], columns: &[u32], panels: &[u8], sink: Sink) -> Result<()> {
         self.sweep(rows, columns, panels, &mut |patch| match patch {
             AnyPatch::Double(patch) => sink(patch),
@@ -59,7 +59,7 @@ pub struct Query<'a> {
 
 impl Query<'_> {
     /// Answers the query in parallel, from float64 `values` that take `cost` each.
-    pub fn answer(self, values: &dyn Values, cost: f64, sums: &mut [Line]) -> Result<()> {
+    pub fn answer(self, values: &dyn KernelValues, cost: f64, sums: &mut [Line]) -> Result<()> {
         let Self { expansions, rows, first_row, columns, job } = self;
         let work = cost * rows.len() as f64 * columns.len() as f64;
         let span = columns_per_task(job, columns.len(), work);
