@@ -30,9 +30,10 @@ pub fn transposed_product(job: &Job, a: MatRef, b: MatRef) -> Result<Mat> {
     }
     let mut out = Mat::zeros(a.cols(), b.cols())?;
     let depth = (CACHED / a.cols().max(LANES)).max(HEIGHT).next_multiple_of(LANES);
+    let mut transposed = Mat::zeros(a.cols(), depth.min(a.rows()))?;
     for rows in cut(0..a.rows(), depth) {
-        let transposed = Mat::copy_of(job, a.row_range(rows.clone()).dense().transposed())?;
-        add_product(job, out.view_mut(), transposed.view(), b.row_range(rows))?;
+        transposed.fill_from(job, a.row_range(rows.clone()).dense().transposed())?;
+        add_product(job, out.view_mut(), transposed.columns(0..rows.len()), b.row_range(rows))?;
     }
     Ok(out)
 }

@@ -143,9 +143,12 @@ pub fn add_tile<'a, S: Simd>(
 /// [`add_tile`] for one row and a whole panel.
 #[inline(always)]
 pub fn add_row<S: Simd>(simd: S, left: &[f64], right: &[PanelRow], row: &mut PanelRow) {
-    for at in (0..PANEL).step_by(3 * S::f64s::LEN) {
-        let (terms, out) = (0..right.len(), std::slice::from_mut(row));
-        add_patch::<S, 1, 3>(simd, terms, |t, _| left[t], |t| &right[t][at..], at, out);
+    let (terms, out) = (0..right.len(), std::slice::from_mut(row));
+    if S::f64s::LEN == LANES {
+        return add_patch::<S, 1, 3>(simd, terms, |t, _| left[t], |t| &right[t], 0, out);
+    }
+    for at in (0..PANEL).step_by(6 * S::f64s::LEN) {
+        add_patch::<S, 1, 6>(simd, terms.clone(), |t, _| left[t], |t| &right[t][at..], at, out);
     }
 }
 
