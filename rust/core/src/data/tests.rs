@@ -16,7 +16,7 @@ fn both_memory_orders_read_alike() {
                 let mut rows = [(); 4].map(|()| vec![0.0; p]);
                 x.read_row(i, &mut rows[0]);
                 x.read([i..i + 1, 0..p], Offset::Zero, &mut rows[1], p);
-                Matrix::Dense(x).gather(i, &Vec::from_iter(0..p as u32), &mut rows[2]);
+                Matrix::Dense(x).gather(i, &(0..p as u32).collect::<Vec<_>>(), &mut rows[2]);
                 Matrix::Dense(x).for_each_in_row(i, |j, value| rows[3][j] = value);
                 rows.iter().for_each(|row| assert_eq!(*row, expected));
             }

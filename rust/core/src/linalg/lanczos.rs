@@ -150,7 +150,7 @@ impl<'a, 'job> Search<'a, 'job> {
         let block = basis.columns(newest..end);
         match self.request.products {
             Some(products) => {
-                image.fill_from(job, transposed_product(job, products, block)?.dense())?
+                image.fill_from(job, transposed_product(job, products, block)?.dense())?;
             }
             None => self.request.a.apply_normal(job, block, image.view_mut())?,
         }

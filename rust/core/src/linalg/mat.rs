@@ -139,8 +139,7 @@ impl<Storage: DerefMut<Target = [f64]>> Mat<Storage> {
     /// Copies `source` to the top left corner.
     pub fn fill_from(&mut self, job: &Job, source: Dense) -> Result<()> {
         let pieces = job.pieces((LANES * source.rows() * source.cols()) as f64);
-        let width =
-            source.cols().div_ceil(pieces).min(CHECK_INTERVAL).max(1).next_multiple_of(LANES);
+        let width = source.cols().div_ceil(pieces).clamp(1, CHECK_INTERVAL).next_multiple_of(LANES);
         job.each(self.columns_mut(0..source.cols()).groups(width), |(first, group)| {
             for rows in cut(0..source.rows(), CHECK_INTERVAL) {
                 job.check()?;

@@ -114,7 +114,7 @@ fn products_of_centred_data_in_either_order() {
                 assert_close(products.dense(), &naive_cross_products(&z), 0.0);
                 assert_eq!(
                     sums,
-                    Vec::from_iter((0..depth).map(|j| z.column(j).iter().sum::<f64>()))
+                    (0..depth).map(|j| z.column(j).iter().sum()).collect::<Vec<f64>>()
                 );
                 assert_eq!(a.column_squares(job)?, products.diagonal());
                 let mut along = a.cross_products_along(job, v.view())?;

@@ -74,12 +74,12 @@ fn check_weighted_sums<T: Real>() {
 
         let mut sum = [1.0; WIDTH];
         vectorized!(simd => products::add_lines(simd, &weights, &lines, len, &mut sum));
-        assert_eq!(sum[..len], Vec::from_iter((0..len).map(expected)));
+        assert_eq!(sum[..len], (0..len).map(expected).collect::<Vec<_>>());
 
         let terms: Vec<_> = weights.clone().map(|(r, w)| (&lines[r][..], w)).collect();
         let mut sum = vec![1.0; len];
         vectorized!(simd => add_rows(simd, &terms, 3, &mut sum));
-        assert_eq!(sum, Vec::from_iter((3..len + 3).map(expected)));
+        assert_eq!(sum, (3..len + 3).map(expected).collect::<Vec<_>>());
     }
 }
 
@@ -105,7 +105,7 @@ fn loops_over_one_slice() {
             let (mut in_f64, mut in_f32) = (Vec::new(), Vec::new());
             vectorized!(simd => for_each_nonzero(simd, &a, |j| in_f64.push(j)));
             vectorized!(simd => for_each_nonzero(simd, &rounded, |j| in_f32.push(j)));
-            assert_eq!(in_f64, Vec::from_iter((0..len).filter(|&j| a[j] != 0.0)));
+            assert_eq!(in_f64, (0..len).filter(|&j| a[j] != 0.0).collect::<Vec<_>>());
             assert_eq!(in_f32, in_f64);
         }
     });
@@ -141,7 +141,7 @@ fn last_least(scores: impl Iterator<Item = (usize, f64)>) -> (usize, f64) {
 fn check_scans<U: Real, T: Real>(len: usize) {
     const FIRST: usize = MOST_LANES;
     let (variables, padded) = (FIRST..FIRST + len, len.next_multiple_of(MOST_LANES));
-    let (can_rise, can_fall) = (|v: &usize| v % 3 != 0, |v: &usize| v % 5 != 0);
+    let (can_rise, can_fall) = (|v: &usize| !v.is_multiple_of(3), |v: &usize| !v.is_multiple_of(5));
     let mut memory = vec![U::round(0.0); Group::<U>::ARRAYS * padded];
     let mut group = Group::barred(FIRST, &mut memory);
     for v in variables.clone() {
