@@ -165,3 +165,22 @@ def test_blocks_with_their_columns_in_another_order_are_refused():
         pickle.loads(pickle.dumps(Moments(frame))) + Moments(frame[list("acb")])
     with pytest.raises(ValueError, match="same order"):
         PCA().partial_fit(frame).partial_fit(frame[list("acb")])
+
+
+@pytest.mark.parametrize("k", [2, None])
+@pytest.mark.parametrize("spans", SPANS, ids=str)
+def test_tsquared_does_not_depend_on_the_columns_units(spans, k):
+    X = with_timestamps(noise(200, 30), spans)
+    orthonormal = np.linalg.qr(stats.zscore(X))[0]
+    assert_allclose(pca(X, num_components=k).tsquared, 199 * (orthonormal**2).sum(axis=1), 1e-6)
+
+
+@pytest.mark.parametrize("span", 10.0 ** np.arange(10, 18))
+@pytest.mark.parametrize("fit", [by_pca, by_estimator, by_sparse])
+def test_wide_data_with_a_huge_column_is_right_or_refused(fit, span):
+    X = with_timestamps(noise(30, 300), {7: span})
+    if span < 1e13:
+        assert_allclose(fit(X, 4).variances, exact_variances(X, [7])[:4], 1e-5)
+    else:
+        with pytest.raises(ValueError, match=r"column 7 .* drop or rescale it"):
+            fit(X, 4)

@@ -85,7 +85,7 @@ impl Parameters {
                     params.kernel.kind = named(&value, &KernelType::ALL, KernelType::name)?;
                 }
                 "kernel" => {
-                    *params = params.clone().with_kernel(value.cast::<Kernel>()?.get().0.clone())
+                    *params = params.clone().with_kernel(value.cast::<Kernel>()?.get().0.clone());
                 }
                 other => copy.set(other, &value)?,
             }

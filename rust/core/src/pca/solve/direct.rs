@@ -57,7 +57,7 @@ pub fn solve_direct(
     if !(Resolution { half_digits: degrees, ..Resolution::ANY }).is_met(&values) {
         let squares =
             wide.map_or_else(|| Ok(products.diagonal()), |data| (data.column_squares)())?;
-        scales = ColumnScales::new(squares, wide.is_some());
+        scales = ColumnScales::new(squares, wide.is_some())?;
     }
     let mut cholesky = None;
     if scales.are_bad() {

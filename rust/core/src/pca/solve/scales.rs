@@ -4,6 +4,8 @@
 //! dependent. If some columns are themselves that small, it can be a real component instead. The
 //! solvers must then resolve it, and whitening must not drop it.
 
+use crate::Result;
+use crate::error::ensure;
 use crate::linalg::{HALF_DIGITS, NULL};
 
 /// The sum of squares of each column of Z, if they are badly scaled. Otherwise it is empty.
@@ -16,18 +18,27 @@ pub struct ColumnScales {
 }
 
 impl ColumnScales {
-    pub fn new(squares: Vec<f64>, is_wide: bool) -> Self {
+    /// Fails for wide data in which most columns are too small to be resolved.
+    pub fn new(squares: Vec<f64>, is_wide: bool) -> Result<Self> {
         /// Smaller fractions would underflow in the solvers.
         const LEAST_NULL: f64 = 1e-200;
         let varying = squares.iter().copied().filter(|&square| square > 0.0);
-        let ratio = varying.clone().fold(f64::INFINITY, f64::min) / varying.fold(0.0, f64::max);
+        let largest = varying.clone().fold(0.0, f64::max);
+        let ratio = varying.clone().fold(f64::INFINITY, f64::min) / largest;
         if ratio >= HALF_DIGITS {
-            return Self::default();
+            return Ok(Self::default());
         }
         // The vectors of wide data combine rows, so each product with one is rounded on the scale
         // of the largest column.
+        let lost = varying.clone().filter(|&square| square < NULL * largest).count();
+        ensure!(
+            !is_wide || 2 * lost <= varying.count(),
+            "X has more columns than rows, and column {} (counting from 0) varies over 1e12 times \
+             as much as most others, so their components cannot be resolved; drop or rescale it",
+            squares.iter().position(|&square| square == largest).unwrap_or_default()
+        );
         let null = (HALF_DIGITS * ratio).max(LEAST_NULL);
-        Self { squares, null: (null < NULL && !is_wide).then_some(null) }
+        Ok(Self { squares, null: (null < NULL && !is_wide).then_some(null) })
     }
 
     pub fn are_bad(&self) -> bool {

@@ -95,7 +95,7 @@ impl SvdSolver {
             _ => (data.column_squares)()?,
         };
         let (total, scales) =
-            (squares.iter().sum::<f64>(), ColumnScales::new(squares, data.is_wide));
+            (squares.iter().sum::<f64>(), ColumnScales::new(squares, data.is_wide)?);
         let mut spectrum = if let Self::Randomized(method) = self {
             method.solve(job, a, count, scales.null())?
         } else {

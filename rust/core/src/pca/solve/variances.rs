@@ -55,20 +55,18 @@ impl Variances {
         self.squares.iter().map(percent).collect()
     }
 
-    /// The standard deviations of the components that are not null.
-    pub fn deviations(&self) -> Vec<f64> {
-        self.deviations_beside(&self.scales.descending())
-    }
-
-    /// The standard deviations of the components that count in Hotelling's T². These follow MATLAB,
-    /// which ignores the scales of the columns, and counts none for one degree of freedom.
+    /// The standard deviations of the components that count in Hotelling's T². As in MATLAB, none
+    /// does for one degree of freedom.
     pub(crate) fn tsquared_deviations(&self) -> Vec<f64> {
-        if self.units.degrees > 1 { self.deviations_beside(&[]) } else { Vec::new() }
+        if self.units.degrees > 1 { self.deviations() } else { Vec::new() }
     }
 
+    /// The standard deviations of the components that are not null.
+    ///
     /// A component is null if its variance is at most max(d, p) units in the last place of the
-    /// largest. If `columns` has an entry of the same rank, that takes the place of the largest.
-    fn deviations_beside(&self, columns: &[f64]) -> Vec<f64> {
+    /// largest. With badly scaled columns, the column of the same rank stands in for the largest.
+    pub fn deviations(&self) -> Vec<f64> {
+        let columns = self.scales.descending();
         let (Units { unit, degrees, cols }, largest) = (self.units, self.largest());
         let top = self.variance(largest);
         let spacing = if top.is_normal() { (top.next_up() - top) / top } else { f64::EPSILON };
