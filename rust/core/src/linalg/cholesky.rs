@@ -1,43 +1,39 @@
-//! Cholesky factors of symmetric matrices, which are given by their upper triangles.
+//! Cholesky factors of symmetric matrices.
+
+use fearless_simd::{f64x8, prelude::*};
 
 use super::mat::{Mat, MatRef};
-use super::products::{product, transposed_product};
+use super::products::product;
 use super::split::cut;
-use super::tile::PANEL;
+use super::symmetric::{RANK, Triangle};
+use super::tile::STRIP;
 use crate::Result;
 use crate::control::Job;
 use crate::simd::vectorized;
 use crate::simd::vectors::dot;
 
-/// The upper triangular R with RᵀR = A, for a positive definite A.
+/// The lower triangular L with LLᵀ = A, for a positive definite A.
 pub struct Cholesky(Mat);
 
 impl Cholesky {
-    /// Returns `None` if `a` is not positive definite to working precision.
+    /// Reads the lower triangle of `a`. Returns `None` if that is not positive definite to working
+    /// precision.
     pub fn new(job: &Job, mut a: Mat) -> Result<Option<Self>> {
-        /// Rows of R that are found together, after one product with all the rows above them.
-        const BLOCK: usize = PANEL;
-        let n = a.rows();
-        for rows in cut(0..n, BLOCK) {
-            let above = |columns| a.columns(columns).row_range(0..rows.start);
-            let known = transposed_product(job, above(rows.clone()), above(rows.start..n))?;
-            let mut diagonal_block = [[0.0; BLOCK]; BLOCK];
-            for j in 0..n - rows.start {
-                let column = &mut a.column_mut(rows.start + j)[rows.clone()];
-                for (i, (own, known)) in diagonal_block.iter_mut().zip(known.column(j)).enumerate()
-                {
-                    if i == j {
-                        let pivot = column[i] - known - dot(&column[..i], &column[..i]);
-                        if pivot.is_nan() || pivot <= 0.0 {
-                            return Ok(None);
-                        }
-                        column[i] = pivot.sqrt();
-                        own[..=i].copy_from_slice(&column[..=i]);
-                        break;
-                    }
-                    column[i] = (column[i] - known - dot(&own[..i], &column[..i])) / own[i];
+        let order = a.rows();
+        let (values, stride) = a.storage();
+        let triangle = Triangle { order, stride };
+        for block in cut(0..order, RANK) {
+            job.check()?;
+            let (own, later) = values[block.start * stride..].split_at_mut(block.len() * stride);
+            for strip in cut(block.clone(), STRIP) {
+                let (known, rest) = own.split_at_mut((strip.start - block.start) * stride);
+                let columns = &mut rest[..strip.len() * stride];
+                triangle.subtract_products(job, (strip.start, columns), known, known)?;
+                if !vectorized!(simd => factor_strip(simd, triangle, strip.start, columns)) {
+                    return Ok(None);
                 }
             }
+            triangle.subtract_products(job, (block.end, later), own, own)?;
         }
         Ok(Some(Self(a)))
     }
@@ -47,19 +43,60 @@ impl Cholesky {
         vectorized!(_ => {
             for j in 0..x.len() {
                 let column = self.0.column(j);
-                x[j] = (x[j] - dot(&column[..j], &x[..j])) / column[j];
+                let solved = x[j] / column[j];
+                x[j] = solved;
+                x[j + 1..].iter_mut().zip(&column[j + 1..]).for_each(|(x, l)| *x -= solved * l);
             }
             for j in (0..x.len()).rev() {
                 let column = self.0.column(j);
-                let solved = x[j] / column[j];
-                x[..j].iter_mut().zip(column).for_each(|(x, r)| *x -= solved * r);
-                x[j] = solved;
+                x[j] = (x[j] - dot(&column[j + 1..], &x[j + 1..])) / column[j];
             }
         });
     }
+
+    /// The memory, for the next matrix.
+    pub fn into_inner(self) -> Mat {
+        self.0
+    }
 }
 
-/// An L with LLᵀ = A, for a positive semidefinite A, found by taking the largest pivot each time.
+/// Factors a strip of `columns`, from column `first` on, which the earlier ones have already
+/// updated. Returns whether all pivots were positive.
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the indices number registers")]
+fn factor_strip<S: Simd>(simd: S, triangle: Triangle, first: usize, columns: &mut [f64]) -> bool {
+    let (mut corner, mut inverses) = ([[0.0; STRIP]; STRIP], [0.0; STRIP]);
+    for (j, column) in columns.chunks_exact_mut(triangle.stride).enumerate() {
+        let place = &mut column[first..first + STRIP];
+        let mut values = f64x8::from_slice(simd, place);
+        for earlier in &corner[..j] {
+            values = f64x8::load_array_ref(simd, earlier).mul_add(-earlier[j], values);
+        }
+        let pivot = values.to_array()[j];
+        if pivot.is_nan() || pivot <= 0.0 {
+            return false;
+        }
+        inverses[j] = pivot.sqrt().recip();
+        corner[j] = (values * inverses[j]).to_array();
+        place.copy_from_slice(&corner[j]);
+    }
+    for top in (first + STRIP..triangle.order).step_by(STRIP) {
+        let mut solved = [f64x8::splat(simd, 0.0); STRIP];
+        for j in 0..STRIP {
+            let place = &mut columns[j * triangle.stride + top..][..STRIP];
+            let mut values = f64x8::from_slice(simd, place);
+            for k in 0..j {
+                values = solved[k].mul_add(-corner[k][j], values);
+            }
+            solved[j] = values * inverses[j];
+            solved[j].store_slice(place);
+        }
+    }
+    true
+}
+
+/// An L with LLᵀ = A, for the upper triangle of a positive semidefinite A. It is found by taking
+/// the largest pivot each time.
 ///
 /// The error in each entry of LLᵀ is small beside the diagonal entries of its own row and column.
 /// So L keeps the small eigenvalues of a matrix whose rows differ greatly in scale.

@@ -11,6 +11,7 @@ mod affine;
 mod centered;
 mod cross_products;
 mod products;
+mod symmetric;
 mod tile;
 
 mod cholesky;
@@ -47,4 +48,5 @@ pub use qr::householder::Reflectors;
 pub use randomized::Randomized;
 pub use spectrum::{HALF_DIGITS, NULL, RELIABLE, Resolution, Spectrum};
 pub use split::{cut, row_ranges};
+pub use symmetric::{RANK, Triangle};
 pub use tile::{PANEL, STRIP};
