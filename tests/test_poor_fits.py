@@ -107,11 +107,15 @@ def test_a_regression_that_runs_out_of_time_is_no_worse_than_the_mean(estimator,
     assert fitted.score(X, y) >= -1e-9
 
 
-@pytest.mark.parametrize("max_iter", [3, 50, 2000])
-def test_max_iter_on_a_large_problem_is_no_worse_than_a_constant(max_iter):
+@pytest.mark.parametrize(
+    ("kernel", "max_iter"),
+    [("poly", 3), ("poly", 50), ("poly", 2000), ("linear", 3), ("linear", 15)],
+)
+def test_max_iter_on_a_large_problem_is_no_worse_than_a_constant(kernel, max_iter):
+    """A polynomial of degree 1 poses the linear problem to SMO."""
     y, X = lopsided(6000)
     with pytest.warns(ConvergenceWarning):
-        fitted = SVC(kernel="linear", max_iter=max_iter).fit(X, y)
+        fitted = SVC(kernel=kernel, degree=1, gamma=1, max_iter=max_iter).fit(X, y)
     assert np.sum(fitted.predict(X) == y) >= np.sum(y == 0)
 
 

@@ -14,6 +14,7 @@ import re
 import warnings
 from collections import Counter
 from enum import Enum
+from functools import partial
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -23,9 +24,19 @@ from scipy import sparse
 
 import peer
 import reference
-from margrave import ConvergenceWarning, svmpredict, svmtrain
+from margrave import ConvergenceWarning, _core, svmpredict, svmtrain
 from problems import targets
-from reference import C_SVC, LINEAR, NU_SVC, NU_SVR, ONE_CLASS, PRECOMPUTED, RBF, SIGMOID
+from reference import (
+    C_SVC,
+    EPSILON_SVR,
+    LINEAR,
+    NU_SVC,
+    NU_SVR,
+    ONE_CLASS,
+    PRECOMPUTED,
+    RBF,
+    SIGMOID,
+)
 
 SMALL_SEEDS = range(int(os.environ.get("MARGRAVE_PROBLEMS", 100)))
 # These cross the sizes at which the solver changes its route. Each step is to another type and
@@ -244,6 +255,22 @@ def test_no_disagreement(small, capsys):
         with capsys.disabled():
             print("", *(f"{outcomes[kind]:5} {kind.value}" for kind in Outcome), sep="\n")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("small", [True, False], ids=["small", "larger"])
+@pytest.mark.parametrize("svm_type", [C_SVC, EPSILON_SVR])
+def test_no_disagreement_by_the_linear_solver(svm_type, small):
+    """Lowered thresholds give it the small problems too, if their rows are not too few."""
+    seeds, taken = SMALL_SEEDS[::2] if small else range(len(LARGER_SEEDS) // 2), 0
+    for seed in seeds:
+        case = problem(25 * seed + svm_type, small)
+        thresholds = {"tiny": 0, "medium": 0, "sample_rows": 1}
+        try:
+            routes = _core.trace_routes(partial(outcome, case), thresholds)[1]
+        except AssertionError as error:
+            pytest.fail(f"seed {25 * seed + svm_type}, {case.options}: {error}")
+        taken += "Newton" in routes
+    assert taken > len(seeds) // 5
 
 
 @pytest.mark.parametrize("seed", [10, 12, 14])

@@ -170,6 +170,17 @@ class Fit:
     model: Model
     warnings: list[str]
 
+@final
+class LinearFit:
+    @property
+    def coef(self) -> Floats: ...
+    @property
+    def intercept(self) -> Floats: ...
+    @property
+    def iterations(self) -> int: ...
+    @property
+    def converged(self) -> bool: ...
+
 class Validation:
     score: Score
     reports: list[Report]
@@ -238,6 +249,21 @@ def search(
     threads: int | None,
     progress: Callback | None,
 ) -> Search: ...
+def fit_linear(
+    x: Dense | Sparse,
+    y: Floats,
+    weights: Floats | None,
+    *,
+    class_weights: list[float] | None,
+    C: float,
+    epsilon: float,
+    squared: bool,
+    intercept_scaling: float,
+    tol: float,
+    max_iter: int,
+    threads: int | None,
+    progress: Callback | None = None,
+) -> LinearFit: ...
 def nearest_rows(
     known: Dense, new: Dense, threads: int | None
 ) -> tuple[NDArray[np.intp], Floats]: ...

@@ -20,6 +20,8 @@ pub mod kernel;
 
 mod smo;
 
+mod linear;
+
 pub mod svm;
 
 pub mod format;

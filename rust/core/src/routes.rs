@@ -19,6 +19,10 @@ pub struct Thresholds {
     pub round_steps: usize,
     /// If exact gradients reopen the KKT gap this many times, rounding exceeds the tolerance.
     pub corrections: usize,
+    /// The linear solver forms its Hessian for up to this many columns, however few the rows are.
+    pub hessian_columns: usize,
+    /// The linear solver draws no sample with fewer rows than this, beyond 16 for each column.
+    pub sample_rows: usize,
 }
 
 impl Default for Thresholds {
@@ -30,6 +34,8 @@ impl Default for Thresholds {
             working_set: 1024,
             round_steps: 100_000,
             corrections: 10,
+            hessian_columns: 1500,
+            sample_rows: 500,
         }
     }
 }
@@ -57,6 +63,12 @@ pub enum Route {
     ExactGradients,
     TighterTolerance,
     ZeroWidthTube,
+    Newton,
+    RowSample,
+    SparseHessian,
+    ConjugateGradients,
+    CoordinateDescent,
+    Extrapolation,
 }
 
 /// Replaces the thresholds of a call, and lists a route each time that the call takes it.

@@ -8,6 +8,7 @@ mod call;
 mod callbacks;
 mod files;
 mod kernels;
+mod linear;
 mod model;
 mod nearest;
 mod options;
@@ -57,6 +58,8 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(files::parse_model, module)?)?;
     module.add_function(wrap_pyfunction!(files::write_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::write_file, module)?)?;
+    module.add_function(wrap_pyfunction!(linear::fit_linear, module)?)?;
+    module.add_class::<linear::LinearFit>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<scaling::Scaling>()?;
     axes::register(module)?;

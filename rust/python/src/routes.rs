@@ -22,8 +22,16 @@ fn trace_routes(
     thresholds: HashMap<String, usize>,
 ) -> PyResult<(Py<PyAny>, Vec<String>)> {
     let mut probe = Probe::default();
-    let Thresholds { tiny, small, medium, working_set, round_steps, corrections } =
-        &mut probe.thresholds;
+    let Thresholds {
+        tiny,
+        small,
+        medium,
+        working_set,
+        round_steps,
+        corrections,
+        hessian_columns,
+        sample_rows,
+    } = &mut probe.thresholds;
     for (name, value) in thresholds {
         match &*name {
             "tiny" => *tiny = value,
@@ -32,6 +40,8 @@ fn trace_routes(
             "working_set" => *working_set = value,
             "round_steps" => *round_steps = value,
             "corrections" => *corrections = value,
+            "hessian_columns" => *hessian_columns = value,
+            "sample_rows" => *sample_rows = value,
             _ => return Err(PyKeyError::new_err(name)),
         }
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::buffer::{copied, reserve, zeros};
 use crate::Result;
 use crate::error::ensure;
+use crate::simd::vectors::Compensated;
 
 /// Each row's columns ascend strictly and lie below `cols`.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,26 +66,40 @@ impl<'a> Csr<'a> {
         Ok(())
     }
 
-    /// A row for each list of `(row, weight)`: the weighted sum of those rows, added in order.
+    /// A row for each list of `(row, weight)`: the weighted sum of those rows. The terms of a
+    /// weight vector cancel almost entirely, so they are added with compensation.
     pub fn combinations(
         &self,
         lists: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
     ) -> Result<Csr<'static>> {
         let mut sums = Csr::empty(self.cols);
         // A place for every column is affordable only if there are as many entries.
-        let mut dense = zeros::<f64>(if self.cols <= self.values.len() { self.cols } else { 0 })?;
+        let mut dense =
+            zeros::<Compensated>(if self.cols <= self.values.len() { self.cols } else { 0 })?;
         for terms in lists {
-            let mut sparse = BTreeMap::new();
+            let mut sparse = BTreeMap::<_, Compensated>::new();
             for (i, weight) in terms {
                 self.for_each_in_row(i, |j, value| match dense.get_mut(j) {
-                    Some(sum) => *sum += weight * value,
-                    None => *sparse.entry(j as u32).or_insert(0.0) += weight * value,
+                    Some(sum) => sum.add(weight * value),
+                    None => sparse.entry(j as u32).or_default().add(weight * value),
                 });
             }
             let entries = (0..).zip(dense.iter_mut().map(std::mem::take)).chain(sparse);
+            let entries = entries.map(|(j, sum)| (j, sum.total()));
             sums.push_row(&entries.filter(|entry| entry.1 != 0.0).collect::<Vec<_>>())?;
         }
         Ok(sums)
+    }
+
+    /// The same rows without the columns that none of them uses, and the numbers of the others.
+    pub(crate) fn compacted(mut self) -> Result<(Self, Vec<u32>)> {
+        let mut used = copied(&self.columns)?;
+        used.sort_unstable();
+        used.dedup();
+        let mut columns = copied(&self.columns)?;
+        columns.iter_mut().for_each(|j| *j = used.partition_point(|other| other < j) as u32);
+        (self.columns, self.cols) = (columns.into(), used.len());
+        Ok((self, used))
     }
 
     /// A view of the same entries.
@@ -116,6 +131,10 @@ impl<'a> Csr<'a> {
 
     pub fn cols(&self) -> usize {
         self.cols
+    }
+
+    pub fn starts(&self) -> &[usize] {
+        &self.starts
     }
 
     pub fn columns(&self) -> &[u32] {

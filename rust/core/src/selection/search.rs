@@ -7,21 +7,19 @@ use super::folds::{Fold, Folds, assign_shufflers, training_rows};
 use crate::control::{Control, Job};
 use crate::data::{reserve, zeros};
 use crate::error::{ensure, invalid};
-use crate::kernel::{Budget, Context, Expansions, tabulate};
+use crate::kernel::{Budget, Context, tabulate};
 use crate::memory::Headroom;
 use crate::routes::Route;
 use crate::simd::WIDTH;
 use crate::svm::{
-    DecisionRule, Output, Params, Plan, Report, SWAMPED, Samples, Score, Shuffler, Tally, Trained,
-    Trainer, TrainingSet, about_functions, about_kernel, about_symmetry, model_header,
-    require_margins, support,
+    DecisionRule, Evaluator, Output, Params, Plan, Report, SWAMPED, Samples, Score, Shuffler,
+    Tally, Trained, Trainer, TrainingSet, about_functions, about_kernel, about_symmetry,
+    model_header, require_margins,
 };
 use crate::{Error, Result};
 
 /// Data up to this many values may be encoded for several kernels at once.
 const SMALL_DATA: usize = 1 << 20;
-/// Decision values held at a time for one fold.
-const MOST_DECISIONS: usize = 1 << 20;
 
 /// The cross-validation of one setting.
 pub struct Validation {
@@ -118,15 +116,15 @@ fn validate(
     job: &Job,
 ) -> Result<(Vec<Trial>, Option<String>)> {
     let plan = &Plan::new(set, job)?;
-    let context = Trainer::new(plan, budget, job).context;
+    let trainer = Trainer::new(plan, budget, job);
     let order: Vec<u32> = folds.iter().flat_map(|fold| &fold.held_out).copied().collect();
-    let table =
-        if plan.wants_table(settings.len(), job) { tabulate(context, &order)? } else { None };
+    let tabulated = trainer.context.filter(|_| plan.wants_table(settings.len(), job));
+    let table = tabulated.map(|context| tabulate(context, &order)).transpose()?.flatten();
     let table = table.as_ref().inspect(|_| job.record(Route::KernelTable));
-    let context = Context { source: table.unwrap_or(context.source), ..context };
+    let context = trainer.context.map(|own| Context { source: table.unwrap_or(own.source), ..own });
     let by_fold = job.map(0..folds.len(), |fold| {
         let _headroom = Headroom::for_rows(set.rows.len())?;
-        run_fold(Trainer { plan, context }, settings, folds, fold)
+        run_fold(Trainer { context, ..trainer }, settings, folds, fold)
     })?;
 
     let warning = about_kernel(set, context)?;
@@ -155,7 +153,7 @@ fn run_fold(
     folds: &[Fold],
     fold: usize,
 ) -> Result<Vec<Outcome>> {
-    let (Trainer { plan: Plan { set, .. }, context }, Fold { held_out, shuffler }) =
+    let (Trainer { plan: Plan { set, .. }, job, .. }, Fold { held_out, shuffler }) =
         (trainer, &folds[fold]);
     let classes = set.classes(&training_rows(folds, fold))?;
     let fitted = trainer.fit(&classes, settings, shuffler.as_deref())?;
@@ -163,7 +161,7 @@ fn run_fold(
     reserve(&mut models, settings.len())?;
     reserve(&mut outcomes, settings.len())?;
     for (params, functions) in settings.iter().zip(&fitted) {
-        context.job.check()?;
+        job.check()?;
         let mut model = model_header(&set.params, &classes, functions);
         let reports = std::mem::take(&mut model.reports);
         outcomes.push(Outcome {
@@ -176,27 +174,21 @@ fn run_fold(
         models.push(model);
     }
 
-    // One sweep over all their support vectors serves every setting.
-    let (rows, places) = support(&classes, fitted.iter().flatten(), set.y.len());
-    let placed = |&(row, weight): &(u32, f64)| (places[row as usize] as usize, weight);
-    let functions = Expansions::new(
-        rows.len(),
-        fitted.iter().flatten().map(|function| function.terms.iter().map(placed)),
-    );
+    let functions = Evaluator::new(trainer, &classes, fitted.iter().flatten().collect());
     let output = if shuffler.is_some() { Output::Probabilities } else { Output::Nothing };
-    let span = (MOST_DECISIONS / functions.count().max(1)).max(1).next_multiple_of(WIDTH);
+    let span = functions.batch_rows();
     for (number, columns) in held_out.chunks(span).enumerate() {
-        let sums = context.source.exact_sums(&rows, &functions, columns, context.job)?;
+        let sums = functions.sums(columns)?;
         for (setting, (model, outcome)) in models.iter().zip(&mut outcomes).enumerate() {
             let own = setting * model.rho.len()..(setting + 1) * model.rho.len();
             let mut rule = DecisionRule::new(model, output);
             let mut probabilities = vec![0.0; rule.columns()];
             for column in 0..columns.len() {
                 if column % WIDTH == 0 || own.len() > WIDTH {
-                    context.job.check()?;
+                    job.check()?;
                 }
                 let (lines, lane) = sums.at(column);
-                rule.read(&lines[own.clone()], lane);
+                rule.read(lines[own.clone()].iter().map(|line| line[lane]));
                 outcome.labels[number * span + column] = rule.label(&mut probabilities);
             }
         }

@@ -166,3 +166,33 @@ pub fn for_each_bit(mut bits: u64, mut visit: impl FnMut(usize)) {
         bits &= bits - 1;
     }
 }
+
+/// A sum that keeps the rounding error of each addition (Knuth's two-sum).
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub struct Compensated {
+    sum: f64,
+    error: f64,
+}
+
+impl Compensated {
+    #[inline(always)]
+    pub fn add(&mut self, term: f64) {
+        let sum = self.sum + term;
+        let taken = sum - self.sum;
+        self.error += (self.sum - (sum - taken)) + (term - taken);
+        self.sum = sum;
+    }
+
+    pub fn total(self) -> f64 {
+        self.sum + self.error
+    }
+}
+
+impl std::iter::Sum for Compensated {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |mut all, part| {
+            all.add(part.sum);
+            Self { error: all.error + part.error, ..all }
+        })
+    }
+}

@@ -23,6 +23,7 @@ mod testing;
 mod variables;
 mod working_set;
 
+pub use progress::Progress;
 pub use solution::DualSolution;
 pub use solver::{Method, Solver};
 pub use stopping::Stopping;

@@ -1,7 +1,6 @@
 //! One problem's share of a call's progress and time limit.
 
 use crate::control::Job;
-use crate::kernel::Context;
 
 /// The KKT gap falls by a roughly steady factor, so its logarithm measures progress.
 #[derive(Default)]
@@ -14,7 +13,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn begin(Context { problem_work: work, job, .. }: Context) -> Self {
+    pub fn begin(work: f64, job: &Job) -> Self {
         job.begin(work);
         Self { work, ..Self::default() }
     }

@@ -38,7 +38,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
         let (count, linear) = (start.len(), start.gradient.clone());
         let values = std::mem::replace(&mut start.value, vec![0.0; count]);
         let mut state = Decomposition::new(gram, start, method.shrinking);
-        state.progress = Progress::begin(state.gram.context);
+        state.progress = Progress::begin(state.gram.context.problem_work, state.gram.context.job);
         state.error_bound = ErrorBound::new(state.gram, true);
         state.assign(&numbers(count), &values)?;
         Ok(Self { state, method, linear, errors: vec![0.0; count], libsvm_steps_taken: 0 })
@@ -70,7 +70,7 @@ impl<'g, 'a, T: Real> Solver<'g, 'a, T> {
             errors[v] = (errors[v] + f64::EPSILON * old.gradient[v].abs().max(p.abs())) * scale;
         }
         (state.variables, state.steps, self.libsvm_steps_taken) = (next, 0, 0);
-        state.progress = Progress::begin(state.gram.context);
+        state.progress = Progress::begin(state.gram.context.problem_work, state.gram.context.job);
     }
 
     /// Brings the KKT gap below the tolerance if it can. A later call goes on from there, and its

@@ -101,7 +101,7 @@ impl Variables {
         self.groups().map(|group| self.range(group)).collect()
     }
 
-    pub(super) fn range(&self, group: Range<usize>) -> GradientRange {
+    pub fn range(&self, group: Range<usize>) -> GradientRange {
         vectorized!(simd => self.range_with(simd, group))
     }
 

@@ -8,8 +8,6 @@ use super::probability::{Sigmoid, density_marks, laplace_scale};
 use super::samples::largest;
 use super::shuffle::Shuffler;
 use crate::Result;
-use crate::kernel::Gram;
-use crate::simd::Real;
 
 pub const FOLDS: usize = 5;
 
@@ -20,17 +18,17 @@ pub enum Calibration {
 }
 
 /// `counts` are the rows' sample weights. A fold that stops short says so in the solution's report.
-pub fn calibrate<T: Real>(
+pub fn calibrate(
     problem: &Problem,
     solution: &mut Solution,
     counts: &[f64],
-    gram: &mut Gram<T>,
+    solve: &mut impl FnMut(&Problem) -> Result<Solution>,
     shuffler: Shuffler,
 ) -> Result<Option<Calibration>> {
     if problem.params.svm_type == SvmType::OneClass {
         return Ok(density_marks(&solution.decisions, counts).map(Calibration::Marks));
     }
-    let decisions = held_out_decisions(problem, gram, shuffler, &mut solution.report)?;
+    let decisions = held_out_decisions(problem, solve, shuffler, &mut solution.report)?;
     if problem.params.svm_type.is_classifier() {
         let size = largest(&solution.decisions).max(1.0);
         let (sigmoid, is_fitted) = Sigmoid::fit(&decisions, problem.targets, counts, size);
@@ -41,10 +39,10 @@ pub fn calibrate<T: Real>(
 }
 
 /// Each row's decision value from a fit that left it out. The folds differ only in their weights,
-/// so they share every kernel value in `gram`.
-fn held_out_decisions<T: Real>(
+/// so they share every kernel value.
+fn held_out_decisions(
     problem: &Problem,
-    gram: &mut Gram<T>,
+    solve: &mut impl FnMut(&Problem) -> Result<Solution>,
     mut shuffler: Shuffler,
     report: &mut Report,
 ) -> Result<Vec<f64>> {
@@ -62,7 +60,7 @@ fn held_out_decisions<T: Real>(
             held_out.iter().for_each(|&row| decisions[row] = first);
             continue;
         }
-        let mut fit = rest.solve(gram)?;
+        let mut fit = solve(&rest)?;
         match_a_constant(&rest, &mut fit);
         held_out.iter().for_each(|&row| decisions[row] = fit.decisions[row]);
         if !fit.report.converged {

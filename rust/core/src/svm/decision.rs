@@ -4,7 +4,6 @@ use super::classes::pairs;
 use super::model::ModelParts;
 use super::params::SvmType;
 use super::probability::{Sigmoid, couple, normality};
-use crate::simd::Line;
 
 /// What to return beside the labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +40,10 @@ impl<'a> DecisionRule<'a> {
         }
     }
 
-    /// Takes one row's kernel sums from `lane` of `sums`. Returns whether they are finite.
-    pub fn read(&mut self, sums: &[Line], lane: usize) -> bool {
+    /// Takes one row's kernel sums, one for each function. Returns whether they are finite.
+    pub fn read(&mut self, sums: impl Iterator<Item = f64>) -> bool {
         self.decisions.clear();
-        self.decisions.extend(sums.iter().map(|sum| sum[lane]));
+        self.decisions.extend(sums);
         let finite = self.decisions.iter().fold(true, |finite, sum| finite & sum.is_finite());
         self.decisions.iter_mut().zip(&self.model.rho).for_each(|(sum, rho)| *sum -= rho);
         finite

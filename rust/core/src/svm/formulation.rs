@@ -143,7 +143,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The largest size of each row's coefficient.
-    fn bounds(&self) -> Vec<f64> {
+    pub fn bounds(&self) -> Vec<f64> {
         let c = if self.params.svm_type.has_c() { self.params.c } else { 1.0 };
         self.weights.iter().map(|weight| (c * weight).min(f64::MAX)).collect()
     }

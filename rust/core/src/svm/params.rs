@@ -162,4 +162,15 @@ impl Params {
         }
         Ok(())
     }
+
+    /// Fails if the `objective` of a fit with these parameters has overflowed.
+    pub(super) fn require_finite(&self, objective: f64) -> Result<()> {
+        ensure!(
+            objective.is_finite(),
+            "the solution overflows: {} is too large at {:e}, or X needs scaling",
+            self.naming.of(Parameter::C),
+            self.c
+        );
+        Ok(())
+    }
 }

@@ -1,4 +1,4 @@
-//! How a fit is computed: its precision, its encoding, the merging of duplicates, and its method.
+//! How a fit is computed: its solver, its precision, its encoding, the merging of duplicates, and its method.
 //!
 //! Each choice changes the speed. Whatever is chosen, the solver meets the tolerance for the exact
 //! kernel. The sizes at which the choices change are the [`Thresholds`].
@@ -17,6 +17,7 @@ use crate::kernel::{
     Definition, Encode, Encoder, Encoding, Formula, Ingredients, KernelSource, KernelType, Layout,
     Origin, Points, precomputed,
 };
+use crate::linear::{Bias, Rows, mean_nonzeros};
 use crate::routes::{Route, Thresholds};
 use crate::simd::Real;
 use crate::smo::Method;
@@ -27,9 +28,19 @@ const FLOAT32_RANGE: Range<f64> = 1e-12..1e12;
 /// What all the problems of one training set and one kernel share.
 pub struct Plan<'a> {
     pub set: &'a TrainingSet<'a>,
+    pub data: Data<'a>,
+}
+
+/// The training rows, as the chosen solver reads them.
+pub enum Data<'a> {
+    Kernel(KernelData<'a>),
+    Linear(Rows<'a>),
+}
+
+pub struct KernelData<'a> {
     pub source: KernelSource<'a>,
     /// The point from which the source measures a linear kernel.
-    pub origin: Origin,
+    origin: Origin,
     /// For each row, the first row whose variable it shares.
     pub originals: Vec<u32>,
     pub has_float32_cache: bool,
@@ -37,6 +48,34 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(set: &'a TrainingSet<'a>, job: &Job) -> Result<Self> {
+        if !suits_linear_solver(set, job) {
+            return Self::for_smo(set, job);
+        }
+        Ok(Self { set, data: Data::Linear(Rows::new(set.x, Bias::Free, job)?) })
+    }
+
+    pub fn for_smo(set: &'a TrainingSet<'a>, job: &Job) -> Result<Self> {
+        Ok(Self { set, data: Data::Kernel(KernelData::new(set, job)?) })
+    }
+
+    /// The point from which a linear kernel is measured.
+    pub fn origin(&self) -> &Origin {
+        match &self.data {
+            Data::Kernel(data) => &data.origin,
+            Data::Linear(rows) => &rows.origin,
+        }
+    }
+
+    /// Whether the folds of a search of so many `settings` should share the whole kernel matrix.
+    pub fn wants_table(&self, settings: usize, job: &Job) -> bool {
+        let Data::Kernel(KernelData { source, .. }) = &self.data else { return false };
+        self.set.rows.len() <= job.thresholds().medium
+            || (settings > 1 && source.linear().is_none())
+    }
+}
+
+impl<'a> KernelData<'a> {
+    fn new(set: &'a TrainingSet<'a>, job: &Job) -> Result<Self> {
         /// float32 storage gains less than float32 arithmetic, so it gets a stricter threshold.
         const STRICTER: f64 = 10.0;
         /// The solver squares kernel values, and the squares must stay far from overflow.
@@ -62,20 +101,18 @@ impl<'a> Plan<'a> {
         // LIBSVM's steps, which smaller problems follow, treat each duplicate by itself.
         let merges = set.largest_problem > medium && kind != KernelType::Precomputed;
         let originals = if merges { originals(set, job)? } else { numbers(set.x.rows()) };
-        let plan = Self { set, source, origin, originals, has_float32_cache };
-        plan.record_routes(job);
-        Ok(plan)
+        let data = Self { source, origin, originals, has_float32_cache };
+        data.record_routes(job);
+        Ok(data)
     }
 
     /// The source for problems that prove too coarse in float32, if it differs from the first.
-    pub fn float64_source(&self, job: &Job) -> Result<Option<KernelSource<'a>>> {
-        self.source.is_single().then(|| Ok(source(self.set, 0.0, job)?.0)).transpose()
-    }
-
-    /// Whether the folds of a search of so many `settings` should share the whole kernel matrix.
-    pub fn wants_table(&self, settings: usize, job: &Job) -> bool {
-        self.set.rows.len() <= job.thresholds().medium
-            || (settings > 1 && self.source.linear().is_none())
+    pub fn float64_source(
+        &self,
+        set: &TrainingSet<'a>,
+        job: &Job,
+    ) -> Result<Option<KernelSource<'a>>> {
+        self.source.is_single().then(|| Ok(source(set, 0.0, job)?.0)).transpose()
     }
 
     fn record_routes(&self, job: &Job) {
@@ -100,6 +137,38 @@ impl<'a> Plan<'a> {
             is_taken.then(|| job.record(route));
         }
     }
+}
+
+/// Whether the linear solver can solve the problems of `set`, and is likely to be faster than SMO.
+fn suits_linear_solver(set: &TrainingSet, job: &Job) -> bool {
+    /// A Newton step adds up squares of the bounds' products with the data.
+    const COSTS: Range<f64> = 1e-30..1e30;
+    let (Params { svm_type, kernel, c, .. }, Thresholds { tiny, medium, .. }) =
+        (&set.params, job.thresholds());
+    let applies = kernel.kind == KernelType::Linear
+        && matches!(svm_type, SvmType::CSvc | SvmType::EpsilonSvr)
+        && variables(set) > tiny
+        && COSTS.contains(&(c * largest(&set.weights)));
+    applies && {
+        // For a few long rows, the kernel matrix is the smaller thing to work with. The same holds
+        // if a weight vector is far longer than all the rows of a problem together.
+        let (rows, filled) = (set.largest_problem, mean_nonzeros(set.x));
+        let weights = set.x.cols().min(set.x.stored());
+        4 * filled <= rows && (rows > medium || weights <= 8 * rows * filled.max(1))
+    }
+}
+
+/// The number of variables in the largest problem.
+fn variables(set: &TrainingSet) -> usize {
+    set.largest_problem * if set.params.svm_type.is_regression() { 2 } else { 1 }
+}
+
+/// If the linear solver is to take a problem that LIBSVM's steps might solve, the number of those
+/// steps to try first.
+pub fn libsvm_trial(set: &TrainingSet, job: &Job) -> Option<u64> {
+    let is_only = set.largest_problem == set.rows.len();
+    let steps = method(&set.params, variables(set), is_only, job).libsvm_steps;
+    (steps > 0 && suits_linear_solver(set, job)).then_some(steps)
 }
 
 /// How to solve a problem of so many `variables`. LIBSVM's steps are slower than ours, so a problem

@@ -1,27 +1,21 @@
-//! Prediction. Kernel values are added to the decision values as they are computed, and not stored.
+//! Prediction: checking the rows against the model, and labelling them.
 
 use once_cell::race::OnceBox;
 
 use super::decision::{DecisionRule, Output};
 use super::model::ModelParts;
-use super::rounding::{check_classifier, may_centre, shifts};
-use super::samples::largest;
+use super::predictor::{ENCODE_COST, Predictor};
 use crate::Result;
 use crate::control::{Control, Job};
-use crate::data::{Csr, Matrix, numbers, zeros};
-use crate::error::ensure;
-use crate::kernel::{Expansions, Formula, KernelType, StoredPoints, Sums};
-use crate::memory;
+use crate::data::{Csr, Matrix, zeros};
+use crate::error::{ensure, invalid};
+use crate::kernel::KernelType;
 use crate::simd::WIDTH;
-
-/// The time to read and encode one value of a matrix, in multiply-adds.
-const ENCODE_COST: usize = 20;
-/// With more decision functions than this, each row checks for an interruption.
-const MANY_FUNCTIONS: usize = 10_000;
 
 /// [`ModelParts`] that are known to fit together.
 pub struct Model {
     parts: ModelParts,
+    /// It is made on first use.
     predictor: OnceBox<Predictor>,
 }
 
@@ -65,53 +59,6 @@ pub struct Prediction {
     pub columns: usize,
 }
 
-/// A model's decision functions, arranged for speed. It is made on first use.
-struct Predictor {
-    /// A linear model's weight vectors, if they take the place of its support vectors.
-    weights: Option<Csr<'static>>,
-    points: StoredPoints,
-    functions: Expansions,
-    /// The constant that each function lacks if the points are centred.
-    shifts: Vec<f64>,
-    /// The time of one row, in multiply-adds.
-    cost: f64,
-    /// The number of rows that are encoded and swept together.
-    batch_rows: usize,
-}
-
-impl Predictor {
-    fn new(model: &Model, job: &Job) -> Result<Self> {
-        /// The memory that sorting one coefficient into its function takes.
-        const BYTES_PER_TERM: usize = 64;
-        /// Larger terms of a linear model lose digits as they cancel, which its weights do not.
-        const LARGEST_TERM: f64 = 1e8;
-        /// If a kernel value costs less, the fixed cost of a sweep is worth sharing among panels.
-        const CHEAP: f64 = 100.0;
-        memory::require(BYTES_PER_TERM * model.coefficients.len())?;
-        let (vectors, count) = (&model.vectors, model.function_count());
-        let uses_weights = model.kernel.kind == KernelType::Linear
-            && (count == 1
-                || count * vectors.cols() <= 2 * vectors.values().len()
-                || largest(vectors.values()).powi(2) * largest(&model.coefficients) > LARGEST_TERM);
-        let weights = uses_weights.then(|| model.weight_vectors()).transpose()?;
-        let vectors = weights.as_ref().unwrap_or(vectors);
-
-        let formula = model.formula.clone().unwrap_or(Formula::Plain(model.kernel));
-        let centre = may_centre(model);
-        let points = StoredPoints::new(&formula, vectors, centre, job)?;
-        let shifts = if centre { shifts(model, &points.origin())? } else { zeros(count)? };
-        let functions = if uses_weights {
-            Expansions::identity(count)
-        } else {
-            points.diagonal().map_or(Ok(()), |diagonal| check_classifier(model, &diagonal))?;
-            Expansions::new(vectors.rows(), model.functions())
-        };
-        let cost = points.cost() * vectors.rows() as f64 + 2.0 * functions.term_count() as f64;
-        let batch_rows = if points.cost() < CHEAP && count <= WIDTH { 4 * WIDTH } else { WIDTH };
-        Ok(Self { weights, points, functions, shifts, cost, batch_rows })
-    }
-}
-
 impl Model {
     /// `zero_based` tells whether column 0 of `x` was index 0 in a file, if that is known.
     pub fn predict(
@@ -129,59 +76,38 @@ impl Model {
         let realigned = self.realign(x, zero_based)?.map(Matrix::Sparse);
         let x = realigned.as_ref().unwrap_or(x);
         self.check_width(x)?;
-        let rows = numbers(x.rows());
         let work = match self.predictor.get() {
-            Some(predictor) => predictor.cost * x.rows() as f64,
-            None => (self.vectors.values().len() * (x.rows() + ENCODE_COST)) as f64,
+            Some(predictor) => predictor.work(x),
+            None => {
+                (self.vectors.values().len() * (x.rows() + ENCODE_COST) + ENCODE_COST * x.stored())
+                    as f64
+            }
         };
-        control.run(work + (ENCODE_COST * x.stored()) as f64, |job| {
-            self.predict_rows(x, &rows, output, job)
-        })
+        control.run(work, |job| self.predict_rows(x, output, job))
     }
 
-    fn predict_rows(
-        &self,
-        x: &Matrix,
-        rows: &[u32],
-        output: Output,
-        job: &Job,
-    ) -> Result<Prediction> {
-        let Predictor { weights, points, functions, shifts, cost, batch_rows } =
+    fn predict_rows(&self, x: &Matrix, output: Output, job: &Job) -> Result<Prediction> {
+        let predictor =
             self.predictor.get_or_try_init(|| Predictor::new(self, job).map(Box::new))?;
-        let vectors = weights.as_ref().unwrap_or(&self.vectors);
         let columns = DecisionRule::new(self, output).columns();
-        let (mut labels, mut values) =
-            (zeros(rows.len())?, zeros(rows.len().saturating_mul(columns))?);
+        let (mut labels, mut values) = (zeros(x.rows())?, zeros(x.rows().saturating_mul(columns))?);
 
-        let work = (cost + (ENCODE_COST * x.stored() / x.rows().max(1)) as f64) * rows.len() as f64;
-        let span = rows.len().div_ceil(job.pieces(work)).max(1).next_multiple_of(WIDTH);
+        let span = x.rows().div_ceil(job.pieces(predictor.work(x))).max(1).next_multiple_of(WIDTH);
         let mut value_spans = values.chunks_mut((span * columns).max(1));
-        let pieces = rows.chunks(span).zip(labels.chunks_mut(span));
+        let pieces = (0..).step_by(span).zip(labels.chunks_mut(span));
         let pieces = pieces.map(|piece| (piece, value_spans.next().unwrap_or_default()));
-        job.each(pieces, |((rows, labels), values)| {
-            let mut sums = Sums::zeroed(functions, rows.len().min(*batch_rows))?;
+        job.each(pieces, |((first, labels), values)| {
             let mut rule = DecisionRule::new(self, output);
-            for (number, rows) in rows.chunks(*batch_rows).enumerate() {
-                job.check()?;
-                for batch in points.batches(vectors, x, rows, true, job)? {
-                    sums.reset(shifts, batch.places.len());
-                    batch.add(functions, &mut sums)?;
-                    for (column, &place) in batch.places.iter().enumerate() {
-                        if functions.count() > MANY_FUNCTIONS {
-                            job.check()?;
-                        }
-                        let (lines, lane) = sums.at(column);
-                        ensure!(
-                            rule.read(lines, lane),
-                            "the kernel overflows on row {} of X; scale it as the training data was",
-                            rows[place as usize]
-                        );
-                        let at = number * batch_rows + place as usize;
-                        labels[at] = rule.label(&mut values[at * columns..][..columns]);
-                    }
+            predictor.evaluate(self, (x, first..first + labels.len()), job, |row, sums| {
+                if !rule.read(sums.iter().copied()) {
+                    x.require_finite_row(row)?;
+                    return Err(invalid!(
+                        "the kernel overflows on row {row} of X; scale it as the training data was"
+                    ));
                 }
-            }
-            Ok(())
+                labels[row - first] = rule.label(&mut values[(row - first) * columns..][..columns]);
+                Ok(())
+            })
         })?;
         Ok(Prediction { labels, values, columns })
     }

@@ -2,12 +2,10 @@
 
 use super::duplicates::merge;
 use super::formulation::{Margin, Problem, Solution};
-use super::naming::Parameter;
 use super::params::{Params, SvmType};
 use super::plan;
 use super::samples::largest;
 use crate::data::numbers;
-use crate::error::ensure;
 use crate::kernel::{Context, Gram};
 use crate::routes::Route;
 use crate::simd::Real;
@@ -68,7 +66,7 @@ impl Problem<'_> {
         variables: usize,
         context: Context,
     ) -> Result<Solution> {
-        let Params { svm_type, mut tolerance, nu, c, max_iterations, .. } = *self.params;
+        let Params { svm_type, mut tolerance, nu, max_iterations, .. } = *self.params;
         if svm_type == SvmType::OneClass {
             // The gradient is proportional to the sum of the variables. With a tiny nu, any
             // starting point would meet a fixed tolerance.
@@ -81,11 +79,7 @@ impl Problem<'_> {
         if svm_type == SvmType::NuSvc {
             (scale, has_margin) = self.find_margin(solver, stopping, &mut dual, context)?;
         }
-        ensure!(
-            dual.objective.is_finite(),
-            "the solution overflows: {} is too large at {c:e}, or X needs scaling",
-            self.params.naming.of(Parameter::C)
-        );
+        self.params.require_finite(dual.objective)?;
 
         let mut solution = self.read_off(&dual, tolerance, scale);
         if solution.report.converged && !has_margin {

@@ -2,7 +2,7 @@
 
 use super::classes::{Classes, column_for, pairs};
 use super::params::Params;
-use super::plan::Plan;
+use super::plan::{Plan, libsvm_trial};
 use super::predict::Model;
 use super::rounding::{SWAMPED, shift_rho};
 use super::samples::{Samples, TrainingSet};
@@ -26,16 +26,28 @@ pub fn train(samples: &Samples, params: &Params, control: &Control) -> Result<Tr
     set.check_nu(params.nu)?;
     let classes = set.classes(&set.rows)?;
     control.run(set.work(), |job| {
-        let (plan, budget) = (Plan::new(&set, job)?, Budget::new(params.memory));
-        let trainer = Trainer::new(&plan, &budget, job);
-        let shuffler = params.probability.then(|| Shuffler::new(params.seed));
-        let functions = trainer.fit(&classes, &[params], shuffler.as_ref())?.remove(0);
-        let result = assemble(&plan, &classes, &functions, job)?;
-        let mut warnings = warnings::about_model(&set, &result, trainer.context)?;
-        warnings
-            .extend(warnings::about_functions(&classes, params, &functions).into_iter().flatten());
-        Ok(Trained { result, warnings })
+        if let Some(steps) = libsvm_trial(&set, job) {
+            let limit = params.max_iterations.unwrap_or(u64::MAX);
+            let brief = &Params { max_iterations: Some(steps.min(limit)), ..params.clone() };
+            let trained = fit(&Plan::for_smo(&set, job)?, &classes, brief, job)?;
+            let has_converged = trained.result.reports.iter().all(|report| report.converged);
+            if has_converged || limit <= steps {
+                return Ok(trained);
+            }
+        }
+        fit(&Plan::new(&set, job)?, &classes, params, job)
     })
+}
+
+fn fit(plan: &Plan, classes: &Classes, params: &Params, job: &Job) -> Result<Trained<Model>> {
+    let budget = Budget::new(params.memory);
+    let trainer = Trainer::new(plan, &budget, job);
+    let shuffler = params.probability.then(|| Shuffler::new(params.seed));
+    let functions = trainer.fit(classes, &[params], shuffler.as_ref())?.remove(0);
+    let result = assemble(plan, classes, &functions, job)?;
+    let mut warnings = warnings::about_model(plan.set, &result, trainer.context)?;
+    warnings.extend(warnings::about_functions(classes, params, &functions).into_iter().flatten());
+    Ok(Trained { result, warnings })
 }
 
 /// Gathers the rows that any function uses, and lays out their coefficients.
@@ -67,8 +79,8 @@ fn assemble(
     let width;
     (model.vectors, width) = support_vectors(x, &rows, params, job)?;
     (model.rows, model.width, model.zero_based) = (rows, Some(width), *zero_based);
-    if !plan.origin.is_empty() {
-        shift_rho(&mut model, &plan.origin, plan.set)?;
+    if !plan.origin().is_empty() {
+        shift_rho(&mut model, plan.origin(), plan.set)?;
     }
     Model::new(model)
 }

@@ -7,15 +7,17 @@ use super::calibration::{Calibration, FOLDS, calibrate};
 use super::classes::{Classes, pairs};
 use super::duplicates::Distinct;
 use super::formulation::{Margin, Problem, Solution};
+use super::linear::LinearSolver;
 use super::model::{ModelParts, Report};
 use super::params::{Params, SvmType};
-use super::plan::Plan;
+use super::plan::{Data, KernelData, Plan};
 use super::rounding::is_swamped;
 use super::samples::TrainingSet;
 use super::shuffle::Shuffler;
 use crate::control::Job;
-use crate::data::reserve;
+use crate::data::{numbers, reserve};
 use crate::kernel::{Block, Budget, Context, Definition, Gram};
+use crate::linear::Rows;
 use crate::memory::collect;
 use crate::routes::Route;
 use crate::simd::Real;
@@ -25,7 +27,9 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub struct Trainer<'a> {
     pub plan: &'a Plan<'a>,
-    pub context: Context<'a>,
+    pub job: &'a Job<'a>,
+    /// The linear solver needs none.
+    pub context: Option<Context<'a>>,
 }
 
 pub struct DecisionFunction {
@@ -44,7 +48,13 @@ type Pair = Option<Vec<DecisionFunction>>;
 
 impl<'a> Trainer<'a> {
     pub fn new(plan: &'a Plan<'a>, budget: &'a Budget, job: &'a Job) -> Self {
-        Self { plan, context: Context { source: &plan.source, budget, job, problem_work: 0.0 } }
+        let context = match &plan.data {
+            Data::Kernel(KernelData { source, .. }) => {
+                Some(Context { source, budget, job, problem_work: 0.0 })
+            }
+            Data::Linear(_) => None,
+        };
+        Self { plan, job, context }
     }
 
     /// For each of `settings`, the function of each pair of classes. The settings may differ from
@@ -55,20 +65,28 @@ impl<'a> Trainer<'a> {
         settings: &[&Params],
         shuffler: Option<&Shuffler>,
     ) -> Result<Vec<Vec<DecisionFunction>>> {
-        let Self { plan, context } = *self;
         let mut by_pair: Vec<Pair> = collect(pairs(classes.members.len()).map(|_| Ok(None)))?;
-        if plan.has_float32_cache {
-            self.fit_pairs::<f32>(&mut by_pair, classes, settings, shuffler)?;
-        }
-        if by_pair.iter().any(Option::is_none) {
-            let float64 = plan.float64_source(context.job)?;
-            let context = Context { source: float64.as_ref().unwrap_or(context.source), ..context };
-            Trainer { plan, context }.fit_pairs::<f64>(
-                &mut by_pair,
-                classes,
-                settings,
-                shuffler,
-            )?;
+        let has_folds = shuffler.is_some() && self.plan.set.params.svm_type != SvmType::OneClass;
+        let problems = by_pair.len() * if has_folds { 1 + FOLDS } else { 1 };
+        let problem_work = self.plan.set.work() / problems as f64;
+        let fit = Fit { set: self.plan.set, job: self.job, classes, settings, shuffler };
+        match (&self.plan.data, self.context) {
+            (Data::Linear(rows), _) => fit.by_linear_solver(&mut by_pair, rows, problem_work)?,
+            (Data::Kernel(data), context) => {
+                let context = Context { problem_work, ..context.expect("a kernel has a context") };
+                if data.has_float32_cache {
+                    fit.by_smo::<f32>(&mut by_pair, &data.originals, context)?;
+                }
+                if by_pair.iter().any(Option::is_none) {
+                    let float64 = data.float64_source(fit.set, fit.job)?;
+                    let source = float64.as_ref().unwrap_or(context.source);
+                    fit.by_smo::<f64>(
+                        &mut by_pair,
+                        &data.originals,
+                        Context { source, ..context },
+                    )?;
+                }
+            }
         }
         let mut by_setting: Vec<Vec<_>> = settings.iter().map(|_| Vec::new()).collect();
         by_setting.iter_mut().try_for_each(|all| reserve(all, by_pair.len()))?;
@@ -77,58 +95,95 @@ impl<'a> Trainer<'a> {
         }
         Ok(by_setting)
     }
+}
 
-    /// Solves the pairs that are still unsolved, with a cache of `T`. If that is too coarse for a
-    /// pair, it stays unsolved.
-    fn fit_pairs<T: Real>(
+/// Solves a problem on one pair's rows with each of some settings.
+type Solve<'a> = dyn FnMut(&Problem, &[&Params]) -> Result<Vec<Solution>> + 'a;
+
+/// One call of [`Trainer::fit`].
+struct Fit<'a> {
+    set: &'a TrainingSet<'a>,
+    job: &'a Job<'a>,
+    classes: &'a Classes,
+    settings: &'a [&'a Params],
+    shuffler: Option<&'a Shuffler>,
+}
+
+/// The rows of two classes, and the shuffler for their probabilities.
+struct PairTask<'a> {
+    classes: (usize, usize),
+    rows: &'a [u32],
+    shuffler: Option<&'a Shuffler>,
+}
+
+impl Fit<'_> {
+    /// Solves the pairs that are still unsolved, with a cache of `T`.
+    fn by_smo<T: Real>(
         &self,
         by_pair: &mut [Pair],
-        classes: &Classes,
-        settings: &[&Params],
-        shuffler: Option<&Shuffler>,
+        originals: &[u32],
+        context: Context,
     ) -> Result<()> {
-        let (Plan { set, originals, .. }, members) = (self.plan, &classes.members);
-        let has_folds = shuffler.is_some() && set.params.svm_type != SvmType::OneClass;
-        let problems = by_pair.len() * if has_folds { 1 + FOLDS } else { 1 };
-        let context = Context { problem_work: set.work() / problems as f64, ..self.context };
+        let members = &self.classes.members;
         let block = |rows: Vec<u32>| {
             if members.len() > 2 { Block::shared(rows, context) } else { Block::<T>::new(rows) }
         };
         let distinct = Distinct::by_class(members, originals);
         let blocks: Vec<_> = distinct.iter().map(|own| Arc::new(block(own.rows.clone()))).collect();
+        self.each_pair(by_pair, &|task @ &PairTask { classes: (i, j), .. }| {
+            let gram = &mut Gram::new(context, vec![blocks[i].clone(), blocks[j].clone()]);
+            let places = &distinct[i].places_with(&distinct[j]);
+            self.fit_pair(task, places, Some(context), &mut |problem, settings| {
+                problem.solve_each(settings, gram)
+            })
+        })
+    }
+
+    fn by_linear_solver(&self, by_pair: &mut [Pair], data: &Rows, work: f64) -> Result<()> {
+        self.each_pair(by_pair, &|task @ &PairTask { rows, .. }| {
+            let mut solver = LinearSolver { data, rows, job: self.job, work, last: None };
+            self.fit_pair(task, &numbers(rows.len()), None, &mut |problem, settings| {
+                settings.iter().map(|params| solver.solve(&problem.with(params))).collect()
+            })
+        })
+    }
+
+    /// Fits the unsolved pairs in parallel. A pair for which float32 is too coarse stays unsolved.
+    fn each_pair(
+        &self,
+        by_pair: &mut [Pair],
+        fit: &(dyn Fn(&PairTask) -> Result<Vec<DecisionFunction>> + Sync),
+    ) -> Result<()> {
         // Shuffles are drawn in the order of the pairs, whichever thread then fits them.
-        let mut shuffler = shuffler.cloned();
+        let (members, mut shuffler) = (&self.classes.members, self.shuffler.cloned());
         let tasks = by_pair.iter_mut().zip(pairs(members.len())).map(|(pair, (i, j))| {
             let size = members[i].len() + members[j].len();
             (pair, i, j, shuffler.as_mut().map(|shuffler| Box::new(shuffler.split_off(size))))
         });
-        context.job.each(tasks.filter(|task| task.0.is_none()), |(pair, i, j, shuffler)| {
-            let gram = &mut Gram::new(context, vec![blocks[i].clone(), blocks[j].clone()]);
-            let (rows, places) =
-                ([&members[i][..], &members[j]], &distinct[i].places_with(&distinct[j]));
-            match self.fit_pair(rows, places, settings, gram, shuffler.as_deref()) {
-                Err(Error::TooCoarse) => context.job.record(Route::Float64Retry),
+        self.job.each(tasks.filter(|task| task.0.is_none()), |(pair, i, j, shuffler)| {
+            let rows = &[&members[i][..], &members[j]].concat();
+            match fit(&PairTask { classes: (i, j), rows, shuffler: shuffler.as_deref() }) {
+                Err(Error::TooCoarse) => self.job.record(Route::Float64Retry),
                 functions => *pair = Some(functions?),
             }
             Ok(())
         })
     }
 
-    fn fit_pair<T: Real>(
+    fn fit_pair(
         &self,
-        [plus, minus]: [&[u32]; 2],
+        &PairTask { classes: (plus, _), rows, shuffler }: &PairTask,
         places: &[u32],
-        settings: &[&Params],
-        gram: &mut Gram<T>,
-        shuffler: Option<&Shuffler>,
+        context: Option<Context>,
+        solve: &mut Solve,
     ) -> Result<Vec<DecisionFunction>> {
-        let set @ TrainingSet { y, params, weights, .. } = self.plan.set;
-        let rows = [plus, minus].concat();
+        let Self { set: set @ TrainingSet { y, params, weights, .. }, settings, .. } = *self;
         let of_rows = |value: &dyn Fn(usize) -> f64| -> Vec<f64> {
             rows.iter().map(|&row| value(row as usize)).collect()
         };
         let targets = &if params.svm_type.is_classifier() {
-            [vec![1.0; plus.len()], vec![-1.0; minus.len()]].concat()
+            let positives = self.classes.members[plus].len();
+            (0..rows.len()).map(|k| if k < positives { 1.0 } else { -1.0 }).collect()
         } else {
             of_rows(&|row| y[row])
         };
@@ -136,15 +191,17 @@ impl<'a> Trainer<'a> {
         let problem =
             Problem { params, targets, weights: of_rows(&|row| weights[row]), places, is_only };
 
-        let solutions = problem.solve_each(settings, gram)?;
+        let solutions = solve(&problem, settings)?;
+        let solve_fold = &mut |fold: &Problem| Ok(solve(fold, &[fold.params])?.remove(0));
         let finish = |(mut solution, params): (Solution, &&Params)| {
-            let is_swamped = is_swamped(&solution, &rows, set, self.context);
+            let is_swamped =
+                context.is_some_and(|context| is_swamped(&solution, rows, set, context));
             match_a_constant(&problem, &mut solution);
             let mut calibration = None;
             if let Some(shuffler) = shuffler.cloned() {
                 let counts = &of_rows(&|row| set.sample_weight(row));
                 calibration =
-                    calibrate(&problem.with(params), &mut solution, counts, gram, shuffler)?;
+                    calibrate(&problem.with(params), &mut solution, counts, solve_fold, shuffler)?;
             }
             let Solution { coefficients, rho, report, margin, .. } = solution;
             let terms =

@@ -15,7 +15,11 @@ use crate::kernel::{Context, Expansions, KernelType};
 /// Enough rows to tell nine in ten from a few outliers, and fewer than a panel holds.
 const SAMPLE: usize = 32;
 
-pub fn about_model(set: &TrainingSet, model: &ModelParts, context: Context) -> Result<Vec<String>> {
+pub fn about_model(
+    set: &TrainingSet,
+    model: &ModelParts,
+    context: Option<Context>,
+) -> Result<Vec<String>> {
     let mut warnings = set.warnings.clone();
     if let [label] = model.labels[..] {
         warnings.push(format!("y holds only class {label}, which the model will always predict"));
@@ -95,12 +99,12 @@ pub fn about_functions(
 }
 
 /// Warns if a sample of the user's own kernel values is not symmetric, as the solver assumes.
-pub fn about_symmetry(set: &TrainingSet, context: Context) -> Result<Option<String>> {
+pub fn about_symmetry(set: &TrainingSet, context: Option<Context>) -> Result<Option<String>> {
     /// As a fraction of the largest value, this is well above rounding in single precision.
     const HARMLESS: f64 = 1e-5;
-    if context.source.is_symmetric() {
+    let Some(context) = context.filter(|context| !context.source.is_symmetric()) else {
         return Ok(None);
-    }
+    };
     let sample = sample(&set.rows);
     let each = Expansions::identity(sample.len());
     let sums = context.source.exact_sums(&sample, &each, &sample, context.job)?;
@@ -123,13 +127,14 @@ fn sample(rows: &[u32]) -> Vec<u32> {
 }
 
 /// Warns if nine in ten rows of a sample have no neighbour within the kernel's reach.
-pub fn about_kernel(set: &TrainingSet, context: Context) -> Result<Option<String>> {
+pub fn about_kernel(set: &TrainingSet, context: Option<Context>) -> Result<Option<String>> {
     /// The sum of a row's kernel values with all other rows, below which it is alone.
     const ALONE: f64 = 1e-3;
     let (rows, kernel) = (&set.rows, set.params.kernel);
-    if kernel.kind != KernelType::Rbf || rows.len() < SAMPLE {
+    let Some(context) = context.filter(|_| kernel.kind == KernelType::Rbf && rows.len() >= SAMPLE)
+    else {
         return Ok(None);
-    }
+    };
     let all = Expansions::single(&vec![1.0; rows.len()]);
     let sums = context.source.exact_sums(rows, &all, &sample(rows), context.job)?.first(SAMPLE);
     let alone = sums.iter().filter(|&&sum| sum - 1.0 < ALONE).count();

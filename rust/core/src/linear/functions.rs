@@ -1,0 +1,144 @@
+//! Prediction by weight vectors, straight from the caller's rows.
+//!
+//! A row's values depend on nothing but that row, so neither batches nor threads change them.
+//! They are the same to the last bit whether the row is dense or sparse.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::reader::DenseReader;
+use crate::Result;
+use crate::data::{Buffer, Csr, Matrix, with_slice, zeros};
+use crate::simd::vectors::add_rows;
+use crate::simd::{LANES, vectorized};
+
+/// Up to this many functions each take a dot product with a row.
+const FEW: usize = 8;
+/// Beyond this many columns, a table with a place for each would be mostly empty.
+const WIDEST: usize = 1 << 20;
+
+/// Linear functions without their constants.
+pub struct Functions {
+    count: usize,
+    cols: usize,
+    layout: Layout,
+}
+
+enum Layout {
+    /// Each function's weights, padded to this length.
+    ByFunction(Buffer<f64>, usize),
+    /// For each column, its weight in each function. A row of values is a weighted sum of these
+    /// lines. A line with many nonzeros is stored in full, and padded.
+    ByColumn {
+        lines: Csr<'static>,
+        /// The column of each line, if the unused ones have none.
+        columns: Option<Vec<u32>>,
+    },
+}
+
+impl Functions {
+    /// `weights` has a row for each function.
+    pub fn new(weights: Csr<'static>) -> Result<Self> {
+        let (count, cols) = (weights.rows(), weights.cols());
+        let layout = if cols > WIDEST {
+            let (weights, columns) = weights.compacted()?;
+            Layout::ByColumn { lines: transpose(&weights)?, columns: Some(columns) }
+        } else if count > FEW {
+            Layout::ByColumn { lines: transpose(&weights)?, columns: None }
+        } else {
+            let width = (cols + 1).next_multiple_of(LANES);
+            // One more row, of zeros, is the origin of the caller's rows.
+            let mut table = Buffer::zeroed((count + 1) * width)?;
+            for (function, out) in table.chunks_exact_mut(width).take(count).enumerate() {
+                let (columns, values) = weights.row(function);
+                columns.iter().zip(values).for_each(|(&j, &value)| out[j as usize] = value);
+            }
+            Layout::ByFunction(table, width)
+        };
+        Ok(Self { count, cols, layout })
+    }
+
+    /// The length of a row's values in [`Functions::evaluate`], with any padding.
+    pub fn stride(&self) -> usize {
+        match &self.layout {
+            Layout::ByFunction(..) => self.count.max(1),
+            Layout::ByColumn { lines, .. } => lines.cols(),
+        }
+    }
+
+    /// Writes the values of the rows of `x`, from row `first` on, to `out`. A row that holds NaN or
+    /// infinity gets a value that is not finite either.
+    pub fn evaluate(&self, x: &Matrix, first: usize, out: &mut [f64]) {
+        let rows = (first..).zip(out.chunks_exact_mut(self.stride()));
+        match (&self.layout, x) {
+            (Layout::ByFunction(table, width), Matrix::Dense(x))
+                if x.has_contiguous_rows() && x.cols() == self.cols =>
+            {
+                let origin = &table[self.count * width..];
+                with_slice!(x.values(), values => vectorized!(simd => {
+                    let reader = DenseReader::new(simd, values, self.cols, origin);
+                    for (i, out) in rows {
+                        for (function, out) in out.iter_mut().enumerate() {
+                            *out = reader.dot_by_lanes(i as u32, &table[function * width..][..*width]);
+                        }
+                    }
+                }));
+            }
+            (Layout::ByFunction(table, width), _) => vectorized!(simd => for (i, out) in rows {
+                for (function, out) in out.iter_mut().enumerate() {
+                    let (weights, mut sums) = (&table[function * width..][..=self.cols], [0.0; LANES]);
+                    // The padding gives a weight of zero to columns that the model lacks.
+                    x.for_each_in_row(i, |j, value| sums[j % LANES] += value * weights[j.min(self.cols)]);
+                    *out = f64x8::load_array(simd, sums).reduce_sum();
+                }
+            }),
+            (Layout::ByColumn { lines, columns }, _) => {
+                let mut full = Vec::new();
+                for (i, out) in rows {
+                    out.fill(0.0);
+                    full.clear();
+                    x.for_each_nonzero(i, |j, value| {
+                        out[0] += 0.0 * value;
+                        let line = match columns {
+                            Some(columns) => columns.binary_search(&(j as u32)).ok(),
+                            None => (j < self.cols).then_some(j),
+                        };
+                        let (functions, weights) = line.map(|j| lines.row(j)).unwrap_or_default();
+                        if weights.len() == out.len() {
+                            return full.push((weights, value));
+                        }
+                        for (&function, weight) in functions.iter().zip(weights) {
+                            out[function as usize] += value * weight;
+                        }
+                    });
+                    vectorized!(simd => add_rows(simd, &full, 0, out));
+                }
+            }
+        }
+    }
+}
+
+/// The lines of [`Layout::ByColumn`].
+fn transpose(weights: &Csr) -> Result<Csr<'static>> {
+    let width = weights.rows().max(1).next_multiple_of(LANES);
+    let mut starts = zeros::<usize>(weights.cols() + 1)?;
+    weights.columns().iter().for_each(|&j| starts[j as usize + 1] += 1);
+    for j in 0..weights.cols() {
+        starts[j + 1] = starts[j] + if 4 * starts[j + 1] > width { width } else { starts[j + 1] };
+    }
+    let len = starts[weights.cols()];
+    let (mut functions, mut values) = (zeros::<u32>(len)?, zeros(len)?);
+    for span in starts.windows(2).filter(|span| span[1] - span[0] == width) {
+        (0..).zip(&mut functions[span[0]..span[1]]).for_each(|(k, function)| *function = k);
+    }
+    let mut filled = zeros::<usize>(weights.cols())?;
+    for function in 0..weights.rows() {
+        let (columns, own) = weights.row(function);
+        for (j, &weight) in columns.iter().map(|&j| j as usize).zip(own) {
+            let is_full = starts[j + 1] - starts[j] == width;
+            let place = starts[j] + if is_full { function } else { filled[j] };
+            (functions[place], values[place]) = (function as u32, weight);
+            filled[j] += 1;
+        }
+    }
+    Csr::new(starts, functions, values, width)
+}

@@ -1,0 +1,47 @@
+//! The order in which the methods are tried.
+
+use super::coordinate;
+use super::dual::Dual;
+use super::problem::{Budget, Problem, Solution, Terms};
+use super::rows::Rows;
+use super::sample::{self, Sampled};
+use super::stages::Stages;
+use super::start::Start;
+use crate::Result;
+use crate::control::Job;
+use crate::routes::Route;
+use crate::smo::Stopping;
+
+/// Solves `problem`, helped by the solution of a `similar` one with the same rows if there is one.
+/// It counts for so much of the job's `work`.
+///
+/// A step is one Newton step, or as much coordinate descent as visits every row once.
+pub fn solve(
+    rows: &Rows,
+    problem: &Problem,
+    similar: Option<&Solution>,
+    stopping: Stopping,
+    (job, work): (&Job, f64),
+) -> Result<Solution> {
+    let terms = &Terms::new(problem);
+    let budget = &mut Budget::new(stopping, work, job);
+    let mut dual = Dual::new(rows, terms, job);
+    let mut near = similar.map(|similar| Start::near(similar, terms));
+    if similar.is_some() {
+        job.record(Route::WarmStart);
+    }
+    if let Some(passes) = coordinate::affordable_passes(rows, problem.rows.len(), job) {
+        let solution = coordinate::descend(&mut dual, similar, passes, budget)?;
+        if solution.converged || budget.is_spent() {
+            return Ok(solution);
+        }
+        near = Some(Start::near(&solution, terms));
+    }
+    match sample::solve(rows, terms, near, budget)? {
+        Sampled::Start(start) => Stages::new(dual, start, stopping.tolerance)?.solve(budget),
+        Sampled::CutShort { weights, values } => {
+            dual.variables.value = values;
+            dual.certify(&weights, budget)
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Where Newton's method starts, and how far it is likely to have to go.
+
+use super::problem::{Bias, Solution, Terms};
+use super::rows::Rows;
+
+pub struct Start {
+    pub weights: Vec<f64>,
+    /// A guess at how far the decision values are from the optimal ones, if there is one.
+    pub error: Option<f64>,
+    /// The width over which the first stage rounds off the hinges.
+    pub delta: f64,
+    /// The fraction of its cost that a variable on the margin is likely to have.
+    pub share: f64,
+}
+
+impl Start {
+    /// A constant function.
+    pub fn cold(rows: &Rows, terms: &Terms) -> Self {
+        /// The first δ, in margins or in deviations of the targets.
+        const WIDE: f64 = 4.0;
+        /// At first a row adds at most this to the Hessian, beside the identity matrix. Far from
+        /// the optimum, a larger C would let each step find only one more support vector.
+        const STIFFEST: f64 = 100.0;
+        let (mut weights, (centre, scale)) = (vec![0.0; rows.width], terms.centre_and_scale());
+        weights[rows.cols] = if rows.bias == Bias::Free { centre } else { 0.0 };
+        let cost = terms.costs.iter().map(|cost| cost.abs()).sum::<f64>() / terms.len() as f64;
+        let delta = (WIDE * scale).max(cost * rows.squared_norm / STIFFEST);
+        Self { weights, error: None, delta, share: 0.0 }
+    }
+
+    /// The solution of a similar problem.
+    pub fn near(similar: &Solution, terms: &Terms) -> Self {
+        /// In margins, or in deviations of the targets.
+        const ERROR: f64 = 0.2;
+        let error = ERROR * terms.centre_and_scale().1;
+        // If the variables stay far below their bounds, they use only that part of each bend.
+        let pairs =
+            similar.dual.coefficients.iter().zip(&terms.costs).filter(|pair| *pair.1 != 0.0);
+        let used = pairs.map(|(value, cost)| (value / cost).abs()).fold(0.0, f64::max);
+        let delta = if used > 0.0 { error / used.min(1.0) } else { error };
+        Self { weights: similar.weights.clone(), error: Some(error), delta, share: 0.0 }
+    }
+}
