@@ -161,6 +161,15 @@ def test_full_depths_mix_and_dark_images_stay_dark():
     assert_allclose(recognizer.prepare(dark) * 255, [GREY // 20, 0 * GREY, GREY // 2], 1e-6)
 
 
+def test_a_dark_image_that_was_widened_from_8_bits_is_on_their_scale():
+    dark = GREY // 20
+    for train in (TRAIN, in_bits(TRAIN, 16)):
+        recognizer = Recognizer().fit([in_bits(dark, 16), *train], [TRUTH[0], *LABELS])
+        assert_allclose(recognizer.prepare(in_bits(dark, 16))[0] * 255, dark, 1e-6)
+    dim = Recognizer().fit(in_bits(TRAIN // 5, 16), LABELS)
+    assert_allclose(dim.prepare(in_bits(GREY, 16))[0] * 255, GREY, 1e-6)
+
+
 def test_a_dark_training_image_does_not_hide_another_scale():
     recognizer = Recognizer().fit([GREY // 50, *TRAIN], [TRUTH[0], *LABELS])
     with pytest.raises(ValueError, match=OTHER_SCALE):

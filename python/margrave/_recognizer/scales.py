@@ -46,7 +46,9 @@ def peak_of(pixels: NDArray[Any], grey: NDArray[Any], narrowed: bool) -> Peak:
     if narrowed:
         # An image that now looks black may have held 0 to 255.
         top = top or 1
-    return Peak(top / white, narrowed or white == 65535 or (white == 255 and top == 1))
+    # Widening 8 bits to 16 multiplies each value by 257, which shows that white is 65535.
+    is_deep = white == 65535 and bool(top % 257 or (pixels % 257).any())
+    return Peak(top / white, narrowed or is_deep or (white == 255 and top == 1))
 
 
 def training_range(names: Sequence[str], peaks: Sequence[Peak]) -> PeakRange | None:
