@@ -200,6 +200,16 @@ def test_svmutil_takes_a_matrix_from_index_zero_as_libsvm_does(convert):
     assert results[0] == results[1]
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_model_from_dictionaries_takes_rows_that_lack_its_last_feature(first):
+    y, X = slanted()
+    train_rows, test_rows = ([dict(enumerate(row, first)) for row in A] for A in (X, X[:, :-1]))
+    expected = theirs.svm_predict(y, test_rows, theirs.svm_train(y, train_rows, "-q"), "-q")[0]
+    model = svmutil.svm_train(y, train_rows, "-q")
+    for rows in [test_rows] + [sparse.csr_matrix(X[:, :-1])] * first:
+        assert svmutil.svm_predict(y, rows, model, "-q")[0] == expected
+
+
 def test_svm_predict_notices_a_model_that_was_saved_from_index_one():
     y, X = slanted()
     write("data", y, X, 0)

@@ -80,7 +80,7 @@ class Model:
     _core: CoreModel
     # The column names of the data frame that it was trained on.
     _columns: ColumnNames
-    # Whether the user passed `zero_based` on loading. If not, the numbering is a guess.
+    # Whether the user stated the numbering, by `zero_based` or by the keys of dictionaries.
     _stated: bool
 
     def __init__(

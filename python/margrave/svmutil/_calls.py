@@ -61,7 +61,10 @@ def svm_train(
     from_zero = problem._zero_based or (zero_based and not isinstance(problem._rows, SparseRows))
     training = Training(problem.y, problem._rows, as_parameters(param), zero_based=from_zero)
     result = train(training)
-    return svm_model(result, deepcopy(param)) if isinstance(result, Model) else result
+    if not isinstance(result, Model):
+        return result
+    is_stated = isinstance(problem._rows, SparseRows) or from_zero
+    return svm_model(Model(result._core, result._columns, stated=is_stated), deepcopy(param))
 
 
 def svm_predict(

@@ -73,7 +73,7 @@ class svm_model:
         parameters = param.svm_type, param.kernel_type, param.degree, param.gamma, param.coef0
         if parameters != model._core.parameters:
             core = _core.Model({**model._state, "parameters": parameters})
-            vars(self)["model"] = model = Model(core, model._columns)
+            vars(self)["model"] = model = Model(core, model._columns, stated=model._stated)
         return model
 
     @cached_property

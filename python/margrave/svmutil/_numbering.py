@@ -28,7 +28,8 @@ def fills_column(x: Sparse, column: int) -> bool:
 def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
     """Refuses sparse rows that look shifted by one column against the model.
 
-    They do if the two highest indices differ by one, and most rows use the higher of them.
+    They do if the two highest indices differ by one, most rows use the higher of them, and the
+    side that has it may have been numbered by the guess.
     """
     is_matrix = is_sparse(rows)
     if not (is_matrix or (isinstance(rows, SparseRows) and rows.shape[0] >= _ENOUGH_ROWS)):
@@ -36,7 +37,8 @@ def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
     vectors = model._state["vectors"]
     found, known = rows.shape[1] - zero_based, vectors[3] - bool(model._state["zero_based"])
     x: Any = as_matrix(rows, "x") if is_matrix and found == known + 1 else None
-    if (x and fills_column(x, -1)) or (found == known - 1 and fills_column(vectors, -1)):
+    is_narrower = found == known - 1 and not model._stated
+    if (x and fills_column(x, -1)) or (is_narrower and fills_column(vectors, -1)):
         raise ValueError(
             f"the highest index is {found} in x but {known} in the model, so the columns look "
             "shifted; if the data files count from 0, pass zero_based=True to svm_read_problem, "
