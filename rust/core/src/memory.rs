@@ -65,13 +65,28 @@ pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
     Ok(())
 }
 
+/// [`Vec::push`], but it fails if memory has run out.
+#[inline]
+pub fn push<T>(vector: &mut Vec<T>, value: T) -> Result<()> {
+    reserve(vector, 1).map(|()| vector.push(value))
+}
+
+/// [`Vec::extend_from_slice`], but it fails if memory has run out.
+pub fn append<T: Copy>(vector: &mut Vec<T>, values: &[T]) -> Result<()> {
+    reserve(vector, values.len()).map(|()| vector.extend_from_slice(values))
+}
+
+/// [`Vec::extend`], but it fails if memory has run out.
+pub fn extend<T>(vector: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    reserve(vector, items.len()).map(|()| vector.extend(items))
+}
+
 /// Collects `items` up to the first error, and fails if they do not fit in memory.
 pub fn collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut all = Vec::new();
     reserve(&mut all, items.size_hint().0)?;
     for item in items {
-        reserve(&mut all, 1)?;
-        all.push(item?);
+        push(&mut all, item?)?;
     }
     Ok(all)
 }
@@ -136,11 +151,8 @@ mod system {
     fn usage() -> Option<[usize; 6]> {
         let text = read_to_string("/proc/self/statm").ok()?;
         let pages = text.split(' ').map_while(|field| field.parse::<usize>().ok());
-        pages
-            .map(|pages| pages * rustix::param::page_size())
-            .collect::<Vec<_>>()
-            .first_chunk()
-            .copied()
+        let bytes: Vec<_> = pages.map(|pages| pages * rustix::param::page_size()).collect();
+        bytes.first_chunk().copied()
     }
 }
 

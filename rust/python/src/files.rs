@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use margrave_core::control::Control;
-use margrave_core::data::reserve;
+use margrave_core::data::append;
 use margrave_core::format::{self, Dataset, Input};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -25,24 +25,21 @@ impl FileArg {
         py: Python,
         task: impl FnOnce(Input, &Control) -> margrave_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let mut source = |buffer: &mut Vec<u8>| {
+        let mut read_more = |buffer: &mut Vec<u8>| {
             call_back(|py| {
                 let Some(chunk) = self.1.bind(py).clone().next().transpose()? else {
                     return Ok(false);
                 };
-                let bytes: &[u8] = chunk.extract()?;
-                reserve(buffer, bytes.len()).map_err(raise)?;
-                buffer.extend_from_slice(bytes);
+                append(buffer, chunk.extract()?).map_err(raise)?;
                 Ok(true)
             })
         };
-        detached(py, None, |control| task(Input::new(&self.0, &mut source), control))
+        detached(py, None, |control| task(Input::new(&self.0, &mut read_more), control))
     }
 }
 
 /// The labels, the matrix, and whether its column 0 is index 0.
 #[pyfunction]
-#[pyo3(signature = (file, zero_based))]
 pub fn parse_data(
     py: Python<'_>,
     file: FileArg,

@@ -41,7 +41,6 @@ impl Kernel {
 }
 
 #[pyfunction]
-#[pyo3(signature = (formula, a, b, threads))]
 pub fn kernel_matrix<'py>(
     py: Python<'py>,
     formula: &str,

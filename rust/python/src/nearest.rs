@@ -11,7 +11,6 @@ use crate::call::detached;
 
 /// For each row of `new`, the number of the nearest row of `known`, and its distance.
 #[pyfunction]
-#[pyo3(signature = (known, new, threads))]
 pub fn nearest_rows<'py>(
     py: Python<'py>,
     known: DenseArg,

@@ -31,7 +31,6 @@ impl Dataset {
     }
 
     /// The scaling that takes the features, and perhaps the labels, to the given limits.
-    #[pyo3(signature = (features, labels))]
     fn scaling(&self, py: Python, features: Limits, labels: Option<Limits>) -> PyResult<Scaling> {
         let data = &self.0;
         detached(py, None, |control| {
@@ -44,7 +43,6 @@ impl Dataset {
     }
 
     /// Returns the number of `index:value` pairs written.
-    #[pyo3(signature = (path, scaling))]
     fn write_scaled(
         &self,
         py: Python,
@@ -58,7 +56,6 @@ impl Dataset {
 }
 
 #[pyfunction]
-#[pyo3(signature = (model, probability, file, output))]
 fn predict_file(
     py: Python,
     model: &Model,

@@ -17,10 +17,6 @@ use crate::files::FileArg;
 /// The ends of an [`Interval`].
 pub type Limits = (f64, f64);
 
-pub fn limits(interval: Interval) -> Limits {
-    (interval.low, interval.high)
-}
-
 pub fn target((lower, upper): Limits) -> margrave_core::Result<Interval> {
     Interval::target(lower, upper)
 }
@@ -37,7 +33,6 @@ impl Scaling {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (x, zero_based, features, labels))]
     fn fit(
         py: Python,
         x: MatrixArg,
@@ -70,7 +65,7 @@ impl Scaling {
 
     #[getter]
     fn limits(&self) -> Limits {
-        limits(self.0.target())
+        (self.0.target().low, self.0.target().high)
     }
 
     /// A row of index, minimum and maximum for each feature that is kept.

@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
 use crate::Result;
-pub use crate::memory::reserve;
-use crate::memory::{self, out_of_memory};
+pub(super) use crate::memory::reserve;
+use crate::memory::{self, append, out_of_memory};
 
 /// A vector of `len` zeros.
 pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
@@ -19,8 +19,7 @@ pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 /// A copy of `values`.
 pub fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
     let mut copy = Vec::new();
-    reserve(&mut copy, values.len())?;
-    copy.extend_from_slice(values);
+    append(&mut copy, values)?;
     Ok(copy)
 }
 

@@ -1,7 +1,7 @@
 //! Small helpers for vectors with an entry for each row.
 
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, invalid};
 
 /// The row numbers from 0 up to `count`.
 pub(crate) fn numbers(count: usize) -> Vec<u32> {
@@ -11,9 +11,7 @@ pub(crate) fn numbers(count: usize) -> Vec<u32> {
 /// Splits the first `count` elements off `slice`.
 #[allow(clippy::mut_mut, reason = "the slice itself advances")]
 pub(crate) fn take<'a, T>(slice: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    let (first, rest) = std::mem::take(slice).split_at_mut(count);
-    *slice = rest;
-    first
+    slice.split_off_mut(..count).expect("the slice is long enough")
 }
 
 /// Checks that `values` has an entry for each row of X, and that each obeys the rule.
@@ -25,12 +23,6 @@ pub(crate) fn check_vector(
     obeys: fn(f64) -> bool,
 ) -> Result<()> {
     ensure!(values.len() == rows, "{name} has {} values, but X has {rows} rows", values.len());
-    let bad = values.iter().position(|&value| !obeys(value));
-    let row = bad.unwrap_or_default();
-    ensure!(
-        bad.is_none(),
-        "{name} must be {rule}, but holds {} at row {row} (counting from 0)",
-        values[row]
-    );
-    Ok(())
+    let Some(row) = values.iter().position(|&value| !obeys(value)) else { return Ok(()) };
+    Err(invalid!("{name} must be {rule}, but holds {} at row {row} (counting from 0)", values[row]))
 }

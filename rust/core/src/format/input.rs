@@ -9,12 +9,12 @@ use super::text::Text;
 use crate::{Error, Result};
 
 /// Appends the next few megabytes to a buffer, and tells whether there were any.
-type Source<'a> = &'a mut (dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send);
+type ReadMore<'a> = &'a mut (dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send);
 
 pub struct Input<'a> {
     /// The file's name, for error messages.
     pub(super) path: &'a Path,
-    source: Source<'a>,
+    read_more: ReadMore<'a>,
     /// The latest block, followed by the start of the next line.
     buffer: Vec<u8>,
     block_len: usize,
@@ -23,8 +23,8 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(path: &'a Path, source: Source<'a>) -> Self {
-        Self { path, source, buffer: Vec::new(), block_len: 0, lines: 0 }
+    pub fn new(path: &'a Path, read_more: ReadMore<'a>) -> Self {
+        Self { path, read_more, buffer: Vec::new(), block_len: 0, lines: 0 }
     }
 
     /// The next block of whole lines. Only the file's last line can lack its newline.
@@ -42,7 +42,7 @@ impl<'a> Input<'a> {
     /// Reads until the buffer holds a whole line, and returns the length of its whole lines.
     fn fill(&mut self) -> Result<usize> {
         let mut searched = 0;
-        while (self.source)(&mut self.buffer)? {
+        while (self.read_more)(&mut self.buffer)? {
             let fresh = &self.buffer[searched..];
             // A final CR may be the first half of a CRLF.
             let fresh = fresh.strip_suffix(b"\r").unwrap_or(fresh);

@@ -31,9 +31,6 @@ pub use rounding::rounding_warning;
 pub use scaled::write_scaled;
 pub use subset::write_subset;
 
-use crate::Result;
-use crate::data::reserve;
-
 /// The longest line that is read or written. It holds ten million features with every digit, or
 /// the `rho` of a model with the most classes.
 const MAX_LINE_BYTES: usize = 256 << 20;
@@ -46,16 +43,3 @@ const POLL_NUMBERS: usize = 1 << 16;
 const BYTE_COST: f64 = 30.0;
 /// The time to write one number, in multiply-adds.
 const NUMBER_COST: f64 = 10.0 * BYTE_COST;
-
-#[inline]
-fn push<T>(vector: &mut Vec<T>, value: T) -> Result<()> {
-    reserve(vector, 1)?;
-    vector.push(value);
-    Ok(())
-}
-
-fn append<T: Copy>(vector: &mut Vec<T>, values: &[T]) -> Result<()> {
-    reserve(vector, values.len())?;
-    vector.extend_from_slice(values);
-    Ok(())
-}

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
+use super::POLL_NUMBERS;
 use super::input::Input;
-use super::lines::write_lines;
 use super::output::Output;
-use super::rows::{Heads, RowReader, Syntax, write_rows};
+use super::rows::{Leading, RowReader, Syntax, write_rows};
 use super::text::{Cursor, Text};
-use super::{POLL_NUMBERS, append, push};
 use crate::control::Control;
-use crate::data::{Matrix, copied};
+use crate::data::{Matrix, append, copied, push};
 use crate::error::{ensure, invalid};
 use crate::kernel::{Formula, Kernel, KernelType};
 use crate::svm::{MAX_CLASSES, Model, ModelParts, SvmType};
@@ -155,7 +154,7 @@ impl Header<'_> {
         }
         let parts = self.parts()?;
         let syntax = Syntax {
-            heads: Heads::Coefficients(self.class_count()? - 1),
+            leading: Leading::Coefficients(self.class_count()? - 1),
             zero_based: (parts.kernel.kind == KernelType::Precomputed).then_some(true),
         };
         Ok((parts, RowReader::new(syntax)))
@@ -335,17 +334,11 @@ fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()
         ("SV", true, &[]),
     ];
     let lines: Vec<_> = lines.into_iter().filter(|line| line.1).collect();
-    write_lines(
-        |text| out.write(text),
-        lines.len(),
-        model.rho.len(),
-        control,
-        |i, line| {
-            let (key, _, values) = lines[i];
-            line.word(key.as_bytes());
-            values.iter().for_each(|&value| line.number(value));
-            line.trim();
-            Ok(())
-        },
-    )
+    out.write_lines(lines.len(), model.rho.len(), control, |i, line| {
+        let (key, _, values) = lines[i];
+        line.word(key.as_bytes());
+        values.iter().for_each(|&value| line.number(value));
+        line.trim();
+        Ok(())
+    })
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, SpooledTempFile, TempPath};
 
+use super::lines::{LineWriter, write_lines};
 use super::{PIECE_BYTES, platform};
 use crate::control::Control;
 use crate::{Error, Result};
@@ -36,7 +37,7 @@ enum Sink {
 
 impl<'a> Output<'a> {
     pub fn create(path: &'a Path) -> Result<Self> {
-        Ok(Self { path, sink: named(path, Sink::open(path))? })
+        Ok(Self { path, sink: with_path(path, Sink::open(path))? })
     }
 
     /// Without a path, text goes to standard output.
@@ -46,7 +47,18 @@ impl<'a> Output<'a> {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        named(self.path, self.sink.write(bytes))
+        with_path(self.path, self.sink.write(bytes))
+    }
+
+    /// Formats lines into this file. See [`write_lines`].
+    pub fn write_lines(
+        &mut self,
+        count: usize,
+        numbers: usize,
+        control: &Control,
+        fill: impl Fn(usize, &mut LineWriter) -> Result<()> + Sync,
+    ) -> Result<()> {
+        write_lines(|text| self.write(text), count, numbers, control, fill)
     }
 
     pub fn finish(self) -> Result<()> {
@@ -55,7 +67,7 @@ impl<'a> Output<'a> {
             Sink::Copy(draft) => overwrite(self.path, draft),
             Sink::Stream(mut stream) => stream.flush(),
         };
-        named(self.path, finished)
+        with_path(self.path, finished)
     }
 }
 
@@ -67,7 +79,7 @@ pub fn write_file(path: &Path, bytes: &[u8], control: &Control) -> Result<()> {
     out.finish()
 }
 
-fn named<T>(path: &Path, result: io::Result<T>) -> Result<T> {
+fn with_path<T>(path: &Path, result: io::Result<T>) -> Result<T> {
     result.map_err(|source| Error::Io { path: path.into(), source })
 }
 

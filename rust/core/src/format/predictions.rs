@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::input::Input;
-use super::lines::write_lines;
 use super::output::Output;
 use super::precomputed::KernelFile;
 use super::printf::{FULL, SHORT};
@@ -52,18 +51,12 @@ pub fn write_predictions(
                 predict(model, kernel_file.as_mut(), wanted, text, cut[0]..cut[1], control)?;
             let Prediction { labels, values, columns } = prediction;
             tally.add(&y, &labels)?;
-            write_lines(
-                |text| out.write(text),
-                y.len(),
-                1 + columns,
-                control,
-                |i, line| {
-                    line.general::<FULL>(labels[i]);
-                    values[i * columns..][..columns].iter().for_each(|&p| line.general::<SHORT>(p));
-                    line.trim();
-                    Ok(())
-                },
-            )?;
+            out.write_lines(y.len(), 1 + columns, control, |i, line| {
+                line.general::<FULL>(labels[i]);
+                values[i * columns..][..columns].iter().for_each(|&p| line.general::<SHORT>(p));
+                line.trim();
+                Ok(())
+            })?;
         }
     }
     let score = tally.score();
@@ -110,17 +103,13 @@ fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()
     match model.svm_type {
         SvmType::EpsilonSvr | SvmType::NuSvr => Ok(()),
         SvmType::OneClass => out.write(b"label normal outlier\n"),
-        SvmType::CSvc | SvmType::NuSvc => write_lines(
-            |text| out.write(text),
-            1,
-            model.labels.len(),
-            control,
-            |_, line| {
+        SvmType::CSvc | SvmType::NuSvc => {
+            out.write_lines(1, model.labels.len(), control, |_, line| {
                 line.word(b"labels");
                 model.labels.iter().for_each(|&label| line.general::<FULL>(label));
                 line.trim();
                 Ok(())
-            },
-        ),
+            })
+        }
     }
 }

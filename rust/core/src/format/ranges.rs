@@ -7,10 +7,9 @@ use super::input::Input;
 use super::lines::write_lines;
 use super::printf::FULL;
 use super::text::Cursor;
-use super::{append, push};
 use crate::Result;
 use crate::control::Control;
-use crate::data::Csr;
+use crate::data::{Csr, append, push};
 use crate::error::{ensure, invalid};
 use crate::scaling::{Interval, Map, Scaling};
 
@@ -108,27 +107,21 @@ pub fn ranges_text(scaling: &Scaling, control: &Control) -> Result<Vec<u8>> {
     let mut header = scaling.labels.map_or(vec![], |map| vec![("y\n", map.to), ("", map.from)]);
     header.push(("x\n", scaling.target()));
     let (features, mut file) = (scaling.features(), Vec::new());
-    let count = header.len() + features.len();
-    write_lines(
-        |text| append(&mut file, text),
-        count,
-        3,
-        control,
-        |i, line| {
-            let range = if let Some(&(marker, range)) = header.get(i) {
-                line.word(marker.as_bytes());
-                line.trim();
-                range
-            } else {
-                let (index, range) = features[i - header.len()];
-                line.number(index.into());
-                range
-            };
-            line.general::<FULL>(range.low);
-            line.general::<FULL>(range.high);
+    let sink = |text: &[u8]| append(&mut file, text);
+    write_lines(sink, header.len() + features.len(), 3, control, |i, line| {
+        let range = if let Some(&(marker, range)) = header.get(i) {
+            line.word(marker.as_bytes());
             line.trim();
-            Ok(())
-        },
-    )?;
+            range
+        } else {
+            let (index, range) = features[i - header.len()];
+            line.number(index.into());
+            range
+        };
+        line.general::<FULL>(range.low);
+        line.general::<FULL>(range.high);
+        line.trim();
+        Ok(())
+    })?;
     Ok(file)
 }

@@ -2,29 +2,28 @@
 
 use std::ops::Range;
 
-use super::lines::write_lines;
 use super::output::Output;
 use super::text::{Cursor, Text};
-use super::{BYTE_COST, PIECE_BYTES, POLL_NUMBERS, append, push};
+use super::{BYTE_COST, PIECE_BYTES, POLL_NUMBERS};
 use crate::control::{Control, Job};
-use crate::data::{Csr, Matrix, reserve};
+use crate::data::{Csr, Matrix, append, extend, push, reserve};
 use crate::error::{ensure, invalid};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Syntax {
-    pub heads: Heads,
+    pub leading: Leading,
     /// Whether column 0 is index 0. With `None`, it is if index 0 occurs.
     pub zero_based: Option<bool>,
 }
 
 impl Syntax {
-    pub const DATA: Self = Self { heads: Heads::Label, zero_based: None };
+    pub const DATA: Self = Self { leading: Leading::Label, zero_based: None };
 }
 
-/// The numbers at the head of each line.
+/// The numbers that come before a line's pairs.
 #[derive(Clone, Copy)]
-pub enum Heads {
+pub enum Leading {
     Label,
     Coefficients(usize),
 }
@@ -36,7 +35,7 @@ pub fn label(line: &mut Cursor) -> Result<f64> {
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     let mut word = *line;
     let label = line.number().filter(|label| !label.is_infinite());
-    let label = label.ok_or_else(|| bad_head("label", word))?;
+    let label = label.ok_or_else(|| bad_leading_number("label", word))?;
     if label.abs() >= EXACT {
         // Rounding could merge two classes.
         let text = String::from_utf8_lossy(word.word().unwrap_or_default());
@@ -54,7 +53,9 @@ pub fn label(line: &mut Cursor) -> Result<f64> {
 fn coefficient(line: &mut Cursor) -> Result<f64> {
     line.has_more();
     let word = *line;
-    line.number().filter(|value| value.is_finite()).ok_or_else(|| bad_head("coefficient", word))
+    line.number()
+        .filter(|value| value.is_finite())
+        .ok_or_else(|| bad_leading_number("coefficient", word))
 }
 
 /// Reads blocks of lines, each in parallel.
@@ -95,18 +96,18 @@ impl RowReader {
     /// The leading numbers, the matrix, and whether its column 0 is index 0 rather than index 1.
     pub fn finish(mut self) -> Result<(Vec<f64>, Csr<'static>, bool)> {
         self.rows.add(self.pieces)?;
-        let Rows { syntax, mut heads, mut starts, mut indices, mut values, has_zero, end } =
+        let Rows { syntax, mut leading, mut starts, mut indices, mut values, has_zero, end } =
             self.rows;
         let zero_based = syntax.zero_based.unwrap_or(has_zero);
         if !zero_based {
             indices.iter_mut().for_each(|index| *index -= 1);
         }
-        heads.shrink_to_fit();
+        leading.shrink_to_fit();
         starts.shrink_to_fit();
         indices.shrink_to_fit();
         values.shrink_to_fit();
         let cols = end.saturating_sub(u32::from(!zero_based)) as usize;
-        Ok((heads, Csr::new(starts, indices, values, cols)?, zero_based))
+        Ok((leading, Csr::new(starts, indices, values, cols)?, zero_based))
     }
 }
 
@@ -114,7 +115,7 @@ impl RowReader {
 pub struct Rows {
     syntax: Syntax,
     /// The leading numbers of every line.
-    heads: Vec<f64>,
+    leading: Vec<f64>,
     /// Where each row's entries start, and then where the last one's end.
     starts: Vec<usize>,
     indices: Vec<u32>,
@@ -126,13 +127,13 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(syntax: Syntax) -> Self {
-        let (heads, indices, values) = Default::default();
-        Self { syntax, heads, starts: vec![0], indices, values, has_zero: false, end: 0 }
+        let (leading, indices, values) = Default::default();
+        Self { syntax, leading, starts: vec![0], indices, values, has_zero: false, end: 0 }
     }
 
     /// Forgets the rows, but keeps their memory.
     pub fn clear(&mut self) {
-        self.heads.clear();
+        self.leading.clear();
         self.starts.truncate(1);
         self.indices.clear();
         self.values.clear();
@@ -140,10 +141,10 @@ impl Rows {
 
     /// Adds one line, and tells whether its indices ascend.
     pub fn read_line(&mut self, mut line: Cursor, job: &Job) -> Result<bool> {
-        match self.syntax.heads {
-            Heads::Label => push(&mut self.heads, label(&mut line)?)?,
-            Heads::Coefficients(count) => {
-                (0..count).try_for_each(|_| push(&mut self.heads, coefficient(&mut line)?))?;
+        match self.syntax.leading {
+            Leading::Label => push(&mut self.leading, label(&mut line)?)?,
+            Leading::Coefficients(count) => {
+                (0..count).try_for_each(|_| push(&mut self.leading, coefficient(&mut line)?))?;
             }
         }
         let first = self.indices.len();
@@ -190,9 +191,9 @@ impl Rows {
 
     fn add(&mut self, pieces: Vec<Self>) -> Result<()> {
         for piece in pieces {
-            reserve(&mut self.starts, piece.starts.len())?;
-            self.starts.extend(piece.starts[1..].iter().map(|start| self.indices.len() + start));
-            append(&mut self.heads, &piece.heads)?;
+            let before = self.indices.len();
+            extend(&mut self.starts, piece.starts[1..].iter().map(|start| before + start))?;
+            append(&mut self.leading, &piece.leading)?;
             append(&mut self.indices, &piece.indices)?;
             append(&mut self.values, &piece.values)?;
             self.has_zero |= piece.has_zero;
@@ -205,8 +206,7 @@ impl Rows {
 /// Puts a row's entries in the order of their indices, which must differ.
 fn sort(indices: &mut [u32], values: &mut [f64]) -> Result<()> {
     let mut entries = Vec::new();
-    reserve(&mut entries, indices.len())?;
-    entries.extend(indices.iter().copied().zip(values.iter().copied()));
+    extend(&mut entries, indices.iter().copied().zip(values.iter().copied()))?;
     entries.sort_unstable_by_key(|entry| entry.0);
     if let Some(both) = entries.windows(2).find(|both| both[0].0 == both[1].0) {
         return Err(invalid!("index {} occurs twice", both[0].0));
@@ -238,7 +238,7 @@ fn pair(line: &mut Cursor) -> std::result::Result<(u32, f64), &'static str> {
     }
 }
 
-fn bad_head(name: &str, word: Cursor) -> Error {
+fn bad_leading_number(name: &str, word: Cursor) -> Error {
     let word = word.quote();
     let hint = if word.contains([',', ';']) {
         "; fields are separated by spaces, so CSV must be converted"
@@ -248,35 +248,29 @@ fn bad_head(name: &str, word: Cursor) -> Error {
     invalid!("expected a finite number as the {name}, but found {word}{hint}")
 }
 
-/// Writes a line for each row of `x`. `heads` holds the leading numbers of all lines.
+/// Writes a line for each row of `x`. `leading` holds the leading numbers of all lines.
 pub fn write_rows(
     out: &mut Output,
-    heads: &[f64],
+    leading: &[f64],
     x: &Matrix,
     zero_based: bool,
     control: &Control,
 ) -> Result<()> {
-    let Some(head_count) = heads.len().checked_div(x.rows()) else { return Ok(()) };
-    let numbers = head_count + x.stored() / x.rows();
-    write_lines(
-        |text| out.write(text),
-        x.rows(),
-        numbers,
-        control,
-        |i, line| {
-            heads[i * head_count..][..head_count].iter().for_each(|&head| line.number(head));
-            // The first line shows how the file counts, even if column 0 is empty.
-            if i == 0 && zero_based && (x.cols() == 0 || x.get(0, 0) == 0.0) {
-                line.word(b"0:0");
-            }
-            let mut finite = true;
-            x.for_each_nonzero(i, |column, value| {
-                line.index(column + usize::from(!zero_based));
-                line.number(value);
-                finite &= value.is_finite();
-            });
-            line.trim();
-            if finite { Ok(()) } else { x.require_finite_row(i) }
-        },
-    )
+    let Some(per_line) = leading.len().checked_div(x.rows()) else { return Ok(()) };
+    let numbers = per_line + x.stored() / x.rows();
+    out.write_lines(x.rows(), numbers, control, |i, line| {
+        leading[i * per_line..][..per_line].iter().for_each(|&number| line.number(number));
+        // The first line shows how the file counts, even if column 0 is empty.
+        if i == 0 && zero_based && (x.cols() == 0 || x.get(0, 0) == 0.0) {
+            line.word(b"0:0");
+        }
+        let mut finite = true;
+        x.for_each_nonzero(i, |column, value| {
+            line.index(column + usize::from(!zero_based));
+            line.number(value);
+            finite &= value.is_finite();
+        });
+        line.trim();
+        if finite { Ok(()) } else { x.require_finite_row(i) }
+    })
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::data::Dataset;
-use super::lines::write_lines;
 use super::output::Output;
 use super::printf::{FULL, SHORT};
 use crate::Result;
@@ -20,27 +19,21 @@ pub fn write_scaled(
 ) -> Result<usize> {
     let (x, written) = (&data.x, AtomicUsize::new(0));
     let mut out = Output::create_or_print(path)?;
-    write_lines(
-        |text| out.write(text),
-        x.rows(),
-        1 + scaling.row_size(x),
-        control,
-        |i, line| {
-            match (data.y[i], scaling.labels) {
-                (label, _) if label.is_nan() => line.word(b"nan"),
-                (label, Some(map)) => line.general::<FULL>(map.checked(label)?),
-                (label, None) => line.general::<FULL>(label),
-            }
-            let mut count = 0;
-            scaling.scale_row(x, data.zero_based, i, |index, value| {
-                line.index(index as usize);
-                line.general::<SHORT>(value);
-                count += 1;
-            })?;
-            written.fetch_add(count, Ordering::Relaxed);
-            Ok(())
-        },
-    )?;
+    out.write_lines(x.rows(), 1 + scaling.row_size(x), control, |i, line| {
+        match (data.y[i], scaling.labels) {
+            (label, _) if label.is_nan() => line.word(b"nan"),
+            (label, Some(map)) => line.general::<FULL>(map.checked(label)?),
+            (label, None) => line.general::<FULL>(label),
+        }
+        let mut count = 0;
+        scaling.scale_row(x, data.zero_based, i, |index, value| {
+            line.index(index as usize);
+            line.general::<SHORT>(value);
+            count += 1;
+        })?;
+        written.fetch_add(count, Ordering::Relaxed);
+        Ok(())
+    })?;
     out.finish()?;
     Ok(written.into_inner())
 }

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
+use super::PIECE_BYTES;
 use super::input::Input;
 use super::output::Output;
 use super::rows::label;
-use super::{PIECE_BYTES, append, push};
 use crate::Result;
 use crate::control::Control;
-use crate::data::{Buffer, reserve, zeros};
+use crate::data::{Buffer, append, extend, push, zeros};
 use crate::error::ensure;
 use crate::svm::Shuffler;
 
@@ -94,8 +94,7 @@ fn choose(y: &[f64], count: usize, stratified: bool, seed: u32) -> Result<Vec<bo
     let total = y.len();
     ensure!((1..=total).contains(&count), "the subset must have 1 to {total} rows, not {count}");
     let mut rows = Vec::new();
-    reserve(&mut rows, total)?;
-    rows.extend(0..total);
+    extend(&mut rows, 0..total)?;
     if stratified {
         // A stable sort would need memory of its own.
         rows.sort_unstable_by(|&a, &b| y[a].total_cmp(&y[b]));

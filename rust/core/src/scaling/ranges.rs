@@ -3,7 +3,7 @@
 use super::interval::{Interval, Map};
 use crate::Result;
 use crate::control::Job;
-use crate::data::{reserve, zeros};
+use crate::data::{push, reserve, zeros};
 use crate::error::ensure;
 
 /// Scaling one value, in multiply-adds.
@@ -77,12 +77,12 @@ pub fn require_finite_image(image: f64, index: usize, row: usize) -> Result<f64>
     Ok(image)
 }
 
+/// Collects `items`, which may be many enough to exhaust memory or to delay Ctrl-C.
 pub fn collect<T>(items: impl Iterator<Item = T>, job: &Job) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     reserve(&mut vector, items.size_hint().0)?;
     for item in items {
-        reserve(&mut vector, 1)?;
-        vector.push(item);
+        push(&mut vector, item)?;
         if vector.len().is_multiple_of(SPAN_VALUES) {
             job.check()?;
         }

@@ -11,7 +11,7 @@ use super::limits::{SAFE_MAGNITUDES, require_in_range, tabulate};
 use super::sample::{sample, sample_median};
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Csr, Matrix, copied, reserve, zeros};
+use crate::data::{Csr, Matrix, copied, push, reserve, zeros};
 use crate::simd::vectorized;
 
 /// Z = (X − mean) / unit.
@@ -84,8 +84,7 @@ fn full_columns(x: &Csr) -> Result<Vec<usize>> {
     for (j, _) in sample(x.rows()).flat_map(|i| stored(x, i)) {
         counts[j] += 1;
         if usize::from(counts[j]) == least {
-            reserve(&mut full, 1)?;
-            full.push(j);
+            push(&mut full, j)?;
         }
     }
     full.sort_unstable();

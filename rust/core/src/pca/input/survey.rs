@@ -6,7 +6,7 @@ use super::limits::tabulate;
 use super::options::Missing;
 use crate::Result;
 use crate::control::Job;
-use crate::data::{Dense, Matrix, Offset, copied, reserve, zeros};
+use crate::data::{Dense, Matrix, Offset, append, copied, push, zeros};
 use crate::error::{ensure, invalid};
 use crate::linalg::{cut, row_ranges};
 use crate::simd::{LANES, vectorized};
@@ -45,8 +45,7 @@ impl Survey {
                 let [sum, mass, low, high] = &mut totals;
                 if !vectorized!(_ => add_to_totals(row, weight(i), &origin, sum, mass, low, high)) {
                     Matrix::Dense(x).check_row("X", i, |value| missing.allows(value))?;
-                    reserve(&mut incomplete, 1)?;
-                    incomplete.push(i);
+                    push(&mut incomplete, i)?;
                 }
                 Ok(())
             })?;
@@ -60,8 +59,7 @@ impl Survey {
                 (mean[j], mass[j]) = (mean[j] + own_sum[j], mass[j] + own_mass[j]);
                 (low[j], high[j]) = (low[j].min(own_low[j]), high[j].max(own_high[j]));
             }
-            reserve(&mut incomplete, own_incomplete.len())?;
-            incomplete.extend(own_incomplete);
+            append(&mut incomplete, &own_incomplete)?;
         }
         let has_rows = incomplete.len() < x.rows() || missing == Missing::Pairwise;
         ensure!(has_rows, "every row of X holds NaN; rows=\"pairwise\" can use such rows");
