@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-from margrave._core import __version__
+from margrave._core import __version__ as __version__
 from margrave._moved import OldModules
 from margrave._threads import obey_limits
 
@@ -14,67 +14,43 @@ sys.meta_path.append(OldModules())
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from margrave._io.data_files import libsvmread, libsvmwrite
-    from margrave._pca import Moments, PCAResult, PrincipalComponents, pca
-    from margrave._recognizer.evaluation import Evaluation, Recognition
-    from margrave._recognizer.pixels import im2bw, rgb2gray
-    from margrave._recognizer.recognizer import Recognizer
-    from margrave._scaling import Scaling
-    from margrave._search import SearchResult, SVMcgForClass, grid_search
-    from margrave._svm.calls import Accuracy, svmpredict, svmtrain
-    from margrave._svm.messages import ConvergenceWarning
-    from margrave._svm.model import Model, load_model
-
-# Names are imported on first use, so that the programs start without NumPy.
-_HOMES = {
-    "Accuracy": "_svm.calls",
-    "ConvergenceWarning": "_svm.messages",
-    "Evaluation": "_recognizer.evaluation",
-    "Model": "_svm.model",
-    "Moments": "_pca",
-    "PCAResult": "_pca",
-    "Recognition": "_recognizer.evaluation",
-    "Recognizer": "_recognizer.recognizer",
-    "SVMcgForClass": "_search",
-    "SearchResult": "_search",
-    "grid_search": "_search",
-    "Scaling": "_scaling",
-    "PrincipalComponents": "_pca",
-    "im2bw": "_recognizer.pixels",
-    "libsvmread": "_io.data_files",
-    "libsvmwrite": "_io.data_files",
-    "load_model": "_svm.model",
-    "pca": "_pca",
-    "rgb2gray": "_recognizer.pixels",
-    "svmpredict": "_svm.calls",
-    "svmtrain": "_svm.calls",
-}
-__all__ = [
-    "Accuracy",
-    "ConvergenceWarning",
-    "Evaluation",
-    "Model",
-    "Moments",
-    "PCAResult",
-    "PrincipalComponents",
-    "Recognition",
-    "Recognizer",
-    "SVMcgForClass",
-    "Scaling",
-    "SearchResult",
-    "__version__",
-    "grid_search",
-    "im2bw",
-    "libsvmread",
-    "libsvmwrite",
-    "load_model",
-    "pca",
-    "rgb2gray",
-    "svmpredict",
-    "svmtrain",
-]
-
-if not TYPE_CHECKING:
+    from margrave._io.data_files import libsvmread as libsvmread
+    from margrave._io.data_files import libsvmwrite as libsvmwrite
+    from margrave._pca import Moments as Moments
+    from margrave._pca import PCAResult as PCAResult
+    from margrave._pca import PrincipalComponents as PrincipalComponents
+    from margrave._pca import pca as pca
+    from margrave._recognizer.evaluation import Evaluation as Evaluation
+    from margrave._recognizer.evaluation import Recognition as Recognition
+    from margrave._recognizer.pixels import im2bw as im2bw
+    from margrave._recognizer.pixels import rgb2gray as rgb2gray
+    from margrave._recognizer.recognizer import Recognizer as Recognizer
+    from margrave._scaling import Scaling as Scaling
+    from margrave._search import SearchResult as SearchResult
+    from margrave._search import SVMcgForClass as SVMcgForClass
+    from margrave._search import grid_search as grid_search
+    from margrave._svm.calls import Accuracy as Accuracy
+    from margrave._svm.calls import svmpredict as svmpredict
+    from margrave._svm.calls import svmtrain as svmtrain
+    from margrave._svm.messages import ConvergenceWarning as ConvergenceWarning
+    from margrave._svm.model import Model as Model
+    from margrave._svm.model import load_model as load_model
+else:
+    # Names are imported on first use, so that the programs start without NumPy.
+    _PUBLIC = {
+        "_io.data_files": ["libsvmread", "libsvmwrite"],
+        "_pca": ["Moments", "PCAResult", "PrincipalComponents", "pca"],
+        "_recognizer.evaluation": ["Evaluation", "Recognition"],
+        "_recognizer.pixels": ["im2bw", "rgb2gray"],
+        "_recognizer.recognizer": ["Recognizer"],
+        "_scaling": ["Scaling"],
+        "_search": ["SearchResult", "SVMcgForClass", "grid_search"],
+        "_svm.calls": ["Accuracy", "svmpredict", "svmtrain"],
+        "_svm.messages": ["ConvergenceWarning"],
+        "_svm.model": ["Model", "load_model"],
+    }
+    _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+    __all__ = sorted([*_HOMES, "__version__"])
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
     from tqdm import tqdm
 
-    # Takes the fraction of the work that is done.
-    Callback: TypeAlias = Callable[[float], object]
-    Progress: TypeAlias = Callback | bool | None
+# Takes the fraction of the work that is done.
+Callback: TypeAlias = "Callable[[float], object]"
+Progress: TypeAlias = "Callback | bool | None"
 
 # A bar appears after this many seconds, so a quicker step does not even import tqdm.
 _DELAY = 0.5

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import (
@@ -16,11 +17,7 @@ from margrave._arrays import (
     to_csr,
 )
 from margrave._columns import ColumnNames, column_names, match_columns, require_width
-from margrave._io.compression import require_plain, streamed
-
-if TYPE_CHECKING:
-    from _typeshed import StrPath
-    from numpy.typing import ArrayLike
+from margrave._io.compression import StrPath, require_plain, streamed
 
 
 class Scaling:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from margrave._drawing.canvas import require
+from margrave._drawing.canvas import require_type
 from margrave._drawing.regions import decision_regions
 from margrave._recognizer.charts import class_regions, confusion_matrix, explained_variance
 from margrave._recognizer.sheets import components, matches, mistakes, predictions, reconstructions
@@ -59,5 +59,5 @@ def search_scores(
     >>> plot.search_scores(grid_search(y, X, C=[1, 8], gamma=[0.1, 1])).get_xlabel()
     'log2 C'
     """
-    require(result, "result", SearchResult)
+    require_type(result, "result", SearchResult)
     return result.plot(ax, step=step)

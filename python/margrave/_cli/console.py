@@ -7,7 +7,6 @@ import sys
 
 from margrave import _core
 from margrave._io.compression import require_plain, streamed
-from margrave._text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,4 +82,6 @@ def warn(notes: Iterable[str | Warning | None]) -> None:
 
 
 def complain(source: str, message: str) -> None:
+    from margrave._text import printable  # A run that succeeds need not load it.
+
     print(f"{source}: {printable(message)}", file=sys.stderr)

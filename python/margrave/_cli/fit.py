@@ -23,11 +23,18 @@ Learns to recognise the images in a folder that has a subfolder for each class.
 from os.path import realpath
 
 from margrave._cli.console import UsageError, require_operands, require_writable
-from margrave._cli.pictures import Flags, fraction, one_line_warnings, parse, require_drawing, size
+from margrave._cli.pictures import (
+    LongFlags,
+    fraction,
+    one_line_warnings,
+    parse,
+    require_drawing,
+    size,
+)
 from margrave._recognizer.folders import labelled_images
 from margrave._recognizer.recognizer import Recognizer
 
-_FLAGS: Flags = {
+_FLAGS: LongFlags = {
     **dict.fromkeys(["output", "test", "report", "classifier", "svm"], str),
     **dict.fromkeys(["energy", "max-distance"], float),
     **dict.fromkeys(["whiten", "balanced", "probability"]),

@@ -12,7 +12,7 @@ from typing import Any
 from margrave._cli.console import UsageError, require_writable, warn
 
 # For each flag, the function that parses its value, or None if it takes no value.
-Flags = Mapping[str, Callable[[str], Any] | None]
+LongFlags = Mapping[str, Callable[[str], Any] | None]
 
 _KINDS = {
     "int": "a whole number",
@@ -22,7 +22,7 @@ _KINDS = {
 }
 
 
-def parse(arguments: list[str], flags: Flags) -> tuple[dict[str, Any], list[str]]:
+def parse(arguments: list[str], flags: LongFlags) -> tuple[dict[str, Any], list[str]]:
     """The values of the flags given, by their names in Python, and the other words."""
     names = [f"{name}=" if read else name for name, read in flags.items()]
     try:

@@ -19,7 +19,7 @@ BLUE, RED = "#1f5fa8", "#c0262d"
 _LONGEST_NAME = 24
 
 
-def require(value: object, name: str, *kinds: type) -> None:
+def require_type(value: object, name: str, *kinds: type) -> None:
     if not isinstance(value, kinds):
         # Users know `BaseRecognizer` by the name of its one subclass.
         wanted = " or ".join(kind.__name__.removeprefix("Base") for kind in kinds)
@@ -28,7 +28,7 @@ def require(value: object, name: str, *kinds: type) -> None:
 
 def figure_or_new(figure: Figure | None) -> Figure:
     if figure is not None:
-        require(figure, "figure", Figure)
+        require_type(figure, "figure", Figure)
         return figure
     # Only a new figure needs pyplot, which starts a backend and keeps its figures alive.
     from matplotlib import pyplot
@@ -39,7 +39,7 @@ def figure_or_new(figure: Figure | None) -> Figure:
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is None:
         return figure_or_new(None).add_subplot()
-    require(ax, "ax", Axes)
+    require_type(ax, "ax", Axes)
     return ax
 
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from margrave._arrays import Floats, MatrixLike, as_dense, as_vector, is_sparse
-from margrave._drawing.canvas import BLUE, axes_or_new, require, shortened, verbatim
+from margrave._drawing.canvas import BLUE, axes_or_new, require_type, shortened, verbatim
 from margrave._svm.model import Model
 
 # The marks in a legend, and their texts.
@@ -63,7 +63,7 @@ def decision_regions(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['same', 'different', 'support vector']
     """
-    require(model, "model", Model)
+    require_type(model, "model", Model)
     regression, y = model._core.is_regression, as_vector(y, "y")
     if model._core.kernel_type == "precomputed":
         raise ValueError("a model with a precomputed kernel or a function has no features to draw")
@@ -74,7 +74,8 @@ def decision_regions(
     support = vectors.toarray()
     ticks = [_ticks(column) for column in np.vstack([rows, support]).T]
     grid = np.stack(np.meshgrid(*ticks), axis=-1)
-    predicted = model._predict(grid.reshape(-1, len(ticks)), None, None)[0].reshape(grid.shape[:-1])
+    predicted = model._predict(grid.reshape(-1, len(ticks)), None, None).labels
+    predicted = predicted.reshape(grid.shape[:-1])
 
     ax = axes_or_new(ax)
     ax.set(xlabel="feature 1", ylabel="feature 2" if len(ticks) == 2 else "target")
@@ -90,7 +91,7 @@ def decision_regions(
         ax.scatter(rows[:, 0], rows[:, 1], c=y, **_DOT).set_clim(*filled.get_clim())
     else:
         if model._core.svm_type == "one_class":
-            y, names = model._predict(rows, None, None)[0], {1: "normal", -1: "outlier"}
+            y, names = model._predict(rows, None, None).labels, {1: "normal", -1: "outlier"}
         entries = _draw_classes(ax, ticks, predicted, rows, y, names or {})
     rings = ax.scatter(support[:, 0], support[:, 1], **_RING)
     _legend(ax, [*entries, (rings, "support vector")], outside=not regression)

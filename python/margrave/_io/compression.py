@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
-    from _typeshed import StrPath
-
     from margrave._core import _File
+
+StrPath = str | os.PathLike[str]
 
 _DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
 # A chunk is large enough to keep sixteen threads busy, and small enough for a quick Ctrl-C.

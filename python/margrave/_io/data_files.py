@@ -13,11 +13,10 @@ from margrave._arrays import (
     as_matrix,
     to_csr,
 )
-from margrave._io.compression import require_plain, streamed
+from margrave._io.compression import StrPath, require_plain, streamed
 
 if TYPE_CHECKING:
     import numpy as np
-    from _typeshed import StrPath
     from numpy.typing import ArrayLike
     from scipy.sparse import csr_array
 

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from margrave import _core
 from margrave._arrays import Floats, Sparse, as_dense, as_matrix, as_vector, is_sparse, to_csr
+from margrave._io.compression import StrPath
 from margrave._io.matfile import Fields, Structs, file_of, read_variables
-
-if TYPE_CHECKING:
-    from _typeshed import StrPath
-    from numpy.typing import NDArray
 
 # LIBSVM reads the fields by position, and insists on the number that its release has.
 _FIELDS = (

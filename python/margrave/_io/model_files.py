@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from margrave import _core
-from margrave._io.compression import require_plain, streamed, suffix
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from _typeshed import StrPath
+from margrave._io.compression import StrPath, require_plain, streamed, suffix
 
 
 def read_model(path: StrPath, variable: str | None = None) -> _core.Model:

@@ -16,6 +16,7 @@ from margrave._arrays import (
 from margrave._columns import ColumnNames, column_names
 from margrave._pca.arguments import MomentsFields
 from margrave._pca.results import PrincipalComponents
+from margrave._pickles import require_format
 
 _PICKLE_FORMAT = 1
 
@@ -123,10 +124,7 @@ class Moments:
         return {"format": _PICKLE_FORMAT, "names": self._names, **self._fields}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"these moments were pickled in format {state['format']}; upgrade margrave"
-            )
+        require_format(state, _PICKLE_FORMAT, "these moments were")
         mean, products = (as_vector(state[name], name) for name in ("mean", "products"))
         self._fields = {"count": state["count"], "mean": mean, "products": products}
         self._names = state.get("names")

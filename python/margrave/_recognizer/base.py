@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from margrave import _core
 from margrave._arrays import Floats
 from margrave._pca import PrincipalComponents
-from margrave._recognizer.learning import Fitted, Gallery, TrainedSVM, as_rows
+from margrave._recognizer.learning import Fitted, Gallery, TrainedSVM, flattened
 from margrave._recognizer.pixels import Levels
 from margrave._recognizer.reading import Label, Reader, Source
 from margrave._recognizer.scales import require_scale
@@ -83,7 +83,7 @@ class BaseRecognizer:
         return stack
 
     def _scores(self, stack: Levels) -> Floats:
-        return self.pca.transform(as_rows(stack), self.settings.whiten)
+        return self.pca.transform(flattened(stack), self.settings.whiten)
 
     def _nearest(self, gallery: Gallery, stack: Levels) -> tuple[NDArray[np.intp], Floats]:
         """For each image, the index of the nearest one in the gallery, and its distance."""

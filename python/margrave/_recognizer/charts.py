@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from margrave._drawing.canvas import BLUE, RED, axes_or_new, require, shortened, verbatim
+from margrave._drawing.canvas import BLUE, RED, axes_or_new, require_type, shortened, verbatim
 from margrave._drawing.regions import decision_regions
 from margrave._pca import PrincipalComponents
 from margrave._recognizer.base import BaseRecognizer
@@ -47,7 +47,7 @@ def explained_variance(
     >>> ax.get_legend().get_texts()[0].get_text()
     '2: 97.8%'
     """
-    require(source, "source", BaseRecognizer, PrincipalComponents)
+    require_type(source, "source", BaseRecognizer, PrincipalComponents)
     pca = source.pca if isinstance(source, BaseRecognizer) else source
     if not pca.explained.size:
         raise ValueError("there are no components to draw")
@@ -90,7 +90,7 @@ def confusion_matrix(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     >>> plot.confusion_matrix(evaluation).get_ylabel()
     'true class'
     """
-    require(evaluation, "evaluation", Evaluation)
+    require_type(evaluation, "evaluation", Evaluation)
     counts, ax = evaluation.confusion, axes_or_new(ax)
     # Shading by the square root keeps a few mistakes visible beside large counts.
     shade = PowerNorm(0.5, 0, counts.max())
@@ -141,8 +141,8 @@ def class_regions(
     >>> plot.class_regions(recognizer, evaluation).get_xlabel()
     'component 1'
     """
-    require(recognizer, "recognizer", BaseRecognizer)
-    require(evaluation, "evaluation", Evaluation)
+    require_type(recognizer, "recognizer", BaseRecognizer)
+    require_type(evaluation, "evaluation", Evaluation)
     if recognizer.model is None or len(recognizer.components) != 2:
         raise ValueError("only a recogniser with an SVM and two components has regions to draw")
     names = dict(enumerate(map(name_of, evaluation.classes)))

@@ -71,8 +71,8 @@ def learn(reader: Reader, sources: list[Source], labels: list[Label]) -> Fitted:
     names = [source.name for source in sources]
     peak_range = training_range(names, peaks)
     with reader.reporting("Finding components", measured=False):
-        pca = _fit_pca(as_rows(images), settings, reader.threads)
-        scores = pca.transform(as_rows(images), settings.whiten)
+        pca = _fit_pca(flattened(images), settings, reader.threads)
+        scores = pca.transform(flattened(images), settings.whiten)
     classifier: TrainedSVM | Gallery
     if settings.classifier == "nearest":
         classifier = Gallery(scores, y, names, np.rint(255 * images).astype(np.uint8))
@@ -81,7 +81,7 @@ def learn(reader: Reader, sources: list[Source], labels: list[Label]) -> Fitted:
     return Fitted(classes, images.shape[1:], len(images), pca, classifier, peak_range)
 
 
-def as_rows(images: Levels) -> Levels:
+def flattened(images: Levels) -> Levels:
     return images.reshape(len(images), images.shape[1] * images.shape[2])
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import Floats, as_threads
+from margrave._io.compression import StrPath
 from margrave._recognizer import storage
 from margrave._recognizer.base import BaseRecognizer
 from margrave._recognizer.evaluation import Evaluation, Recognition
@@ -252,9 +252,7 @@ class Recognizer(BaseRecognizer):
         """
         return self._scores(self.prepare(images))
 
-    def report(
-        self, path: str | os.PathLike[str], sample: Evaluation | ImagesLike | None = None
-    ) -> None:
+    def report(self, path: StrPath, sample: Evaluation | ImagesLike | None = None) -> None:
         """Write a self-contained HTML page of pictures. It needs matplotlib.
 
         Parameters
@@ -269,7 +267,7 @@ class Recognizer(BaseRecognizer):
         with self._reader.reporting("Drawing the report", measured=False):
             _core.write_file(path, page(self, sample))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Write the fitted recogniser to one file.
 
         Parameters
@@ -280,9 +278,7 @@ class Recognizer(BaseRecognizer):
         storage.save(path, self.settings, self._fitted)
 
     @classmethod
-    def load(
-        cls, path: str | os.PathLike[str], *, threads: int | None = None, progress: bool = True
-    ) -> Self:
+    def load(cls, path: StrPath, *, threads: int | None = None, progress: bool = True) -> Self:
         """Read a recogniser from a file. Loading runs no code from the file.
 
         Parameters
@@ -326,10 +322,10 @@ class Recognizer(BaseRecognizer):
             return answers
         model, scores, threads = classifier.model, self._scores(stack), self._reader.threads
         # The SVM's vote decides, because probabilities fitted to few images are nearly uniform.
-        indices = model._predict(scores, None, threads)[0]
+        indices = model._predict(scores, None, threads).labels
         probabilities = [None] * len(indices)
         if model._core.has_probabilities:
-            table = model._predict(scores, "probabilities", threads)[1]
+            table = model._predict(scores, "probabilities", threads).values
             probabilities = table[indices[:, None] == model.Label].tolist()
         return [
             Recognition(source.name, classes[int(index)], probability)

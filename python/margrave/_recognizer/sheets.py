@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from margrave._arrays import as_integer
-from margrave._drawing.canvas import RED, figure_or_new, require, shortened, verbatim
+from margrave._drawing.canvas import RED, figure_or_new, require_type, shortened, verbatim
 from margrave._recognizer.base import BaseRecognizer
 from margrave._recognizer.evaluation import Evaluation, name_of
-from margrave._recognizer.learning import Gallery, as_rows
+from margrave._recognizer.learning import Gallery, flattened
 from margrave._recognizer.pixels import Levels
 from margrave._recognizer.reading import ImagesLike, sources_of
 
@@ -66,7 +66,7 @@ def components(
     >>> len(plot.components(recognizer, count=7).axes)
     8
     """
-    require(recognizer, "recognizer", BaseRecognizer)
+    require_type(recognizer, "recognizer", BaseRecognizer)
     tiles = [_Tile(recognizer.mean, ["mean"])]
     for index, image in enumerate(recognizer.components[: as_integer(count, "count", 1)]):
         caption, extreme = f"{index + 1}: {recognizer.pca.explained[index]:.1f}%", abs(image).max()
@@ -108,9 +108,9 @@ def reconstructions(
     >>> len(plot.reconstructions(recognizer, images[200:], count=4).axes)
     8
     """
-    require(recognizer, "recognizer", BaseRecognizer)
+    require_type(recognizer, "recognizer", BaseRecognizer)
     _, before = _sample(recognizer, images, count)
-    after = recognizer.pca.inverse_transform(recognizer.pca.transform(as_rows(before)))
+    after = recognizer.pca.inverse_transform(recognizer.pca.transform(flattened(before)))
     tiles = [_Tile(image, ["before"]) for image in before]
     tiles += [_Tile(image, ["after"]) for image in after.reshape(before.shape)]
     return _sheet(tiles, figure, len(before))
@@ -150,7 +150,7 @@ def matches(
     >>> len(plot.matches(recognizer, images[200:], count=3).axes)
     6
     """
-    require(recognizer, "recognizer", BaseRecognizer)
+    require_type(recognizer, "recognizer", BaseRecognizer)
     gallery = recognizer._fitted.classifier
     if not isinstance(gallery, Gallery):
         raise ValueError("only a recogniser with the classifier 'nearest' has matches")
@@ -193,7 +193,7 @@ def predictions(evaluation: Evaluation, figure: Figure | None = None, *, count: 
     >>> len(plot.predictions(evaluation, count=8).axes)
     8
     """
-    require(evaluation, "evaluation", Evaluation)
+    require_type(evaluation, "evaluation", Evaluation)
     return _answer_sheet(evaluation, range(evaluation.total), figure, count)
 
 
@@ -224,7 +224,7 @@ def mistakes(evaluation: Evaluation, figure: Figure | None = None, *, count: int
     >>> len(plot.mistakes(evaluation, count=4).axes)
     4
     """
-    require(evaluation, "evaluation", Evaluation)
+    require_type(evaluation, "evaluation", Evaluation)
     if not evaluation.mistakes:
         raise ValueError("every answer is right, so there is nothing to draw")
     return _answer_sheet(evaluation, evaluation.mistakes, figure, count)

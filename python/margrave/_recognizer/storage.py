@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from margrave import _core
 from margrave._arrays import as_integer
+from margrave._io.compression import StrPath
 from margrave._pca import PrincipalComponents
 from margrave._recognizer.learning import Fitted, Gallery, TrainedSVM, sorted_labels
 from margrave._recognizer.scales import PeakRange
@@ -34,7 +35,7 @@ _SPARSE_PARTS = ("starts", "columns", "values")
 _Part: TypeAlias = dict[str, Any]
 
 
-def save(path: str | os.PathLike[str], settings: Settings, fitted: Fitted) -> None:
+def save(path: StrPath, settings: Settings, fitted: Fitted) -> None:
     parts = {
         "settings": asdict(settings),
         "data": {name: getattr(fitted, name) for name in ("classes", "shape", "count", "peaks")},
@@ -56,7 +57,7 @@ def save(path: str | os.PathLike[str], settings: Settings, fitted: Fitted) -> No
     _core.write_file(path, content.getvalue())
 
 
-def load(path: str | os.PathLike[str], threads: int | None) -> tuple[Settings, Fitted]:
+def load(path: StrPath, threads: int | None) -> tuple[Settings, Fitted]:
     path_text = printable(os.fspath(path))
     with open(path, "rb") as file:
         try:

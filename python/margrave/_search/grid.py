@@ -6,21 +6,18 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_integer, as_threads, as_vector
-from margrave._progress import Reporting
-from margrave._search.job import Findings, Job, with_values
+from margrave._progress import Callback, Progress, Reporting
+from margrave._search.job import Findings, SearchJob, with_values
 from margrave._search.result import Scoring, SearchResult
 from margrave._svm import messages
 from margrave._svm.training import ClassWeight, KernelLike, as_parameters
-
-if TYPE_CHECKING:
-    from margrave._progress import Callback, Progress
 
 _DEFAULT_GRIDS = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
 # The flags that fix the parameters which are searched by default.
@@ -133,7 +130,7 @@ def grid_search(
     # This is the order of the dimensions of `scores`, and of tie-breaking.
     given = {"C": C, "gamma": gamma, "nu": nu, "epsilon": epsilon, "degree": degree, "coef0": coef0}
     axes = _axes(given, kernel, base)
-    job = Job(
+    job = SearchJob(
         y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
         keywords, _folds(folds, base.folds),
         _scoring(scoring, base.is_regression), as_threads(threads),
@@ -147,7 +144,7 @@ def grid_search(
         notes: list[str | Warning | None] = [*found.notes, *_warnings(result, base)]
         if refit:
             result = replace(
-                result, model=job.refit(result.best_index, _within(report, 1, 0), notes)
+                result, model=job.refit(result.best_index, _step_callback(report, 1, 0), notes)
             )
     messages.warn(notes)
     return result
@@ -228,21 +225,21 @@ def matters(name: str, parameters: _core.Parameters) -> bool:
 
 
 def _parts(
-    job: Job, executor: Executor | None, timed: bool, report: Callback | None
+    job: SearchJob, executor: Executor | None, timed: bool, report: Callback | None
 ) -> Iterator[Findings]:
     batches = job.kernel_groups() if executor or timed else list(job.batches())
     # If a task raises, `map` cancels those that have not started.
     elsewhere = executor.map(job.run, batches) if executor else None
     done, count = 0, sum(map(len, batches))
     for points in batches:
-        advance = _within(report, done / count, len(points) / count)
+        advance = _step_callback(report, done / count, len(points) / count)
         yield next(elsewhere) if elsewhere else job.run(points, advance)
         done += len(points)
         if report and done < count:
             report(done / count)
 
 
-def _within(report: Callback | None, start: float, share: float) -> Callback | None:
+def _step_callback(report: Callback | None, start: float, share: float) -> Callback | None:
     """A callback for a step that begins at `start` and makes up `share` of the whole search."""
     return report and (lambda done: report(start + share * done))
 

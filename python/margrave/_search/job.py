@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from margrave import _core
 from margrave._arrays import Floats, Samples
+from margrave._progress import Callback
 from margrave._search.result import Point, Scoring, SearchResult
 from margrave._svm import fitting
 from margrave._svm.model import Model
 from margrave._svm.training import Training, as_parameters
-
-if TYPE_CHECKING:
-    from margrave._progress import Callback
 
 # One call of the core returns about this many predictions at most, over all its points.
 _BATCH_VALUES = 2**22
@@ -33,7 +31,7 @@ class Findings(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class SearchJob:
     """Everything that another process needs to score some points."""
 
     y: Any

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats
+from margrave._pickles import require_format
 from margrave._svm.model import Model
 
 if TYPE_CHECKING:
@@ -127,8 +128,8 @@ class SearchResult:
         return {"format": _PICKLE_FORMAT, **vars(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if (found := state.pop("format")) != _PICKLE_FORMAT:
-            raise ValueError(f"this result was pickled in format {found}; upgrade margrave")
+        require_format(state, _PICKLE_FORMAT, "this result was")
+        del state["format"]
         vars(self).update(state)
 
     def __repr__(self) -> str:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from math import nan
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike, as_threads, as_vector
+from margrave._progress import Progress
 from margrave._svm import fitting, messages
 from margrave._svm.model import Model
 from margrave._svm.training import ClassWeight, KernelLike, Training, as_options, as_parameters
-
-if TYPE_CHECKING:
-    from margrave._progress import Progress
 
 
 class Accuracy(NamedTuple):

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from margrave import _core
-from margrave._progress import Reporting
+from margrave._progress import Progress, Reporting
 from margrave._svm import messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from margrave._progress import Progress
 
 
 def fit(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,8 @@ from numpy.typing import NDArray
 from margrave import _core
 from margrave._arrays import Dense, Floats, as_dense, copy_into, is_sparse
 from margrave._columns import column_names, match_columns
-from margrave._svm.model import Model
-
-if TYPE_CHECKING:
-    from _typeshed import StrPath
+from margrave._io.compression import StrPath
+from margrave._svm.model import Model, Prediction
 
 KernelFunction: TypeAlias = Callable[[Any, Any], Any]
 
@@ -37,7 +35,7 @@ _CHECKED_ROWS = 8
 _ROUNDING = 1e-4
 
 
-def as_rows(X: Any) -> Any:
+def as_indexable(X: Any) -> Any:
     """`X` in a form that `pick` takes: a CSR matrix, an array, a data frame or a list."""
     if is_sparse(X):
         return X.tocsr()
@@ -109,8 +107,8 @@ class FunctionModel(Model):
 
     def _predict(
         self, X: Any, output: _core._Output, threads: int | None, zero_based: bool | None = None
-    ) -> tuple[Floats, Floats]:
-        rows = as_rows(match_columns(X, self._columns))
+    ) -> Prediction:
+        rows = as_indexable(match_columns(X, self._columns))
         shape = row_count(rows), row_count(self._samples)
         whole = _whole_matrix(self._function, rows, self._samples) if all(shape) else None
 
@@ -135,7 +133,7 @@ def predict_in_blocks(
     values: Callable[[range], NDArray[Any]],
     output: _core._Output,
     threads: int | None,
-) -> tuple[Floats, Floats]:
+) -> Prediction:
     """Predicts from a kernel matrix of the given shape. `values` gives a range of its rows."""
     count, width = shape
     step, parts = max(1, _BLOCK_VALUES // max(width, 1)), []
@@ -147,7 +145,7 @@ def predict_in_blocks(
             copy_into(block[:, 1:], values(range(first, first + len(block))))
         parts.append(model.predict(block, None, output, threads))
     labels, outputs = zip(*parts, strict=True)
-    return np.concatenate(labels), np.concatenate(outputs)
+    return Prediction(np.concatenate(labels), np.concatenate(outputs))
 
 
 def _whole_matrix(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,23 @@ from numpy.typing import NDArray
 from margrave._arrays import Floats, as_matrix, shape_of, to_csr
 from margrave._columns import ColumnNames, match_columns, require_placeholders, require_width
 from margrave._core import Model as CoreModel
+from margrave._io.compression import StrPath
 from margrave._io.model_files import read_model, write_model
+from margrave._pickles import require_format
 
 if TYPE_CHECKING:
-    from _typeshed import StrPath
     from scipy.sparse import csr_array
 
     from margrave._core import _Output, _State
 
 _PICKLE_FORMAT = 1
 _Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+class Prediction(NamedTuple):
+    labels: Floats
+    # The decision values or probabilities, a row for each sample, if they were asked for.
+    values: Floats
 
 
 class Model:
@@ -212,7 +219,7 @@ class Model:
 
     def _predict(
         self, X: Any, output: _Output, threads: int | None, zero_based: bool | None = None
-    ) -> tuple[Floats, Floats]:
+    ) -> Prediction:
         """The predicted labels, and the decision values or probabilities that `output` asks for.
 
         `zero_based` says whether column 0 of `X` is index 0. Without it, the columns of `X` are
@@ -226,7 +233,7 @@ class Model:
                 require_placeholders(x)
         elif is_guess and isinstance(x, tuple):
             require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
-        return self._core.predict(x, zero_based, output, threads)
+        return Prediction(*self._core.predict(x, zero_based, output, threads))
 
     def __repr__(self) -> str:
         svm_type, kernel = self._core.svm_type, self._core.kernel_type
@@ -257,10 +264,7 @@ class Model:
         return {"format": _PICKLE_FORMAT, **self._state, **own}
 
     def __setstate__(self, state: Any) -> None:
-        if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"this model was pickled in format {state['format']}; upgrade margrave"
-            )
+        require_format(state, _PICKLE_FORMAT, "this model was")
         Model.__init__(
             self, CoreModel(state), state.get("columns"), stated=state.get("stated", False)
         )

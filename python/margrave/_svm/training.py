@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from margrave import _core
 from margrave._arrays import Samples, as_integer, as_labels, as_matrix, as_vector, shape_of
 from margrave._columns import column_names
-from margrave._svm.function import FunctionModel, KernelFunction, as_rows, training_kernel
+from margrave._svm.function import FunctionModel, KernelFunction, as_indexable, training_kernel
 from margrave._svm.model import Model
 from margrave.kernels import Kernel
 
@@ -45,7 +45,7 @@ class Training:
             if isinstance(kernel, Kernel):
                 parameters = kernel._applied_to(parameters, shape_of(x)[1])
         else:
-            self._rows = as_rows(X)
+            self._rows = as_indexable(X)
             x, source = training_kernel(self._function, self._rows, parameters.cache_size)
             parameters = parameters.replace(kernel=source)
         self.parameters, self.samples = parameters, Samples(targets, x, weights, zero_based)

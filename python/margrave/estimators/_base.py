@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from margrave._arrays import is_sparse
+from margrave._pickles import require_format
 from margrave.estimators._parameters import check_parameters
 
 _PICKLE_FORMAT = 1
@@ -54,11 +55,7 @@ class Estimator(BaseEstimator):
         return {"format": _PICKLE_FORMAT, "attributes": dict(vars(self))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"this {type(self).__name__} was pickled in format {state['format']}; "
-                "upgrade margrave"
-            )
+        require_format(state, _PICKLE_FORMAT, f"this {type(self).__name__} was")
         self.__dict__.update(state["attributes"])
 
 

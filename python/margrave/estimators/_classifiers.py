@@ -81,7 +81,7 @@ class Classifier(ClassifierMixin, SVM):
         if self.break_ties and model.nr_class > 2:
             places = self.decision_function(X).argmax(axis=1)
         else:
-            places = self._labels.searchsorted(self._run(model, X, None)[0])
+            places = self._labels.searchsorted(self._run(model, X, None).labels)
         return np.asarray(self.classes_[places])
 
     def decision_function(self, X: MatrixLike) -> Floats:
@@ -99,7 +99,7 @@ class Classifier(ClassifierMixin, SVM):
             each pair's value, which is positive for its first class. "ovr" gives each class's
             votes, plus a term between -1/3 and 1/3 that rises with its pairs' values.
         """
-        _, values = self._run(self._fitted.in_order, X, "decisions")
+        values = self._run(self._fitted.in_order, X, "decisions").values
         if len(self.classes_) == 2:
             return -values.ravel()
         if self.decision_function_shape == "ovo":
@@ -133,7 +133,7 @@ class Classifier(ClassifierMixin, SVM):
         model = self._fitted.model
         if not model._core.has_probabilities:
             raise NotFittedError("the fit was made without probability=True; fit again")
-        _, values = self._run(model, X, "probabilities")
+        values = self._run(model, X, "probabilities").values
         return values if model is self._fitted.in_order else values[:, np.argsort(model.Label)]
 
     @available_if(_offers_probabilities)

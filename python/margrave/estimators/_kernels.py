@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from margrave import _core
 from margrave._arrays import Dense, Floats, Sparse, as_dense, shape_of
 from margrave._svm.function import FunctionModel, predict_in_blocks
-from margrave._svm.model import Model
+from margrave._svm.model import Model, Prediction
 from margrave.estimators._variance import variance
 from margrave.kernels import _from_words
 
@@ -30,7 +30,7 @@ def square(X: NDArray[Any]) -> Dense:
 
 def predict_precomputed(
     model: Model, X: NDArray[Any], count: int | None, output: _core._Output
-) -> tuple[Floats, Floats]:
+) -> Prediction:
     """Predicts from a kernel matrix. `count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from margrave._arrays import Floats, MatrixLike
+from margrave._progress import Progress
 from margrave.estimators._kernels import Gamma, KernelLike
 from margrave.estimators._svm import SVM, Task
-
-if TYPE_CHECKING:
-    from margrave._progress import Progress
 
 # A decision value below this fraction of `offset_` counts as 0. Many support vectors lie exactly
 # on the boundary, and rounding should not decide their side.
@@ -165,7 +163,7 @@ class OneClassSVM(OutlierMixin, SVM):
         ndarray of shape (n_samples,)
             Positive inside the boundary, and negative outside it.
         """
-        values = self._run(self._fitted.model, X, "decisions")[1].ravel()
+        values = self._run(self._fitted.model, X, "decisions").values.ravel()
         values[np.abs(values) < _ROUNDING * np.abs(self.offset_)] = 0
         return values
 

@@ -22,7 +22,7 @@ class Regressor(RegressorMixin, SVM):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._run(self._fitted.model, X, None)[0]
+        return self._run(self._fitted.model, X, None).labels
 
 
 class SVR(Regressor):

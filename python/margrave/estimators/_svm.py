@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,17 +19,15 @@ from margrave._arrays import (
     as_vector,
     is_sparse,
 )
+from margrave._progress import Progress
 from margrave._svm import fitting, messages
 from margrave._svm.function import FunctionModel, row_count
-from margrave._svm.model import Model
+from margrave._svm.model import Model, Prediction
 from margrave._svm.training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
 from margrave.estimators._solution import Solution
 from margrave.kernels import Kernel
-
-if TYPE_CHECKING:
-    from margrave._progress import Progress
 
 # The real-valued parameters that the core takes under their own names.
 _REALS = ("C", "nu", "epsilon", "tol", "cache_size")
@@ -254,7 +252,7 @@ class SVM(Estimator):
             return X
         return self._rows(X, reset=reset, sparse=kernel != "precomputed")
 
-    def _run(self, model: Model, X: Any, output: _core._Output) -> tuple[Floats, Floats]:
+    def _run(self, model: Model, X: Any, output: _core._Output) -> Prediction:
         """The predicted labels, and the decision values or probabilities that `output` asks for."""
         rows = self._kernel_input(self._kernel, X, reset=False)
         if self._kernel == "precomputed":

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import SparseRows, as_vector
+from margrave._io.compression import StrPath
 from margrave._svm.calls import predict, train
 from margrave._svm.model import Model, load_model
 from margrave._svm.training import Training
 from margrave.svmutil._model import svm_model
 from margrave.svmutil._numbering import require_same_numbering
-from margrave.svmutil._parameter import Options, as_parameters, as_text, kernel_names, svm_parameter
+from margrave.svmutil._parameter import (
+    Options,
+    as_text,
+    core_parameters,
+    kernel_names,
+    svm_parameter,
+)
 from margrave.svmutil._problem import as_rows, svm_problem
-
-if TYPE_CHECKING:
-    from _typeshed import StrPath
-    from numpy.typing import ArrayLike
 
 
 def svm_train(
@@ -59,7 +63,7 @@ def svm_train(
     if param.gamma == 0 and problem.n > 0:
         param.gamma = 1 / problem.n
     from_zero = problem._zero_based or (zero_based and not isinstance(problem._rows, SparseRows))
-    training = Training(problem.y, problem._rows, as_parameters(param), zero_based=from_zero)
+    training = Training(problem.y, problem._rows, core_parameters(param), zero_based=from_zero)
     result = train(training)
     if not isinstance(result, Model):
         return result

@@ -5,25 +5,20 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import Floats, as_matrix, as_vector, to_csr
-from margrave._io.compression import CHUNK_BYTES, streamed
+from margrave._arrays import Floats, Sparse, as_matrix, as_vector, to_csr
+from margrave._io.compression import CHUNK_BYTES, StrPath, streamed
 from margrave._io.data_files import index_zero_error
 from margrave._scaling import Scaling
 from margrave.svmutil._numbering import fills_column
 
 # Stored pickles of problems name this module.
 from margrave.svmutil._problem import _NumberedArray, svm_problem  # noqa: F401
-
-if TYPE_CHECKING:
-    from _typeshed import StrPath
-    from numpy.typing import ArrayLike
-
-    from margrave._arrays import Sparse
 
 
 def as_dictionaries(x: Sparse, zero_based: bool) -> list[dict[int, float]]:

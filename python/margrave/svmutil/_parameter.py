@@ -178,7 +178,7 @@ class svm_parameter:
         return "".join(f" {name}: {value}\n" for name, value in vars(self).items())
 
 
-def as_parameters(param: svm_parameter) -> _core.Parameters:
+def core_parameters(param: svm_parameter) -> _core.Parameters:
     """The core's parameters for the attributes as they are now."""
 
     def whole(name: str, least: int, most: int = 2**31 - 1) -> int:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from margrave._arrays import SparseRows, as_dense, as_labels, as_vector, is_sparse, to_csr
 from margrave._columns import column_names
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 # LIBSVM holds an index in a C int.
 _LARGEST_INDEX = 2**31 - 1
