@@ -29,12 +29,10 @@ def match_columns(X: Any, expected: ColumnNames, name: str = "X") -> Any:
     # pandas numbers the columns of a table without a header, and such numbers name nothing.
     if not all(any(isinstance(label, str) for label in labels) for labels in (found, expected)):
         return X
+    odd = {"lacks": _without(expected, found), "has the unknown": _without(found, expected)}
     faults = [
         f"{fault} {', '.join(map(repr, labels[:_NAMES_SHOWN]))}"
-        for fault, labels in [
-            ("lacks", _without(expected, found)),
-            ("has the unknown", _without(found, expected)),
-        ]
+        for fault, labels in odd.items()
         if labels
     ]
     raise ValueError(

@@ -40,11 +40,8 @@ def run(arguments: list[str]) -> None:
     point, rate = grid.search(grid.plan([os.path.join(".", f"{name}.scale")]), verbose=False)
     C, gamma = (2.0**exponent for exponent in point if exponent is not None)
     print(f"Best c={C}, g={gamma} CV rate={rate}\nTraining...", flush=True)
-    train(
-        _core.Parameters.from_flags("-q").replace(C=C, gamma=gamma),
-        f"{name}.scale",
-        f"{name}.model",
-    )
+    parameters = _core.Parameters.from_flags("-q").replace(C=C, gamma=gamma)
+    train(parameters, f"{name}.scale", f"{name}.model")
     print(f"Output model: {printable(name)}.model")
 
     for test in test_name:

@@ -34,7 +34,7 @@ from margrave import _core
 from margrave._arrays import SparseRows
 from margrave._cli.console import UsageError, require_writable, warn
 from margrave._io.compression import read_bytes, streamed, suffix
-from margrave._search import EdgeWarning, SearchResult, exponents, grid_search, matters
+from margrave._search import EdgeWarning, exponents, grid_search, matters
 
 # The exponents of C and gamma; None for one that is not searched.
 Point: TypeAlias = tuple[float | None, float | None]
@@ -80,9 +80,8 @@ def plan(arguments: list[str]) -> Plan:
 
     title = os.path.basename(data_file)
     out = _unless_null(given.get("-out", f"{title}.out"))
-    png = _unless_null(
-        given.get("-png", "null" if given.get("-gnuplot") == "null" else f"{title}.png")
-    )
+    default_png = "null" if given.get("-gnuplot") == "null" else f"{title}.png"
+    png = _unless_null(given.get("-png", default_png))
     if png and not find_spec("matplotlib"):
         warn([f"{png} needs matplotlib, which is not installed"])
         png = None
@@ -218,24 +217,18 @@ def _read_rates(plan: Plan) -> Rates:
     assert plan.resume
     rates: Rates = {}
     searched = [plan.log2c != [None], plan.log2g != [None]]
-    for number, line in enumerate(
-        read_bytes(plan.resume).decode("utf-8-sig", "replace").splitlines(), 1
-    ):
+    lines = read_bytes(plan.resume).decode("utf-8-sig", "replace").splitlines()
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
+        place, found = f"{plan.resume}, line {number}", _RESULT_LINE.fullmatch(line.strip())
+        words = found.groups() if found else ()
         try:
-            found = _RESULT_LINE.fullmatch(line.strip())
-            c, g, rate = (
-                None if word is None else float(word) for word in (found.groups() if found else ())
-            )
+            c, g, rate = (None if word is None else float(word) for word in words)
         except ValueError:
-            raise ValueError(
-                f"{plan.resume}, line {number}: expected log2c=... log2g=... rate=..."
-            ) from None
+            raise ValueError(f"{place}: expected log2c=... log2g=... rate=...") from None
         if rate is None or [c is not None, g is not None] != searched:
-            raise ValueError(
-                f"{plan.resume}, line {number}: this is from a search of other parameters"
-            )
+            raise ValueError(f"{place}: this is from a search of other parameters")
         rates[c, g] = rate
     return rates
 
@@ -243,21 +236,17 @@ def _read_rates(plan: Plan) -> Rates:
 def _draw(path: str, rates: Rates, best: Point, regression: bool) -> None:
     from matplotlib.figure import Figure
 
+    from margrave._drawing.search import draw_search
+
     # Of values that are all None, a set keeps one, and sorting it compares nothing.
     sides: list[list[Any]] = [sorted(set(side)) for side in zip(*rates, strict=True)]
     scores = np.array([[rates.get((c, g), nan) for g in sides[1]] for c in sides[0]])
     shown = [side for side in (0, 1) if best[side] is not None]
-    result = SearchResult(
-        axes={("C", "gamma")[side]: np.exp2(sides[side]).tolist() for side in shown},
-        scoring="mean_squared_error" if regression else "accuracy",
-        scores=(scores := scores.reshape([len(sides[side]) for side in shown])),
-        converged=~np.isnan(scores),
-        failures={},
-        best_index=tuple(sides[side].index(best[side]) for side in shown),
-        predictions=np.empty(0),
-        model=None,
-    )
+    grid = {("C", "gamma")[side]: np.exp2(sides[side]).tolist() for side in shown}
+    scores = scores.reshape([len(sides[side]) for side in shown])
+    best_index = tuple(sides[side].index(best[side]) for side in shown)
+    scoring = "mean_squared_error" if regression else "accuracy"
     figure, image = Figure(layout="constrained"), io.BytesIO()
-    result.plot(figure.subplots())
+    draw_search(grid, scores, best_index, scoring, figure.subplots(), None)
     figure.savefig(image, format=suffix(path)[1:] if suffix(path) in (".pdf", ".svg") else "png")
     _core.write_file(path, image.getvalue())

@@ -97,11 +97,8 @@ def _heading(title: str, caption: str) -> str:
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
     def line(row: Sequence[str], tag: str) -> str:
-        return (
-            "<tr>"
-            + "".join(f"<{tag}>{escape(printable(cell))}</{tag}>" for cell in row)
-            + "</tr>\n"
-        )
+        cells = "".join(f"<{tag}>{escape(printable(cell))}</{tag}>" for cell in row)
+        return f"<tr>{cells}</tr>\n"
 
     return f"<table>{line(rows[0], 'th')}{''.join(line(row, 'td') for row in rows[1:])}</table>"
 

@@ -121,18 +121,13 @@ def grid_search(
     >>> result.best_params
     {'C': 4.0, 'gamma': 0.1}
     """
-    keywords: dict[str, Any] = {
-        "class_weight": class_weight,
-        "seed": seed,
-        "time_limit": time_limit,
-    }
-    base = as_parameters(options, **keywords)
+    base = as_parameters(options, class_weight, seed, time_limit)
     # This is the order of the dimensions of `scores`, and of tie-breaking.
     given = {"C": C, "gamma": gamma, "nu": nu, "epsilon": epsilon, "degree": degree, "coef0": coef0}
     axes = _axes(given, kernel, base)
     job = SearchJob(
         y, X, options, axes, None if "kernel" in axes else kernel, sample_weight,
-        keywords, _folds(folds, base.folds),
+        class_weight, seed, time_limit, _folds(folds, base.folds),
         _scoring(scoring, base.is_regression), as_threads(threads),
     )  # fmt: skip
 
@@ -143,9 +138,8 @@ def grid_search(
         result = job.result(found)
         notes: list[str | Warning | None] = [*found.notes, *_warnings(result, base)]
         if refit:
-            result = replace(
-                result, model=job.refit(result.best_index, _step_callback(report, 1, 0), notes)
-            )
+            model = job.refit(result.best_index, _step_callback(report, 1, 0), notes)
+            result = replace(result, model=model)
     messages.warn(notes)
     return result
 

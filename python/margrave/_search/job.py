@@ -15,13 +15,15 @@ from margrave._progress import Callback
 from margrave._search.result import Point, Scoring, SearchResult
 from margrave._svm import fitting
 from margrave._svm.model import Model
-from margrave._svm.training import Training, as_parameters
+from margrave._svm.training import ClassWeight, Training, as_parameters
 
 # One call of the core returns about this many predictions at most, over all its points.
 _BATCH_VALUES = 2**22
 
 
 class Findings(NamedTuple):
+    """What some points of the grid gave."""
+
     scores: dict[Point, float]
     converged: dict[Point, bool]
     failures: dict[Point, str]
@@ -40,8 +42,9 @@ class SearchJob:
     axes: dict[str, Sequence[Any]]
     kernel: Any
     sample_weight: Any
-    # The other arguments of `as_parameters`.
-    keywords: dict[str, Any]
+    class_weight: ClassWeight
+    seed: int
+    time_limit: float | None
     folds: int | Floats
     scoring: Scoring
     threads: int | None
@@ -58,11 +61,8 @@ class SearchJob:
     def batches(self) -> Iterator[list[Point]]:
         """The points of several kernels at a time, which keeps all threads busy on small data."""
         groups = self.kernel_groups()
-        size = (
-            1
-            if "kernel" in self.axes
-            else max(1, _BATCH_VALUES // (len(groups[0]) * max(np.size(self.y), 1)))
-        )
+        values_per_group = len(groups[0]) * max(np.size(self.y), 1)
+        size = 1 if "kernel" in self.axes else max(1, _BATCH_VALUES // values_per_group)
         for first in range(0, len(groups), size):
             yield [point for group in groups[first : first + size] for point in group]
 
@@ -124,7 +124,7 @@ class SearchJob:
 
     def _training(self, point: Point) -> Training:
         kernel = self.axes["kernel"][point[-1]] if "kernel" in self.axes else self.kernel
-        parameters = as_parameters(self.options, **self.keywords)
+        parameters = as_parameters(self.options, self.class_weight, self.seed, self.time_limit)
         return Training(self.y, self.X, parameters, kernel, self.sample_weight)
 
 

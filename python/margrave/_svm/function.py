@@ -112,10 +112,10 @@ class FunctionModel(Model):
         shape = row_count(rows), row_count(self._samples)
         whole = _whole_matrix(self._function, rows, self._samples) if all(shape) else None
 
-        def values(block: range) -> NDArray[Any]:
+        def values(block: slice) -> NDArray[Any]:
             if whole is not None:
-                return whole[block.start : block.stop]
-            return _block(self._function, pick(rows, np.asarray(block)), self._samples)
+                return whole[block]
+            return _block(self._function, pick(rows, np.r_[block]), self._samples)
 
         return predict_in_blocks(self._core, shape, values, output, threads)
 
@@ -130,11 +130,11 @@ class FunctionModel(Model):
 def predict_in_blocks(
     model: _core.Model,
     shape: tuple[int, int],
-    values: Callable[[range], NDArray[Any]],
+    values: Callable[[slice], NDArray[Any]],
     output: _core._Output,
     threads: int | None,
 ) -> Prediction:
-    """Predicts from a kernel matrix of the given shape. `values` gives a range of its rows."""
+    """Predicts from a kernel matrix of the given shape. `values` gives a slice of its rows."""
     count, width = shape
     step, parts = max(1, _BLOCK_VALUES // max(width, 1)), []
     # The core skips the first column, where LIBSVM has serial numbers.
@@ -142,7 +142,7 @@ def predict_in_blocks(
     for first in range(0, max(count, 1), step):
         block = buffer[: count - first]
         if width and count:
-            copy_into(block[:, 1:], values(range(first, first + len(block))))
+            copy_into(block[:, 1:], values(slice(first, first + len(block))))
         parts.append(model.predict(block, None, output, threads))
     labels, outputs = zip(*parts, strict=True)
     return Prediction(np.concatenate(labels), np.concatenate(outputs))

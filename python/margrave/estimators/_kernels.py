@@ -33,12 +33,8 @@ def predict_precomputed(
 ) -> Prediction:
     """Predicts from a kernel matrix. `count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
-
-    def values(rows: range) -> NDArray[Any]:
-        return X[rows.start : rows.stop]
-
     try:
-        return predict_in_blocks(model._core, X.shape, values, output, None)
+        return predict_in_blocks(model._core, X.shape, lambda rows: X[rows], output, None)
     except ValueError:
         require_finite(X)
         raise

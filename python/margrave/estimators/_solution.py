@@ -32,11 +32,8 @@ class Solution:
     def support(self) -> NDArray[np.int32]:
         model = self.in_order
         # A model file has no `sv_indices`, but a precomputed kernel's serial numbers are the same.
-        rows = (
-            model.SVs.data
-            if self.is_precomputed and not model.sv_indices.size
-            else model.sv_indices
-        )
+        has_only_serials = self.is_precomputed and not model.sv_indices.size
+        rows = model.SVs.data if has_only_serials else model.sv_indices
         return (rows - 1).astype(np.int32)
 
     @cached_property

@@ -198,9 +198,7 @@ class SVM(Estimator):
     @property
     def n_iter_(self) -> Any:
         """The solver's steps: for a classifier, an array with an entry for each pair."""
-        steps = np.array(
-            [report.iterations for report in self._fitted.in_order._core.reports], np.int64
-        )
+        steps = self._fitted.in_order.iterations.copy()
         return steps if self._svm_type.endswith("svc") else int(steps.sum())
 
     @property

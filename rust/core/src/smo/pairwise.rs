@@ -19,7 +19,7 @@ use crate::simd::{MOST_LANES, Real, vectorized};
 
 /// When a kernel row is missing, this many are computed, because one pass serves them all.
 const BATCH: usize = 12;
-/// Steps k_ij two looks at the clock.
+/// The steps between two looks at the clock.
 const STEPS_PER_CHECK: u64 = 128;
 /// How far a step may go past the minimum along its pair, as a fraction of the way there.
 const OVERSHOOT: f64 = 0.8;
