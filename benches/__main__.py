@@ -8,7 +8,7 @@ from pathlib import Path
 from benches import race, report, runner, sweep
 from benches.case import AVX2, ONE_THREAD, OTHER_BUILD, OURS, Case
 from benches.race.svm import SvmCase
-from margrave._core import instruction_sets
+from margrave._core import INSTRUCTION_SET
 
 _GROUPS = race.GROUPS | {"sweep": list(sweep.CASES.values())}
 
@@ -42,7 +42,7 @@ def _contestants(case: Case, arguments: argparse.Namespace) -> dict[str, dict[st
         chosen[OTHER_BUILD] = {"PYTHONPATH": str(arguments.build.resolve())}
     if arguments.variants and isinstance(case, SvmCase):
         chosen[ONE_THREAD] = {"OMP_NUM_THREADS": "1"}
-        if instruction_sets()[0] == "avx512":
+        if INSTRUCTION_SET == "avx512":
             chosen[AVX2] = {"MARGRAVE_SIMD": "avx2"}
     return {who: variables for who, variables in chosen.items() if who not in case.skip}
 

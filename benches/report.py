@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from benches import race, sweep
 from benches.case import OURS, VARIANTS, Case, Results
-from margrave._core import __version__, instruction_sets
+from margrave._core import INSTRUCTION_SET, __version__
 
 # In the mean of a group's leads, no case counts for more than this.
 _CAP = 20
@@ -170,7 +170,7 @@ def publish(folder: Path) -> None:
         "`python -m benches --variants --publish` writes this page. [Performance](performance.md) "
         "gives the method.",
         f"margrave {__version__} on {len(os.sched_getaffinity(0))} cores ({processor}, "
-        f"{instruction_sets()[0].upper()}), beside {peers}.",
+        f"{INSTRUCTION_SET.upper()}), beside {peers}.",
         "![How many times as fast margrave is as the fastest peer, case by case](leads.svg)",
         tables(race.CASES | sweep.CASES),
         f"### Inputs\n\n{_markdown(sweep.describe_inputs())}",

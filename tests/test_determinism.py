@@ -108,7 +108,7 @@ def measurements():
 def measure(run_python):
     code = (
         "import json, test_determinism as t;"
-        "print(json.dumps([t._core.instruction_sets()[0], t.measurements()]))"
+        "print(json.dumps([t._core.INSTRUCTION_SET, t.measurements()]))"
     )
 
     def measure(name):
@@ -124,7 +124,7 @@ def scalar(measure):
     return measure("scalar")
 
 
-@pytest.mark.parametrize("name", [n for n in _core.instruction_sets()[1] if n != "scalar"])
+@pytest.mark.parametrize("name", [n for n in _core.AVAILABLE_INSTRUCTION_SETS if n != "scalar"])
 def test_instruction_set_agrees_with_scalar(name, measure, scalar):
     for case, values in measure(name).items():
         assert_allclose(values[0], scalar[case][0], rtol=1e-7, err_msg=case)

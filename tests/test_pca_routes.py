@@ -74,11 +74,11 @@ def outputs():
     return {name: [array.tolist() for array in arrays] for name, arrays in found.items()}
 
 
-@pytest.mark.parametrize("name", _core.instruction_sets()[1][1:])
+@pytest.mark.parametrize("name", _core.AVAILABLE_INSTRUCTION_SETS[1:])
 def test_instruction_sets_agree(name, run_python):
     code = """
 import json, margrave._core, test_pca_routes
-print(json.dumps([margrave._core.instruction_sets()[0], test_pca_routes.outputs()]))
+print(json.dumps([margrave._core.INSTRUCTION_SET, test_pca_routes.outputs()]))
 """
     used, found = json.loads(run_python(code, MARGRAVE_SIMD=name).stdout)
     assert used == name

@@ -40,7 +40,8 @@ def test_the_nearest_row_is_exact(offset, columns, density):
     known, new = np.vstack([rows[:600], rows[:50]]), rows[500:]
     distances = cdist(new, known)
     for threads in (1, 3):
-        found, far = _core.nearest_rows(known, new, threads)
+        nearest = _core.nearest_rows(known, new, threads)
+        found, far = nearest["rows"], nearest["distances"]
         assert_array_equal(found, distances.argmin(axis=1))
         assert_allclose(far, distances.min(axis=1), rtol=1e-13)
 

@@ -17,7 +17,7 @@ from margrave._arrays import (
     to_csr,
 )
 from margrave._columns import ColumnNames, column_names, match_columns, require_width
-from margrave._io.compression import StrPath, require_plain, streamed
+from margrave._io.compression import InputFile, StrPath, require_plain, streamed
 
 
 class Scaling:
@@ -162,7 +162,7 @@ class Scaling:
         if zero_based and not self._stated:
             expected = self._width or max(self.ranges, default=0) + 1
             require_width(width, expected, "scaling", "Scaling.load")
-        return to_csr(self._core.sparse(matrix, zero_based)[0])
+        return to_csr(self._core.sparse(matrix, zero_based))
 
     def transform_y(self, y: ArrayLike) -> Floats:
         """Scale regression targets.
@@ -201,4 +201,4 @@ class Scaling:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         # The first format ends with the width.
-        Scaling.__init__(self, _core.Scaling(("pickle", iter(state[:1]))), *state[1:])
+        Scaling.__init__(self, _core.Scaling(InputFile("pickle", iter(state[:1]))), *state[1:])

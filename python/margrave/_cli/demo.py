@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> None:
     digits = load_digits()
     images, labels = digits.images / _WHITE, digits.target
     print(f"{len(images)} handwritten digits (UCI; E. Alpaydin and C. Kaynak)")
-    print(f"Half for training, half for testing; instruction set {_core.instruction_sets()[0]}\n")
+    print(f"Half for training, half for testing; instruction set {_core.INSTRUCTION_SET}\n")
 
     start = perf_counter()
     recognizer = Recognizer().fit(images[::2], labels[::2])

@@ -149,9 +149,9 @@ def _recorded(plan: Plan, batches: Iterator[Rates]) -> Iterator[Rates]:
 def _rates_by_gamma(plan: Plan, parameters: _core.Parameters, known: Rates) -> Iterator[Rates]:
     """The rates that are not known yet, one gamma at a time, so that little is lost on Ctrl-C."""
     # Importing SciPy would take longer than a small search.
-    y, parts, zero_based = _core.parse_data(streamed(plan.data_file), None)
-    X: Any = SparseRows(parts)
-    automatic = 1 / max(X.shape[1] - zero_based, 1)
+    data = _core.parse_data(streamed(plan.data_file), None)
+    X: Any = SparseRows(data["x"])
+    automatic = 1 / max(X.shape[1] - data["zero_based"], 1)
     options = f"{plan.options} -c 1 -g {automatic!r}"
     notes: set[str] = set()
     for log2g in _bisected(plan.log2g):
@@ -161,7 +161,7 @@ def _rates_by_gamma(plan: Plan, parameters: _core.Parameters, known: Rates) -> I
         if missing:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 warnings.simplefilter("ignore", EdgeWarning)
-                scores = grid_search(y, X, options, refit=False, **axes).scores.ravel()
+                scores = grid_search(data["y"], X, options, refit=False, **axes).scores.ravel()
             warn(sorted({str(note.message) for note in caught} - notes))
             notes.update(str(note.message) for note in caught)
             # grid.py sees only the six digits that svm-train prints.

@@ -57,8 +57,9 @@ def scale(
     data = read_data(data_file)
     scaling = data.scaling(limits, label_limits)
     if saved is not None:
-        scaling, first, count = saved.restored(scaling)
-        if count:
+        restored = saved.restored(scaling)
+        scaling, first = restored["scaling"], restored["first_dropped"]
+        if count := restored["dropped"]:
             others = f" and {count - 1} more" if count > 1 else ""
             warn([f"dropped feature {first}{others}, for which {restore} has no range"])
     if save is not None:

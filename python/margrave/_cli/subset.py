@@ -27,6 +27,6 @@ def run(arguments: list[str]) -> None:
         require_writable(output, data_file)
     stratified, seed = not given.get("-s"), given.get("--seed", int.from_bytes(os.urandom(4)))
     try:
-        _core.write_subset(streamed(data_file), int(count), stratified, seed, (subset, rest))
+        _core.write_subset(streamed(data_file), int(count), stratified, seed, subset, rest)
     except ValueError as error:
         raise Failure(BAD_INPUT, str(error)) from None

@@ -21,7 +21,8 @@ from margrave._text import printable
 
 @one_line_warnings()
 def run(arguments: list[str]) -> None:
-    parameters, files = _core.train_arguments(arguments)
+    given = _core.train_arguments(arguments)
+    parameters, files = given["parameters"], given["files"]
     require_operands(files, ["data file"], optional=1)
     picture = files[1] if files[1:] else f"{os.path.basename(files[0])}.png"
     if suffix(picture) not in (".png", ".svg", ".pdf"):
@@ -33,8 +34,8 @@ def run(arguments: list[str]) -> None:
 
     from margrave._drawing.regions import decision_regions, require_drawable
 
-    y, parts, _ = _core.parse_data(streamed(files[0]), None)
-    X = to_csr(parts)
+    data = _core.parse_data(streamed(files[0]), None)
+    y, X = data["y"], to_csr(data["x"])
     try:
         require_drawable(X.shape[1], parameters.is_regression)
     except ValueError as error:

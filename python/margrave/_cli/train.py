@@ -41,7 +41,8 @@ from margrave._svm import fitting, messages
 
 
 def run(arguments: list[str]) -> None:
-    parameters, files = _core.train_arguments(arguments)
+    given = _core.train_arguments(arguments)
+    parameters, files = given["parameters"], given["files"]
     require_operands(files, ["training file"], optional=1)
     warn(parameters.warnings)
     if parameters.folds is None:

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
-    from margrave._core import _File
-
 StrPath = str | os.PathLike[str]
 
 _DECOMPRESSORS = {".bz2": "bz2", ".gz": "gzip", ".xz": "lzma"}
@@ -21,6 +19,13 @@ CHUNK_BYTES = 4 << 20
 _MOST_EXPANSION = 500
 # This much text is accepted whatever its compressed size.
 _HARMLESS_BYTES = 64 << 20
+
+
+class InputFile:
+    """A file in the form that the core reads: its name, for messages, and its bytes in chunks."""
+
+    def __init__(self, name: StrPath, chunks: Iterator[bytes]) -> None:
+        self.name, self.chunks = name, chunks
 
 
 def suffix(path: StrPath) -> str:
@@ -33,9 +38,8 @@ def require_plain(path: StrPath) -> None:
         raise ValueError(f"path {os.fspath(path)!r} names a compressed file, but text is written")
 
 
-def streamed(path: StrPath) -> _File:
-    """A file in the form that the core reads: its name, and its bytes in chunks."""
-    return path, _chunks(path)
+def streamed(path: StrPath) -> InputFile:
+    return InputFile(path, _chunks(path))
 
 
 def read_bytes(path: StrPath) -> bytes:

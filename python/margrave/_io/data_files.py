@@ -51,12 +51,13 @@ def libsvmread(
     >>> X.toarray().tolist()
     [[0.5, 0.0], [0.0, 2.0]]
     """
-    y, (starts, columns, values, width), has_zero = _core.parse_data(streamed(path), zero_based)
-    if has_zero and zero_based is None:
+    data = _core.parse_data(streamed(path), zero_based)
+    starts, columns, values, width = data["x"]
+    if data["zero_based"] and zero_based is None:
         raise index_zero_error(path, "libsvmread")
     if n_features is not None:
         width = as_integer(n_features, "n_features", width, 2**31)
-    return y, to_csr((starts, columns, values, width))
+    return data["y"], to_csr((starts, columns, values, width))
 
 
 def index_zero_error(path: StrPath, reader: str) -> ValueError:

@@ -6,9 +6,6 @@ base class lets the imports run one way.
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-
 from margrave import _core
 from margrave._arrays import Floats
 from margrave._pca import PrincipalComponents
@@ -85,7 +82,7 @@ class BaseRecognizer:
     def _scores(self, stack: Levels) -> Floats:
         return self.pca.transform(flattened(stack), self.settings.whiten)
 
-    def _nearest(self, gallery: Gallery, stack: Levels) -> tuple[NDArray[np.intp], Floats]:
+    def _nearest(self, gallery: Gallery, stack: Levels) -> _core._Neighbours:
         """For each image, the index of the nearest one in the gallery, and its distance."""
         return _core.nearest_rows(gallery.scores, self._scores(stack), self._reader.threads)
 

@@ -50,7 +50,7 @@ def rgb2gray(image: ArrayLike | Image.Image) -> NDArray[Any]:
     white_of(rgb)
     colours = np.require(rgb, _CORE_TYPES.get(rgb.dtype.char, np.float64), ["C", "A"]).reshape(-1)
     grey = np.empty(len(colours) // 3, colours.dtype)
-    _core.weigh_colours((colours, grey))
+    _core.weigh_colours(colours, grey)
     return grey.astype(rgb.dtype, copy=False).reshape(rgb.shape[:-1])
 
 

@@ -313,7 +313,8 @@ class Recognizer(BaseRecognizer):
         classes, classifier = self.classes, self._fitted.classifier
         if isinstance(classifier, Gallery):
             answers, nearest = [], self._nearest(classifier, stack)
-            for source, row, distance in zip(sources, *nearest, strict=True):
+            rows, distances = nearest["rows"], nearest["distances"]
+            for source, row, distance in zip(sources, rows, distances, strict=True):
                 known = limit is None or distance <= limit
                 label, match = classes[classifier.classes[row]], classifier.names[row]
                 answers.append(

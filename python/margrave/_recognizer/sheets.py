@@ -156,7 +156,8 @@ def matches(
         raise ValueError("only a recogniser with the classifier 'nearest' has matches")
     names, stack = _sample(recognizer, images, count)
     tiles = []
-    rows, distances = recognizer._nearest(gallery, stack)
+    nearest = recognizer._nearest(gallery, stack)
+    rows, distances = nearest["rows"], nearest["distances"]
     for name, image, row, distance in zip(names, stack, rows, distances, strict=True):
         caption = [f"match at {distance:.3g}", _tail(gallery.names[row])]
         tiles += [

@@ -143,7 +143,7 @@ def predict_in_blocks(
         block = buffer[: count - first]
         if width and count:
             copy_into(block[:, 1:], values(slice(first, first + len(block))))
-        parts.append(model.predict(block, None, output, threads))
+        parts.append(Prediction(**model.predict(block, None, output, threads)))
     labels, outputs = zip(*parts, strict=True)
     return Prediction(np.concatenate(labels), np.concatenate(outputs))
 

@@ -233,7 +233,7 @@ class Model:
                 require_placeholders(x)
         elif is_guess and isinstance(x, tuple):
             require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
-        return Prediction(*self._core.predict(x, zero_based, output, threads))
+        return Prediction(**self._core.predict(x, zero_based, output, threads))
 
     def __repr__(self) -> str:
         svm_type, kernel = self._core.svm_type, self._core.kernel_type

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import Floats, Sparse, as_matrix, as_vector, to_csr
-from margrave._io.compression import CHUNK_BYTES, StrPath, streamed
+from margrave._io.compression import CHUNK_BYTES, InputFile, StrPath, streamed
 from margrave._io.data_files import index_zero_error
 from margrave._scaling import Scaling
 from margrave.svmutil._numbering import fills_column
@@ -63,16 +63,16 @@ def svm_read_problem(
     >>> svm_read_problem(StringIO("1 1:0.5 3:2"))
     ([1.0], [{1: 0.5, 3: 2.0}])
     """
-    file: _core._File
     if hasattr(data_source, "read"):
-        file = str(getattr(data_source, "name", "data")), _chunks(data_source)
+        file = InputFile(str(getattr(data_source, "name", "data")), _chunks(data_source))
     else:
         file = streamed(data_source)
-    y, x, from_zero = _core.parse_data(file, zero_based)
+    data = _core.parse_data(file, zero_based)
+    y, x, from_zero = data["y"], data["x"], data["zero_based"]
     if not return_scipy:
         return y.tolist(), as_dictionaries(x, from_zero)
     if from_zero and zero_based is None and not (fills_column(x, 0) and fills_column(x, -1)):
-        raise index_zero_error(file[0], "svm_read_problem")
+        raise index_zero_error(file.name, "svm_read_problem")
     return y, _csr_matrix(to_csr(x))
 
 

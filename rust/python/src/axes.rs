@@ -11,15 +11,8 @@ use crate::arrays::{MatrixArg, Vector, table};
 use crate::call::detached;
 use crate::pca::component_arrays;
 
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(pca_axes, module)?)?;
-    module.add_function(wrap_pyfunction!(moments_of, module)?)?;
-    module.add_function(wrap_pyfunction!(moments_merge, module)?)?;
-    module.add_function(wrap_pyfunction!(moments_axes, module)?)
-}
-
 #[derive(FromPyObject)]
-enum CountArg {
+pub enum CountArg {
     Exactly(usize),
     Above(f64),
 }
@@ -34,14 +27,14 @@ fn count(given: Option<CountArg>) -> Count {
 }
 
 #[derive(FromPyObject)]
-struct RandomizedArg {
+pub struct RandomizedArg {
     seed: u64,
     oversamples: usize,
     iterations: usize,
 }
 
 #[derive(IntoPyObject)]
-struct AxesFields<'py> {
+pub struct AxesFields<'py> {
     arrays: Bound<'py, PyDict>,
     score: Option<Bound<'py, PyAny>>,
     left_out: f64,
@@ -65,7 +58,7 @@ fn axes_fields(py: Python<'_>, axes: Axes) -> PyResult<AxesFields<'_>> {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct MomentsArg<'py> {
+pub struct MomentsArg<'py> {
     count: usize,
     mean: PyReadonlyArray1<'py, f64>,
     products: PyReadonlyArray1<'py, f64>,
@@ -79,7 +72,7 @@ impl MomentsArg<'_> {
 }
 
 #[derive(IntoPyObject)]
-struct MomentsFields<'py> {
+pub struct MomentsFields<'py> {
     count: usize,
     mean: Vector<'py>,
     products: Vector<'py>,
@@ -93,7 +86,7 @@ fn moments_fields<'py>(py: Python<'py>, moments: Moments) -> MomentsFields<'py> 
 
 #[pyfunction]
 #[pyo3(signature = (x, components, *, truncated = false, randomized = None, threads = None))]
-fn pca_axes<'py>(
+pub fn pca_axes<'py>(
     py: Python<'py>,
     x: MatrixArg,
     components: Option<CountArg>,
@@ -111,7 +104,7 @@ fn pca_axes<'py>(
 }
 
 #[pyfunction]
-fn moments_of<'py>(
+pub fn moments_of<'py>(
     py: Python<'py>,
     x: MatrixArg,
     threads: Option<NonZeroUsize>,
@@ -121,7 +114,7 @@ fn moments_of<'py>(
 }
 
 #[pyfunction]
-fn moments_merge<'py>(
+pub fn moments_merge<'py>(
     py: Python<'py>,
     a: MomentsArg,
     b: MomentsArg,
@@ -131,7 +124,7 @@ fn moments_merge<'py>(
 }
 
 #[pyfunction]
-fn moments_axes<'py>(
+pub fn moments_axes<'py>(
     py: Python<'py>,
     moments: MomentsArg,
     components: Option<CountArg>,

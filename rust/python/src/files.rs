@@ -16,7 +16,10 @@ use crate::model::Model;
 
 /// A file's name, for messages, and an iterator of its bytes in chunks.
 #[derive(FromPyObject)]
-pub struct FileArg(PathBuf, Py<PyIterator>);
+pub struct FileArg {
+    name: PathBuf,
+    chunks: Py<PyIterator>,
+}
 
 impl FileArg {
     /// Runs `task` without the GIL, which is taken only to fetch a chunk.
@@ -27,27 +30,34 @@ impl FileArg {
     ) -> PyResult<T> {
         let mut read_more = |buffer: &mut Vec<u8>| {
             call_back(|py| {
-                let Some(chunk) = self.1.bind(py).clone().next().transpose()? else {
+                let Some(chunk) = self.chunks.bind(py).clone().next().transpose()? else {
                     return Ok(false);
                 };
                 append(buffer, chunk.extract()?).map_err(raise)?;
                 Ok(true)
             })
         };
-        detached(py, None, |control| task(Input::new(&self.0, &mut read_more), control))
+        detached(py, None, |control| task(Input::new(&self.name, &mut read_more), control))
     }
 }
 
-/// The labels, the matrix, and whether its column 0 is index 0.
+/// A [`Dataset`] in NumPy arrays.
+#[derive(IntoPyObject)]
+pub struct DataArrays<'py> {
+    y: Vector<'py>,
+    x: SparseParts<'py>,
+    zero_based: bool,
+}
+
 #[pyfunction]
 pub fn parse_data(
     py: Python<'_>,
     file: FileArg,
     zero_based: Option<bool>,
-) -> PyResult<(Vector<'_>, SparseParts<'_>, bool)> {
+) -> PyResult<DataArrays<'_>> {
     let Dataset { y, x, zero_based } =
         file.read(py, |input, control| format::parse_data(input, zero_based, control))?;
-    Ok((y.into_pyarray(py), sparse_parts(py, x), zero_based))
+    Ok(DataArrays { y: y.into_pyarray(py), x: sparse_parts(py, x), zero_based })
 }
 
 #[pyfunction]

@@ -1,4 +1,4 @@
-//! Kernels beyond LIBSVM's flags: formulas, and Python functions.
+//! Kernels beyond LIBSVM's flags: formulas, Python functions, and distances.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use margrave_core::kernel::{self, Callback, Definition};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{MatrixArg, Table, table};
+use crate::arrays::{DenseArg, MatrixArg, Table, Vector, table};
 use crate::call::{detached, raise};
 use crate::callbacks::call_back;
 
@@ -53,14 +53,24 @@ pub fn kernel_matrix<'py>(
     table(py, values, a.rows(), b.rows())
 }
 
-/// The bytes that the process can still allocate.
-#[pyfunction]
-fn available_memory() -> usize {
-    margrave_core::memory::available()
+/// For each new row, the number of the nearest known row, and its distance.
+#[derive(IntoPyObject)]
+pub struct Neighbours<'py> {
+    rows: Vector<'py, isize>,
+    distances: Vector<'py>,
 }
 
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(available_memory, module)?)?;
-    module.add_class::<Kernel>()?;
-    module.add_function(wrap_pyfunction!(kernel_matrix, module)?)
+#[pyfunction]
+pub fn nearest_rows<'py>(
+    py: Python<'py>,
+    known: DenseArg,
+    new: DenseArg,
+    threads: Option<NonZeroUsize>,
+) -> PyResult<Neighbours<'py>> {
+    let (known, new) = (known.view()?, new.view()?);
+    let found = detached(py, threads, |control| kernel::nearest(known, new, control))?;
+    Ok(Neighbours {
+        rows: PyArray1::from_iter(py, found.iter().map(|neighbour| neighbour.row as isize)),
+        distances: PyArray1::from_iter(py, found.iter().map(|neighbour| neighbour.distance)),
+    })
 }

@@ -43,6 +43,12 @@ struct State<'py> {
     reports: Vec<StoredReport>,
 }
 
+#[derive(IntoPyObject)]
+struct Prediction<'py> {
+    labels: Vector<'py>,
+    values: Table<'py>,
+}
+
 #[pymethods]
 impl Model {
     #[new]
@@ -185,7 +191,7 @@ impl Model {
         zero_based: Option<bool>,
         output: Option<&str>,
         threads: Option<NonZeroUsize>,
-    ) -> PyResult<(Vector<'py>, Table<'py>)> {
+    ) -> PyResult<Prediction<'py>> {
         let output = match output {
             None => Output::Nothing,
             Some("probabilities") => Output::Probabilities,
@@ -194,7 +200,8 @@ impl Model {
         let x = x.view()?;
         let result =
             detached(py, threads, |control| self.0.predict(&x, zero_based, output, control))?;
-        Ok((result.labels.into_pyarray(py), table(py, result.values, x.rows(), result.columns)?))
+        let values = table(py, result.values, x.rows(), result.columns)?;
+        Ok(Prediction { labels: result.labels.into_pyarray(py), values })
     }
 
     /// The warning to give on saving, if LIBSVM would predict wrongly from the file.

@@ -12,7 +12,7 @@ use crate::parameters::Parameters;
 
 /// The options of any program but `svm-train`.
 #[pyclass(frozen, get_all, module = "margrave._core")]
-struct Flags {
+pub struct Flags {
     /// The value of each flag that was given.
     given: BTreeMap<String, Value>,
     files: Vec<OsString>,
@@ -66,15 +66,16 @@ fn read(mut words: FlagReader, kinds: &BTreeMap<String, String>) -> margrave_cor
     Ok(Flags { given, files: words.files()?.to_vec(), warnings: words.warnings })
 }
 
-/// The parameters and the file names of a command line of `svm-train`.
-#[pyfunction]
-fn train_arguments(arguments: Vec<OsString>) -> PyResult<(Parameters, Vec<OsString>)> {
-    let mut words = FlagReader::new(&arguments, true);
-    let options = TrainOptions::read(&mut words).map_err(raise)?;
-    Ok((Parameters(options), words.files().map_err(raise)?.to_vec()))
+/// A command line of `svm-train`.
+#[derive(IntoPyObject)]
+pub struct TrainArguments {
+    parameters: Parameters,
+    files: Vec<OsString>,
 }
 
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<Flags>()?;
-    module.add_function(wrap_pyfunction!(train_arguments, module)?)
+#[pyfunction]
+pub fn train_arguments(arguments: Vec<OsString>) -> PyResult<TrainArguments> {
+    let mut words = FlagReader::new(&arguments, true);
+    let parameters = Parameters(TrainOptions::read(&mut words).map_err(raise)?);
+    Ok(TrainArguments { parameters, files: words.files().map_err(raise)?.to_vec() })
 }

@@ -18,14 +18,6 @@ use pyo3::types::PyDict;
 use crate::arrays::{DenseArg, MatrixArg};
 use crate::call::{detached, raise};
 
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(pca_fit, module)?)?;
-    module.add_function(wrap_pyfunction!(pca_tsquared, module)?)?;
-    module.add_function(wrap_pyfunction!(pca_distances, module)?)?;
-    module.add_function(wrap_pyfunction!(pca_transform, module)?)?;
-    module.add_function(wrap_pyfunction!(pca_reconstruct, module)?)
-}
-
 type OptionalVector<'py> = Option<PyReadonlyArray1<'py, f64>>;
 
 fn optional_slice<'a>(vector: &'a OptionalVector) -> PyResult<Option<&'a [f64]>> {
@@ -33,7 +25,7 @@ fn optional_slice<'a>(vector: &'a OptionalVector) -> PyResult<Option<&'a [f64]>>
 }
 
 #[derive(FromPyObject)]
-struct PcaOptionsArg<'py> {
+pub struct PcaOptionsArg<'py> {
     num_components: Option<usize>,
     centered: bool,
     economy: bool,
@@ -79,7 +71,7 @@ fn choose<T: Copy>(argument: &str, given: &str, choices: [(&str, T); 3]) -> PyRe
 }
 
 #[derive(FromPyObject)]
-struct ProjectionArg<'py> {
+pub struct ProjectionArg<'py> {
     coeff: PyReadonlyArray2<'py, f64>,
     mean: PyReadonlyArray1<'py, f64>,
     root_weights: OptionalVector<'py>,
@@ -151,14 +143,18 @@ pub fn component_arrays<'py>(
 }
 
 #[derive(IntoPyObject)]
-struct FitFields<'py> {
+pub struct FitFields<'py> {
     arrays: Bound<'py, PyDict>,
     /// A hash of the data, if `tsquared` is left for later. It shows whether the data has changed.
     fingerprint: Option<u64>,
 }
 
 #[pyfunction]
-fn pca_fit<'py>(py: Python<'py>, x: DenseArg, options: PcaOptionsArg) -> PyResult<FitFields<'py>> {
+pub fn pca_fit<'py>(
+    py: Python<'py>,
+    x: DenseArg,
+    options: PcaOptionsArg,
+) -> PyResult<FitFields<'py>> {
     let (x, threads, options) = (x.view()?, options.threads, options.view()?);
     let fit = detached(py, threads, |control| Fit::new(x, &options, control))?;
     let mut coeff = zeros(py, &[x.cols(), fit.count()])?;
@@ -178,7 +174,7 @@ fn pca_fit<'py>(py: Python<'py>, x: DenseArg, options: PcaOptionsArg) -> PyResul
 
 /// Hotelling's T² of each row, or `None` if `x` no longer has the fingerprint.
 #[pyfunction]
-fn pca_tsquared<'py>(
+pub fn pca_tsquared<'py>(
     py: Python<'py>,
     x: DenseArg,
     options: PcaOptionsArg,
@@ -196,7 +192,7 @@ fn pca_tsquared<'py>(
 }
 
 #[pyfunction]
-fn pca_transform<'py>(
+pub fn pca_transform<'py>(
     py: Python<'py>,
     x: MatrixArg,
     projection: ProjectionArg,
@@ -212,7 +208,7 @@ fn pca_transform<'py>(
 }
 
 #[pyfunction]
-fn pca_reconstruct<'py>(
+pub fn pca_reconstruct<'py>(
     py: Python<'py>,
     score: DenseArg,
     projection: ProjectionArg,
@@ -230,7 +226,7 @@ fn pca_reconstruct<'py>(
 /// Each row's squared Mahalanobis distance. `noise` is the standard deviation in the directions
 /// that the components leave out.
 #[pyfunction]
-fn pca_distances<'py>(
+pub fn pca_distances<'py>(
     py: Python<'py>,
     x: DenseArg,
     projection: ProjectionArg,

@@ -56,7 +56,7 @@ impl Dataset {
 }
 
 #[pyfunction]
-fn predict_file(
+pub fn predict_file(
     py: Python,
     model: &Model,
     probability: bool,
@@ -71,29 +71,23 @@ fn predict_file(
 
 /// Calls `report` with the number and fault of each bad line, and returns their count.
 #[pyfunction]
-fn check_file(py: Python, file: FileArg, strict: bool, report: Py<PyAny>) -> PyResult<usize> {
+pub fn check_file(py: Python, file: FileArg, strict: bool, report: Py<PyAny>) -> PyResult<usize> {
     let report = |line, fault| call_back(|py| report.call1(py, (line, fault)).map(drop));
     file.read(py, |input, control| format::check_data(input, strict, report, control))
 }
 
 #[pyfunction]
-fn write_subset(
+pub fn write_subset(
     py: Python,
     file: FileArg,
     count: usize,
     stratified: bool,
     seed: u32,
-    outputs: (Option<PathBuf>, Option<PathBuf>),
+    subset: Option<PathBuf>,
+    rest: Option<PathBuf>,
 ) -> PyResult<()> {
-    let outputs = [outputs.0.as_deref(), outputs.1.as_deref()];
+    let outputs = [subset.as_deref(), rest.as_deref()];
     file.read(py, |input, control| {
         format::write_subset(input, count, stratified, seed, outputs, control)
     })
-}
-
-pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<Dataset>()?;
-    module.add_function(wrap_pyfunction!(predict_file, module)?)?;
-    module.add_function(wrap_pyfunction!(check_file, module)?)?;
-    module.add_function(wrap_pyfunction!(write_subset, module)?)
 }

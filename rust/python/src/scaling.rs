@@ -24,6 +24,14 @@ pub fn target((lower, upper): Limits) -> margrave_core::Result<Interval> {
 #[pyclass(frozen, module = "margrave._core")]
 pub struct Scaling(pub scaling::Scaling);
 
+#[derive(IntoPyObject)]
+struct Restored {
+    scaling: Scaling,
+    /// How many of the data's features have no saved range, and the index of the first.
+    dropped: usize,
+    first_dropped: Option<u32>,
+}
+
 #[pymethods]
 impl Scaling {
     /// Reads a range file.
@@ -80,9 +88,8 @@ impl Scaling {
 
     /// The scaling that `svm-scale -r` applies, where `own` was fitted on the data to scale.
     ///
-    /// It also returns the first feature that has no saved range, and the number of such features.
     /// Labels are scaled by `own` unless this scaling has a range for them.
-    fn restored(&self, py: Python, own: &Self) -> PyResult<(Self, Option<u32>, usize)> {
+    fn restored(&self, py: Python, own: &Self) -> PyResult<Restored> {
         let (saved, own) = (&self.0, &own.0);
         let ends = |scaling: &scaling::Scaling| {
             Some((scaling.features().first()?.0, scaling.features().last()?.0))
@@ -99,7 +106,8 @@ impl Scaling {
         let scaling = detached(py, None, |control| {
             control.run(0.0, |job| scaling::Scaling::new(saved.target(), features, labels, job))
         })?;
-        Ok((Self(scaling), saved.lacks(own).next(), saved.lacks(own).count()))
+        let (dropped, first_dropped) = (saved.lacks(own).count(), saved.lacks(own).next());
+        Ok(Restored { scaling: Self(scaling), dropped, first_dropped })
     }
 
     fn dense(
@@ -112,16 +120,14 @@ impl Scaling {
         detached(py, None, |control| self.0.dense(x, zero_based, out, control))
     }
 
-    /// The scaled matrix, and whether its column 0 is index 0.
     fn sparse<'py>(
         &self,
         py: Python<'py>,
         x: SparseArg,
         zero_based: bool,
-    ) -> PyResult<(SparseParts<'py>, bool)> {
+    ) -> PyResult<SparseParts<'py>> {
         let x = x.view()?;
-        let (x, zero_based) = detached(py, None, |control| self.0.sparse(&x, zero_based, control))?;
-        Ok((sparse_parts(py, x), zero_based))
+        Ok(sparse_parts(py, detached(py, None, |control| self.0.sparse(&x, zero_based, control))?))
     }
 
     fn labels<'py>(&self, y: PyReadonlyArray1<'py, f64>, inverse: bool) -> PyResult<Vector<'py>> {

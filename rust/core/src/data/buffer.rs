@@ -7,7 +7,6 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 
 use crate::Result;
-pub(super) use crate::memory::reserve;
 use crate::memory::{self, append, out_of_memory};
 
 /// A vector of `len` zeros.

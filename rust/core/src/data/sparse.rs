@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::buffer::{copied, reserve, zeros};
+use super::{copied, extend, push, zeros};
 use crate::Result;
 use crate::error::ensure;
 use crate::simd::vectors::Compensated;
@@ -56,12 +56,9 @@ impl<'a> Csr<'a> {
 
     /// Adds a row, whose columns must ascend.
     pub(crate) fn push_row(&mut self, entries: &[(u32, f64)]) -> Result<()> {
-        reserve(self.columns.to_mut(), entries.len())?;
-        reserve(self.values.to_mut(), entries.len())?;
-        reserve(self.starts.to_mut(), 1)?;
-        self.columns.to_mut().extend(entries.iter().map(|entry| entry.0));
-        self.values.to_mut().extend(entries.iter().map(|entry| entry.1));
-        self.starts.to_mut().push(self.values.len());
+        extend(self.columns.to_mut(), entries.iter().map(|entry| entry.0))?;
+        extend(self.values.to_mut(), entries.iter().map(|entry| entry.1))?;
+        push(self.starts.to_mut(), self.values.len())?;
         self.cols = entries.last().map_or(self.cols, |last| self.cols.max(last.0 as usize + 1));
         Ok(())
     }

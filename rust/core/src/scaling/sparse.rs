@@ -33,13 +33,8 @@ impl Scaling {
         })
     }
 
-    /// Scales every row, and tells whether the result is zero-based.
-    pub fn sparse(
-        &self,
-        x: &Csr,
-        zero_based: bool,
-        control: &Control,
-    ) -> Result<(Csr<'static>, bool)> {
+    /// Scales every row. Column 0 of the result is index 0 if `x` or this scaling has that index.
+    pub fn sparse(&self, x: &Csr, zero_based: bool, control: &Control) -> Result<Csr<'static>> {
         let first = u32::from(!zero_based && self.range(0).is_none());
         let highest = self.features.last().map_or(0, |feature| feature.0 as usize);
         let cols = (x.cols() + usize::from(!zero_based)).max(highest + 1) - first as usize;
@@ -82,7 +77,7 @@ impl Scaling {
         }
         columns.truncate(to);
         values.truncate(to);
-        Ok((Csr::new(starts, columns, values, cols)?, first == 0))
+        Csr::new(starts, columns, values, cols)
     }
 
     /// A bound on the mean number of nonzeros in a scaled row of `x`.
