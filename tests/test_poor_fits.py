@@ -55,7 +55,7 @@ def test_cross_validation_reports_flat_probabilities(fit):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
-@pytest.mark.parametrize(("rows", "classes"), [(2000, 2), (900, 3)])
+@pytest.mark.parametrize(("rows", "classes"), [(2000, 2), (3000, 3)])
 def test_nu_svc_on_random_labels(kernel, rows, classes):
     y, X = random_labels(rows, classes=classes)
     with pytest.warns(UserWarning, match="no margin between classes 0 and 1.*raise nu"):

@@ -105,9 +105,6 @@ impl Problem<'_> {
         /// On data of ordinary scale, the last tolerance is this fraction of the first, or of the
         /// default if that is tighter.
         const FINEST: f64 = 2e-6;
-        /// All tries together get so many steps for each variable, but at least the second number.
-        /// On classes that overlap more than nu allows, they would otherwise take millions.
-        const EXTRA_STEPS: (u64, u64) = (40, 10_000);
         /// A divisor within so many rounding errors of zero would only magnify noise.
         const NOISE: f64 = 1e3;
 
@@ -117,7 +114,7 @@ impl Problem<'_> {
         let scale = (largest_value * largest(&self.weights)).min(largest_gradient).min(1.0);
         let finest = FINEST * scale * asked.tolerance.min(Params::default().tolerance);
         let finest = finest.max(rounding).max(LEAST_TOLERANCE);
-        let extra_steps = (EXTRA_STEPS.0 * dual.coefficients.len() as u64).max(EXTRA_STEPS.1);
+        let extra_steps = search_steps(dual.coefficients.len(), self.params.nu);
         let (mut tolerance, max_steps) =
             (asked.tolerance, asked.max_steps.min(dual.steps + extra_steps));
         loop {
@@ -125,7 +122,7 @@ impl Problem<'_> {
             let is_positive = margin > tolerance.max(dual.gap).max(rounding);
             let is_accurate = margin > asked.tolerance.min(TIGHTENING * tolerance);
             let is_last = dual.gap >= tolerance || tolerance <= finest;
-            if is_positive && (is_accurate || (is_last && dual.steps < max_steps)) {
+            if is_positive && (is_accurate || is_last) {
                 return Ok((margin, true));
             } else if is_last {
                 break;
@@ -135,11 +132,16 @@ impl Problem<'_> {
                 return Err(Error::TooCoarse);
             }
             context.job.record(Route::TighterTolerance);
-            *dual = solver.solve(Stopping { tolerance, max_steps })?;
-        }
-        if dual.gap >= asked.tolerance && tolerance < asked.tolerance {
-            // The gap does not fall at every step, and the last try ended while it was up.
-            *dual = solver.solve(asked)?;
+            let next = solver.solve(Stopping { tolerance, max_steps })?;
+            *dual = if next.gap < tolerance {
+                next
+            } else if is_positive || next.margin() > next.gap.max(rounding) {
+                // A margin has appeared, so it is worth any number of steps.
+                solver.solve(Stopping { tolerance, ..asked })?
+            } else {
+                // A try that was cut short is often worse than the one before it.
+                break;
+            };
         }
         let divisor = dual.margin().max(dual.gap);
         Ok((if divisor > NOISE * rounding { divisor } else { f64::INFINITY }, false))
@@ -180,4 +182,12 @@ impl Problem<'_> {
         }
         Ok(())
     }
+}
+
+/// The steps within which a nu-SVC's margin must appear. On classes that overlap more than nu
+/// allows, the search would otherwise take millions. Steps are cheap if there are few support
+/// vectors, so such a problem gets more of them.
+fn search_steps(variables: usize, nu: f64) -> u64 {
+    let support = nu * variables as f64;
+    ((5e10 / support.powi(2)).min(1e6) as u64).max(40 * variables as u64)
 }

@@ -78,6 +78,8 @@ pub fn about_functions(
     let is_flat = |function: &DecisionFunction| {
         matches!(function.calibration, Some(Calibration::Sigmoid { is_fitted: false, .. }))
     };
+    // Among many classes, a few pairs that are rare or alike do not spoil the probabilities.
+    let mostly_flat = 2 * functions.iter().filter(|f| is_flat(f)).count() > functions.len();
     [
         name_pairs(classes, functions, is_thin).map(|pairs| {
             format!(
@@ -88,7 +90,7 @@ pub fn about_functions(
                 SvmType::CSvc.title(naming)
             )
         }),
-        name_pairs(classes, functions, is_flat).map(|pairs| {
+        name_pairs(classes, functions, is_flat).filter(|_| mostly_flat).map(|pairs| {
             format!(
                 "the probabilities of {pairs} only reflect the sizes of the classes, because the \
              decision values of held-out rows did not tell them apart; there may be too few rows, \
