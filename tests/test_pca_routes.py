@@ -10,7 +10,7 @@ from scipy import sparse
 
 from components import noise
 from margrave import Moments, PCAResult, PrincipalComponents, _core, pca
-from margrave._arrays import as_data
+from margrave._arrays import as_matrix_any_order
 from margrave._pca.arguments import Randomized
 from margrave.estimators import PCA
 
@@ -37,11 +37,11 @@ ROUTES = [
 @pytest.mark.parametrize(("solver", "make", "randomized"), ROUTES)
 def test_each_solver_is_picked_where_it_is_quickest(solver, make, randomized):
     X = make()
-    axes = _core.pca_axes(as_data(X), 3, truncated=True, randomized=randomized)
+    axes = _core.pca_axes(as_matrix_any_order(X), 3, truncated=True, randomized=randomized)
     assert axes["solver"] == solver
     # Wide data gets its scores without another pass, unless its components are approximate.
     assert (axes["score"] is not None) == (X.shape[0] < X.shape[1])
-    whole = _core.pca_axes(as_data(X), 3)
+    whole = _core.pca_axes(as_matrix_any_order(X), 3)
     assert whole["solver"] == "direct"
     assert_allclose(axes["arrays"]["latent"][:3], whole["arrays"]["latent"][:3], 1e-6)
     assert_allclose(axes["left_out"], whole["left_out"], 1e-6)

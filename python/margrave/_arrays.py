@@ -82,7 +82,7 @@ def as_matrix(value: Any, name: str) -> Dense | Sparse:
     )
 
 
-def as_array(value: object, name: str) -> Dense:
+def as_dense_any_order(value: object, name: str) -> Dense:
     """Like `as_dense`, but Fortran order, which data frames have, is read in place too."""
     array = _numbers(value, name)
     if array.ndim == 2 and array.flags.fnc:
@@ -90,9 +90,9 @@ def as_array(value: object, name: str) -> Dense:
     return as_dense(array, name)
 
 
-def as_data(X: MatrixLike) -> Dense | Sparse:
+def as_matrix_any_order(X: MatrixLike) -> Dense | Sparse:
     """Like `as_matrix`, but Fortran order is read in place too."""
-    return as_matrix(X, "X") if is_sparse(X) else as_array(X, "X")
+    return as_matrix(X, "X") if is_sparse(X) else as_dense_any_order(X, "X")
 
 
 def shape_of(matrix: Dense | Sparse) -> tuple[int, ...]:

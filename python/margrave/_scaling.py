@@ -11,7 +11,7 @@ from margrave import _core
 from margrave._arrays import (
     Floats,
     MatrixLike,
-    as_data,
+    as_matrix_any_order,
     as_vector,
     shape_of,
     to_csr,
@@ -88,7 +88,7 @@ class Scaling:
         -------
         Scaling
         """
-        matrix = as_data(X)
+        matrix = as_matrix_any_order(X)
         labels = None if y is None else (as_vector(y, "y"), (y_limits[0], y_limits[1]))
         core = _core.Scaling.fit(matrix, bool(zero_based), (lower, upper), labels)
         return cls(core, bool(zero_based), shape_of(matrix)[1], column_names(X), stated=True)
@@ -149,7 +149,7 @@ class Scaling:
         ndarray or csr_array
             New float64 rows, which are sparse if `X` is.
         """
-        matrix, zero_based = as_data(match_columns(X, self._columns)), self._zero_based
+        matrix, zero_based = as_matrix_any_order(match_columns(X, self._columns)), self._zero_based
         width = shape_of(matrix)[1]
         if not isinstance(matrix, tuple):
             if self._width not in (None, width):

@@ -8,7 +8,7 @@ from typing import Literal, SupportsIndex
 from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import Floats, as_array, as_integer, as_threads, as_vector
+from margrave._arrays import Floats, as_dense_any_order, as_integer, as_threads, as_vector
 from margrave._columns import column_names
 from margrave._pca.arguments import PcaOptions, as_flag
 from margrave._pca.results import DeferredTsquared, PCAResult
@@ -74,7 +74,7 @@ def pca(
     >>> explained.round(1)
     array([75., 25.])
     """
-    x = as_array(X, "X")
+    x = as_dense_any_order(X, "X")
     if num_components is not None:
         num_components = as_integer(num_components, "num_components", 1)
     standardize = isinstance(variable_weights, str)

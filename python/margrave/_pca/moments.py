@@ -8,8 +8,8 @@ from margrave import _core
 from margrave._arrays import (
     Floats,
     MatrixLike,
-    as_data,
     as_integer,
+    as_matrix_any_order,
     as_threads,
     as_vector,
 )
@@ -60,7 +60,7 @@ class Moments:
     _names: ColumnNames
 
     def __init__(self, X: MatrixLike, *, threads: SupportsIndex | None = None) -> None:
-        self._fields = _core.moments_of(as_data(X), as_threads(threads))
+        self._fields = _core.moments_of(as_matrix_any_order(X), as_threads(threads))
         self._names = column_names(X)
 
     @property

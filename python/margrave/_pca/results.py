@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margrave import _core
-from margrave._arrays import Dense, Floats, MatrixLike, as_array, as_data, as_vector
+from margrave._arrays import (
+    Dense,
+    Floats,
+    MatrixLike,
+    as_dense_any_order,
+    as_matrix_any_order,
+    as_vector,
+)
 from margrave._columns import ColumnNames, match_columns
 from margrave._pca.arguments import PcaOptions, Projection, as_coeff, as_flag
 
@@ -86,7 +93,7 @@ class PrincipalComponents:
         ndarray of shape (n_samples, n_components)
             The scores. A dense row that holds NaN scores NaN.
         """
-        x = as_data(match_columns(X, self._names))
+        x = as_matrix_any_order(match_columns(X, self._names))
         return _core.pca_transform(x, self._projection(whiten), float32=False)
 
     def inverse_transform(self, score: ArrayLike, whiten: bool = False) -> Floats:
@@ -103,7 +110,7 @@ class PrincipalComponents:
         -------
         ndarray of shape (n_samples, n_features)
         """
-        scores = as_array(score, "score")
+        scores = as_dense_any_order(score, "score")
         return _core.pca_reconstruct(scores, self._projection(whiten), float32=False)
 
     def components_for(self, percent: float) -> int:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from margrave import _core
-from margrave._arrays import Floats, MatrixLike, as_array, as_data, as_vector
+from margrave._arrays import Floats, MatrixLike, as_dense_any_order, as_matrix_any_order, as_vector
 from margrave._pca import Moments
 from margrave._pca.arguments import Projection, Randomized, as_coeff
 from margrave.estimators._base import Estimator, draw_seed
@@ -226,7 +226,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         -------
         ndarray of shape (n_samples, n_features)
         """
-        projection, scores = self._projection(self.whiten), as_array(X, "X")
+        projection, scores = self._projection(self.whiten), as_dense_any_order(X, "X")
         if scores.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
@@ -274,7 +274,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         ndarray of shape (n_samples,)
         """
         variances, noise = self._model_variances(least=self._rounding())
-        x = as_array(self._rows(X, reset=False, sparse=False), "X")
+        x = as_dense_any_order(self._rows(X, reset=False, sparse=False), "X")
         projection = self._projection(False)._replace(deviations=np.sqrt(variances))
         width = len(projection.mean)
         left_out = width - len(variances)
@@ -307,13 +307,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         available = min(rows.shape)
         count = self._count(available, "min(n_samples, n_features)", available)
         randomized = self._randomized(available)
-        axes = _core.pca_axes(as_data(rows), count, truncated=True, randomized=randomized)
+        axes = _core.pca_axes(
+            as_matrix_any_order(rows), count, truncated=True, randomized=randomized
+        )
         self.n_samples_ = rows.shape[0]
         self._adopt(axes)
         return rows, axes["score"]
 
     def _transform(self, rows: Any) -> NDArray[np.floating]:
-        return _core.pca_transform(as_data(rows), self._projection(self.whiten), _is_float32(rows))
+        return _core.pca_transform(
+            as_matrix_any_order(rows), self._projection(self.whiten), _is_float32(rows)
+        )
 
     def _count(self, most: int, limit: str, default: int) -> int | float | None:
         """`n_components` as the core reads it: a count, a fraction, or None for "mle"."""

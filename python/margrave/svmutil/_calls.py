@@ -23,7 +23,7 @@ from margrave.svmutil._parameter import (
     kernel_names,
     svm_parameter,
 )
-from margrave.svmutil._problem import as_rows, svm_problem
+from margrave.svmutil._problem import as_numbered_rows, svm_problem
 
 
 def svm_train(
@@ -115,7 +115,7 @@ def svm_predict(
     """
     model = _unwrap(m)
     is_kernel = model._core.kernel_type == "precomputed"
-    rows, from_zero = as_rows(x, is_kernel)
+    rows, from_zero = as_numbered_rows(x, is_kernel)
     if zero_based is None and not is_kernel:
         require_same_numbering(rows, from_zero, model)
     from_zero = from_zero or (bool(zero_based) and not isinstance(rows, SparseRows))

@@ -70,7 +70,7 @@ class svm_problem:
 
     def _hold(self, y: ArrayLike, x: Any, is_kernel: bool) -> None:
         self.y = as_labels(y, "y")
-        self._rows, self._zero_based = as_rows(x, is_kernel)
+        self._rows, self._zero_based = as_numbered_rows(x, is_kernel)
         self.l: int = self._rows.shape[0]
         if len(self.y) != self.l:
             raise ValueError(f"y has {len(self.y)} values, but x has {self.l} rows")
@@ -88,7 +88,7 @@ class svm_problem:
         vars(self).update({"_rows": rows, "_zero_based": bool(zero_based), **state})
 
 
-def as_rows(x: Any, is_kernel: bool) -> tuple[Any, bool]:
+def as_numbered_rows(x: Any, is_kernel: bool) -> tuple[Any, bool]:
     """`x` as a matrix, and whether its column 0 is index 0. It avoids copying the values."""
     if is_sparse(x):
         return x.tocsr(), is_kernel
