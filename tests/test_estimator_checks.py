@@ -4,9 +4,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
 
-from margrave.estimators import PCA, SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from margrave.estimators import PCA, SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
-ESTIMATORS = [SVC(), NuSVC(), SVR(), NuSVR(), OneClassSVM(), PCA()]
+ESTIMATORS = [SVC(), NuSVC(), SVR(), NuSVR(), OneClassSVM(), LinearSVC(), LinearSVR(), PCA()]
 
 # The checks feed in odd data on purpose, and make errors of the warnings that they care about.
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -226,6 +226,13 @@ def test_progress_and_a_time_limit(name):
         assert estimator.fit(X, y, time_limit=1e-9).fit_status_ == 1
 
 
+def test_a_loaded_precomputed_model_refuses_serial_numbers(tmp_path):
+    X, y, _ = problem()
+    SVC(kernel="precomputed").fit(K := rbf_kernel(X), y).to_model().save(tmp_path / "model")
+    with pytest.raises(ValueError, match="serial numbers"):
+        SVC.from_model(load_model(tmp_path / "model")).predict(np.c_[1 : len(K) + 1, K])
+
+
 def test_messages_name_no_flags():
     X, y, _ = problem()
     with pytest.raises(ValueError, match=r"^nu = 0.9 is infeasible"):

@@ -9,8 +9,9 @@ except ImportError as error:
     ) from error
 
 from margrave.estimators._classifiers import SVC, NuSVC
+from margrave.estimators._linear import LinearSVC, LinearSVR
 from margrave.estimators._one_class import OneClassSVM
 from margrave.estimators._pca import PCA
 from margrave.estimators._regressors import SVR, NuSVR
 
-__all__ = ["PCA", "SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = ["PCA", "SVC", "SVR", "LinearSVC", "LinearSVR", "NuSVC", "NuSVR", "OneClassSVM"]

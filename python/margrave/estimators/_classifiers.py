@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import assert_all_finite
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 
 from margrave import _core
 from margrave._arrays import Floats, MatrixLike
@@ -20,6 +17,7 @@ from margrave._svm.training import ClassWeight
 from margrave.estimators._base import draw_seed
 from margrave.estimators._kernels import Gamma, KernelLike
 from margrave.estimators._svm import SVM, Task
+from margrave.estimators._targets import as_column, class_factors, encode, require_two
 
 # Model files hold labels as 32-bit integers.
 _LARGEST_LABEL = 2**31 - 1
@@ -54,7 +52,7 @@ class Classifier(ClassifierMixin, SVM):
             Its `classes_` are sorted, whatever their order in the model.
         """
         self = super().from_model(model)
-        _require_two(model.nr_class, "the model has")
+        require_two(model.nr_class, "the model has")
         self._labels = np.sort(model.Label)
         small = np.abs(self._labels).max() <= _LARGEST_LABEL
         self.classes_ = self._labels.astype(np.int64 if small else np.float64)
@@ -164,12 +162,12 @@ class Classifier(ClassifierMixin, SVM):
         return self._fitted.in_order.ProbB
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
-        classes, codes = _encode(self._column(y, count))
+        classes, codes = encode(as_column(self, y, count))
         totals = np.bincount(codes, weights)
-        factors = self._class_factors(classes, totals)
+        factors = class_factors(self.class_weight, classes, totals)
         # A class whose rows all have weight 0 is left out of the model.
         present = (totals > 0) & ((factors != 0) | (self._svm_type == "nu_svc"))
-        _require_two(int(present.sum()), "y has" if present.all() else "the weights leave")
+        require_two(int(present.sum()), "y has" if present.all() else "the weights leave")
 
         labels = _labels_for(classes)
         self.classes_, self.class_weight_ = classes[present], factors[present]
@@ -180,16 +178,6 @@ class Classifier(ClassifierMixin, SVM):
         if self._wants_probabilities():
             keywords["seed"] = draw_seed(self.random_state)
         return Task(labels[codes], keywords)
-
-    def _class_factors(self, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:
-        """The factor on C for each class, given the sum of its sample weights."""
-        factors: Floats = np.ones(len(classes))
-        if self.class_weight == "balanced":
-            present = totals > 0
-            factors[present] = totals[present].mean() / totals[present]
-        elif self.class_weight is not None:
-            factors = compute_class_weight(self.class_weight, classes=classes, y=classes)
-        return factors
 
 
 class SVC(Classifier):
@@ -401,32 +389,6 @@ class NuSVC(Classifier):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self._keep(locals())
-
-
-def _encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each row's place among them."""
-    is_numeric = y.dtype.kind in "biuf"
-    if y.dtype.kind == "f" and (fractions := y[np.floor(y) < y]).size:
-        # scikit-learn's estimator checks look for the first four words.
-        raise ValueError(
-            f"Unknown label type: continuous. Class label {fractions[0]} in y is not a whole "
-            "number; for real-valued targets use regression (SVR)"
-        )
-    if not (is_numeric and np.isfinite(y).all()):
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    # scikit-learn's check takes longer than a small fit. For whole numbers it can only warn that
-    # most of them are distinct, so it runs only then.
-    if is_numeric and 2 * len(classes) > len(y):
-        check_classification_targets(y)
-    return classes, codes
-
-
-def _require_two(count: int, subject: str) -> None:
-    if count < 2:
-        found = "only one class" if count else "no class"
-        raise ValueError(f"a classifier needs two classes or more, but {subject} {found}")
 
 
 def _labels_for(classes: NDArray[Any]) -> Floats:

@@ -33,6 +33,8 @@ def predict_precomputed(
 ) -> Prediction:
     """Predicts from a kernel matrix. `count` is the number of training rows, if it is known."""
     _require_columns(X, count or X.shape[1])
+    if count is None and len(X) > 2 and np.array_equal(X[:, 0], np.arange(1, len(X) + 1)):
+        raise ValueError("the kernel matrix starts with serial numbers; leave that column out")
     try:
         return predict_in_blocks(model._core, X.shape, lambda rows: X[rows], output, None)
     except ValueError:

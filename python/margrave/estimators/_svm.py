@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import exceptions
-from sklearn.utils.validation import column_or_1d
 
 from margrave import _core
 from margrave._arrays import (
@@ -27,6 +25,7 @@ from margrave._svm.training import Training
 from margrave.estimators import _kernels
 from margrave.estimators._base import Estimator
 from margrave.estimators._solution import Solution
+from margrave.estimators._targets import as_column, as_weights
 from margrave.kernels import Kernel
 
 # The real-valued parameters that the core takes under their own names.
@@ -86,7 +85,7 @@ class SVM(Estimator):
         kernel = self.kernel
         rows = self._kernel_input(kernel, X, reset=True)
         count = row_count(rows)
-        weights = _weights(sample_weight, count)
+        weights = as_weights(sample_weight, count)
         task = self._task(y, count, weights)
         notes: list[str | Warning | None] = []
         try:
@@ -208,17 +207,7 @@ class SVM(Estimator):
 
     def _task(self, y: Any, count: int, weights: Floats | None) -> Task:
         """What the core is to learn for each of `count` rows."""
-        return Task(as_vector(self._column(y, count), "y"), {})
-
-    def _column(self, y: Any, count: int) -> NDArray[Any]:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
-        column: NDArray[Any] = y if is_plain else column_or_1d(y, warn=True)
-        if len(column) != count:
-            raise ValueError(f"y has {len(column)} values, but X has {count} rows")
-        return column
+        return Task(as_vector(as_column(self, y, count), "y"), {})
 
     def _training(
         self, rows: Any, task: Task, weights: Floats | None, time_limit: float | None
@@ -278,22 +267,3 @@ class SVM(Estimator):
         if "model" in state:
             is_sorted = state.get("sorted", False)
             self._solution = Solution(state["model"], sparse=state["sparse"], is_sorted=is_sorted)
-
-
-def _weights(sample_weight: Any, count: int) -> Floats | None:
-    """The checked weights. The core checks them too, but gamma and `classes_` need them first."""
-    if sample_weight is None:
-        return None
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(count, sample_weight)
-    weights = as_vector(sample_weight, "sample_weight")
-    if len(weights) != count:
-        raise ValueError(f"sample_weight has {len(weights)} values, but X has {count} rows")
-    if (bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
-        raise ValueError(
-            "sample_weight must be finite and not negative, but holds "
-            f"{weights[bad[0]]} at row {bad[0]} (counting from 0)"
-        )
-    if not weights.any():
-        raise ValueError("every row has weight zero in sample_weight")
-    return weights
