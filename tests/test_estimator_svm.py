@@ -230,7 +230,7 @@ def test_a_loaded_precomputed_model_refuses_serial_numbers(tmp_path):
     X, y, _ = problem()
     SVC(kernel="precomputed").fit(K := rbf_kernel(X), y).to_model().save(tmp_path / "model")
     with pytest.raises(ValueError, match="serial numbers"):
-        SVC.from_model(load_model(tmp_path / "model")).predict(np.c_[1 : len(K) + 1, K])
+        SVC.from_model(margrave.load_model(tmp_path / "model")).predict(np.c_[1 : len(K) + 1, K])
 
 
 def test_messages_name_no_flags():

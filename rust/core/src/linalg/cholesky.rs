@@ -113,7 +113,7 @@ impl PivotedCholesky {
         let (n, diagonal) = (a.rows(), a.diagonal());
         let rounding = n.max(64) as f64 * f64::EPSILON;
         let (mut factor, mut residuals) = (Mat::zeros(n, n)?, diagonal.clone());
-        let (mut pivots, mut others) = (Vec::new(), Vec::from_iter(0..n));
+        let (mut pivots, mut others) = (Vec::new(), (0..n).collect::<Vec<_>>());
         loop {
             job.check()?;
             let independent = others.iter().filter(|&&i| residuals[i] > rounding * diagonal[i]);

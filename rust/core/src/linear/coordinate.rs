@@ -49,8 +49,13 @@ pub fn descend(
 ) -> Result<Solution> {
     dual.job.record(Route::CoordinateDescent);
     let (mut descent, mut all) = Descent::new(dual, similar)?;
-    // The gap is up to twice the largest violation. The primal objective needs a smaller one.
-    let share = if dual.terms.goal == Goal::Weights { 0.1 } else { 0.45 };
+    // The gap is up to twice the largest violation. The primal objective needs a smaller one,
+    // above all for a loss with a kink, where each violation counts in full and not squared.
+    let share = match dual.terms.goal {
+        Goal::Coefficients => 0.45,
+        Goal::Weights if dual.terms.squared => 0.1,
+        Goal::Weights => 0.005,
+    };
     let first_aim = share * budget.stopping.tolerance;
     let mut aim = first_aim;
     let (mut active, mut revisited, mut sweeps) = (all.len(), f64::INFINITY, 0);

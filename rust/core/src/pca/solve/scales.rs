@@ -31,8 +31,11 @@ impl ColumnScales {
         // The vectors of wide data combine rows, so each product with one is rounded on the scale
         // of the largest column.
         let lost = varying.clone().filter(|&square| square < NULL * largest).count();
+        // Where the scales fall off gradually, many components are resolved before any is lost.
+        let is_gradual =
+            varying.clone().any(|square| (NULL..NULL / HALF_DIGITS).contains(&(square / largest)));
         ensure!(
-            !is_wide || 2 * lost <= varying.count(),
+            !is_wide || is_gradual || 2 * lost <= varying.count(),
             "X has more columns than rows, and column {} (counting from 0) varies over 1e12 times \
              as much as most others, so their components cannot be resolved; drop or rescale it",
             squares.iter().position(|&square| square == largest).unwrap_or_default()
