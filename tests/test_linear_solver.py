@@ -197,6 +197,15 @@ def test_a_degenerate_problem_has_as_few_support_vectors_as_libsvms(kind):
     assert solved(y, X)[0].totalSV <= 1.02 * peer.train(y, X, "-q -t 0").l
 
 
+@pytest.mark.parametrize("svm_type", BOTH)
+@pytest.mark.parametrize("seed", range(20))
+def test_a_range_of_optimal_biases_takes_no_more_steps(svm_type, seed):
+    """With so small a C, no coefficient is free."""
+    X = toy(60, seed)[1]
+    model, _ = solved(targets(X, svm_type, seed=seed), X, f"-s {svm_type}", 0.003)
+    assert model.iterations.max() < 60
+
+
 @pytest.mark.parametrize("thresholds", [LOW, WIDE], ids=["newton", "descent"])
 @pytest.mark.parametrize(("svm_type", "classes"), [(C_SVC, 2), (C_SVC, 3), (EPSILON_SVR, 2)])
 @pytest.mark.filterwarnings("ignore:the best point is on the grid")

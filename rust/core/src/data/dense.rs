@@ -7,7 +7,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use crate::Result;
 use crate::error::ensure;
-use crate::simd::vectors::gather;
+use crate::simd::vectors::{for_each_bit, gather};
 use crate::simd::{LANES, vector_starts, vectorized};
 
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +117,18 @@ impl<'a> Dense<'a> {
         }
         with_slice!(self.values, all => for (j, &value) in self.row(all, i).iter().enumerate() {
             visit(j, widen(value));
+        });
+    }
+
+    /// The rows must be contiguous. A mask of the nonzeros spares a branch for each value.
+    #[inline(always)]
+    pub(super) fn for_each_nonzero(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
+        with_slice!(self.values, all => for (block, values) in self.row(all, i).chunks(64).enumerate() {
+            let mut mask = 0;
+            for (k, &value) in values.iter().enumerate() {
+                mask |= u64::from(widen(value) != 0.0) << k;
+            }
+            for_each_bit(mask, |k| visit(64 * block + k, widen(values[k])));
         });
     }
 

@@ -66,13 +66,16 @@ impl Matrix<'_> {
     }
 
     /// Calls `visit` with the column and value of each nonzero of row `i`, left to right.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_nonzero(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
-        self.for_each_in_row(i, |column, value| {
-            if value != 0.0 {
-                visit(column, value);
-            }
-        });
+        match self {
+            Self::Dense(x) if x.has_contiguous_rows() => x.for_each_nonzero(i, visit),
+            _ => self.for_each_in_row(i, |column, value| {
+                if value != 0.0 {
+                    visit(column, value);
+                }
+            }),
+        }
     }
 
     /// The nonzeros of the given rows.
@@ -93,16 +96,12 @@ impl Matrix<'_> {
             (rows, take(&mut column_rest, count), take(&mut value_rest, count))
         });
         job.each(pieces, |(rows, columns, values)| {
-            let mut next = 0;
-            for &i in rows {
-                // A zero is overwritten by the next value, which avoids a branch.
-                self.for_each_in_row(i as usize, |column, value| {
-                    if next < values.len() {
-                        (columns[next], values[next]) = (column as u32, value);
-                    }
-                    next += usize::from(value != 0.0);
+            let mut entries = columns.iter_mut().zip(values);
+            vectorized!(_ => for &i in rows {
+                self.for_each_nonzero(i as usize, |column, value| {
+                    entries.next().into_iter().for_each(|out| (*out.0, *out.1) = (column as u32, value));
                 });
-            }
+            });
             Ok(())
         })?;
         Csr::new(starts, columns, values, self.cols())

@@ -12,6 +12,7 @@ use fearless_simd::{f64x8, prelude::*};
 use super::conjugate;
 use super::dual::Dual;
 use super::hessian::{Band, Hessian, Regulariser};
+use super::problem::Bias;
 use super::reader::padded;
 use crate::Result;
 use crate::routes::Route;
@@ -32,6 +33,8 @@ pub struct Newton<'a> {
     set: WorkingSet,
     /// `Σ c position²` over the band, the scale against which a step is small.
     energy: f64,
+    /// The sum of the sizes of all moves, each of which left its rounding in the sum of the variables.
+    travel: f64,
     /// The rows whose variable has just moved, and by how much.
     moves: Vec<(u32, f64)>,
 }
@@ -70,6 +73,7 @@ impl<'a> Newton<'a> {
             delta: 0.0,
             set: WorkingSet::default(),
             energy: 0.0,
+            travel: 0.0,
             moves: Vec::new(),
             dual,
         })
@@ -89,6 +93,7 @@ impl<'a> Newton<'a> {
             // A cost of 0 gives NaN, which `max` drops.
             *value = cost * position(centre, gradient, cost, delta).max(0.0).min(end);
         });
+        self.travel = self.dual.variables.value.iter().map(|value| value.abs()).sum();
         self.dual.rebuild()
     }
 
@@ -115,6 +120,9 @@ impl<'a> Newton<'a> {
         let regulariser = Regulariser::of(rows);
         let mut descent = regulariser.times(&self.weights);
         descent.iter_mut().zip(sum).for_each(|(w, sum)| *w = sum - *w);
+        if rows.bias == Bias::Free && self.is_balanced_without_band() {
+            descent[rows.cols] = 0.0;
+        }
         let mut direction = descent.clone();
         match &mut self.hessian {
             Some(hessian) => hessian.solve(&self.band, self.delta, &mut direction, job)?,
@@ -134,7 +142,9 @@ impl<'a> Newton<'a> {
             let WorkingSet { positions, rates, .. } = &mut self.set;
             vectorized!(_ => positions.iter_mut().zip(&*rates).for_each(|(z, q)| *z -= length * q));
         }
-        let decrement = gain / (self.delta * self.energy);
+        // A band may be empty, and no step can gain less than the rounding of the weights.
+        let decrement =
+            gain / (self.delta * self.energy + 1e-24 * dot(&self.dual.sum, &self.dual.sum));
         self.follow_positions(false)?;
         let is_full = length == 1.0 || gain == 0.0;
         Ok(Step {
@@ -144,9 +154,18 @@ impl<'a> Newton<'a> {
         })
     }
 
+    /// Whether the variables at their bounds add up to zero by themselves, but for rounding. A whole
+    /// range of biases is then optimal, and Newton's method must not chase the rounding across it.
+    fn is_balanced_without_band(&self) -> bool {
+        let rounding = 16.0 * f64::EPSILON * self.travel;
+        let costs: f64 = self.band.rows.iter().map(|term| term.1).sum();
+        self.dual.sum[self.dual.rows.cols].abs() <= rounding
+            && self.energy * costs <= rounding * rounding
+    }
+
     /// Brings the variables, their sum and the band into line with the positions.
     fn follow_positions(&mut self, keeps_band: bool) -> Result<()> {
-        let Self { dual, band, in_band, set, moves, end, energy, .. } = self;
+        let Self { dual, band, in_band, set, moves, end, energy, travel, .. } = self;
         let (end, values) = (*end, &mut dual.variables.value);
         band.rows.clear();
         moves.clear();
@@ -163,7 +182,9 @@ impl<'a> Newton<'a> {
                 let is_inside = (0.0 < z && z < end) || (keeps_band && in_band[v]);
                 fractions[lane] = if is_inside { z } else { z.clamp(0.0, end) };
                 let value = fractions[lane] * cost;
-                moves.push((row, value - std::mem::replace(&mut values[v], value)));
+                let change = value - std::mem::replace(&mut values[v], value);
+                moves.push((row, change));
+                *travel += change.abs();
                 if is_inside {
                     band.rows.push((row, cost.abs()));
                     *energy += value.abs() * z.abs();

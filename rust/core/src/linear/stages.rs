@@ -35,7 +35,7 @@ const STEPS_PER_TRY: usize = 50;
 const LATE_STEPS: usize = 12;
 /// The radius of a working set, as a multiple of how far the decision values are likely to move.
 const REACH: f64 = 4.0;
-/// If this many certificates fail, rounding exceeds the tolerance.
+/// If this many certificates fail without much gain, rounding exceeds the tolerance.
 const MOST_FAILURES: usize = 6;
 const MOST_TRIES: usize = 200;
 
@@ -100,6 +100,9 @@ impl<'a> Stages<'a> {
                 let solution = self.newton.dual.certify(&self.newton.weights, budget)?;
                 if solution.converged {
                     return Ok(solution);
+                }
+                if best.as_ref().is_some_and(|best| solution.dual.gap < best.dual.gap / 4.0) {
+                    failures = 0;
                 }
                 best = best.filter(|best| best.dual.gap < solution.dual.gap).or(Some(solution));
             }

@@ -18,27 +18,30 @@ pub struct Classes {
 impl Classes {
     /// Classes are ordered by first appearance, except that +1 always precedes -1.
     pub fn group(y: &[f64], rows: &[u32], naming: Naming) -> Result<Self> {
+        const RECENT: usize = 64;
         let types = naming.choose("-s 3 or -s 4", "SVR or NuSVR");
         let hint = format_args!("for real-valued targets use regression ({types})");
         let mut classes = Self { labels: Vec::new(), members: Vec::new() };
         let mut class_of = HashMap::new();
-        let mut last = 0;
+        // Most data has few classes, whose labels are small numbers. This spares it the hashing.
+        let mut recent = [0; RECENT];
         for &row in rows {
             // Adding zero turns -0 into 0.
             let label = y[row as usize] + 0.0;
-            if classes.labels.get(last) != Some(&label) {
-                last = *class_of.entry(label.to_bits()).or_insert(classes.labels.len());
+            let class = &mut recent[label as i64 as usize % RECENT];
+            if classes.labels.get(*class) != Some(&label) {
+                *class = *class_of.entry(label.to_bits()).or_insert(classes.labels.len());
             }
-            if last == classes.labels.len() {
+            if *class == classes.labels.len() {
                 ensure!(
                     label.fract() == 0.0,
                     "class label {label} in y is not a whole number; {hint}"
                 );
-                ensure!(last < MAX_CLASSES, "y holds more than {MAX_CLASSES} classes; {hint}");
+                ensure!(*class < MAX_CLASSES, "y holds more than {MAX_CLASSES} classes; {hint}");
                 classes.labels.push(label);
                 classes.members.push(Vec::new());
             }
-            classes.members[last].push(row);
+            classes.members[*class].push(row);
         }
         if classes.labels == [-1.0, 1.0] {
             classes.labels.reverse();
