@@ -198,12 +198,13 @@ def test_a_degenerate_problem_has_as_few_support_vectors_as_libsvms(kind):
 
 
 @pytest.mark.parametrize("svm_type", BOTH)
-@pytest.mark.parametrize("seed", range(20))
-def test_a_range_of_optimal_biases_takes_no_more_steps(svm_type, seed):
-    """With so small a C, no coefficient is free."""
-    X = toy(60, seed)[1]
-    model, _ = solved(targets(X, svm_type, seed=seed), X, f"-s {svm_type}", 0.003)
-    assert model.iterations.max() < 60
+@pytest.mark.parametrize("C", [1e-4, 3e-3])
+def test_few_or_no_free_coefficients_take_no_more_steps(svm_type, C):
+    """With a small C, the bias is often free to move over a range."""
+    for seed in range(60):
+        X = toy(60 + 7 * seed, seed)[1]
+        y = targets(X, svm_type, seed=seed) * 100 + 1000
+        assert solved(y, X, f"-s {svm_type}", C)[0].iterations.max() < 80
 
 
 @pytest.mark.parametrize("thresholds", [LOW, WIDE], ids=["newton", "descent"])

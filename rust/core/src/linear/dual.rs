@@ -103,6 +103,8 @@ impl<'a> Dual<'a> {
     /// Makes the variables add up to zero. The free ones give way, each in proportion to its
     /// distance from its bounds. If a fit was cut short and they cannot, the heavier side shrinks.
     fn balance(&mut self) {
+        /// A share of the sum of their sizes.
+        const ROUNDING: f64 = 1e-13;
         let Variables { value, lower, upper, .. } = &mut self.variables;
         let room = |v: usize, value: f64| (value - lower[v]).min(upper[v] - value);
         let (mut excess, mut size, mut rooms) = (Compensated::default(), 0.0, 0.0);
@@ -112,10 +114,15 @@ impl<'a> Dual<'a> {
             rooms += room(v, value);
         }
         let excess = excess.total();
-        if excess.abs() < rooms {
+        if rooms.max(excess.abs()) <= ROUNDING * size {
+            // Only rounding keeps any variable from its bound.
+            for (v, value) in value.iter_mut().enumerate() {
+                *value = if *value - lower[v] < upper[v] - *value { lower[v] } else { upper[v] };
+            }
+        } else if excess.abs() < rooms {
             let share = excess / rooms;
             value.iter_mut().enumerate().for_each(|(v, value)| *value -= share * room(v, *value));
-        } else if excess.abs() > 4.0 * f64::EPSILON * size {
+        } else {
             let factor = (size - excess.abs()).max(0.0) / (size + excess.abs());
             let heavier = value.iter_mut().filter(|value| (**value > 0.0) == (excess > 0.0));
             heavier.for_each(|value| *value *= factor);

@@ -129,6 +129,13 @@ impl<'a> Newton<'a> {
             None => conjugate::solve(rows, &self.band, self.delta, &mut direction, job)?,
         }
         self.band.changes.clear();
+        // Without a band, a free bias has no curvature. It then moves alone, until a row resists.
+        let drifts =
+            rows.bias == Bias::Free && self.band.rows.is_empty() && descent[rows.cols] != 0.0;
+        if drifts {
+            direction.fill(0.0);
+            direction[rows.cols] = self.delta.copysign(descent[rows.cols]);
+        }
 
         let (set, inverse) = (&mut self.set, self.delta.recip());
         rows.products(&set.rows, &direction, &mut set.rates, job)?;
@@ -146,7 +153,7 @@ impl<'a> Newton<'a> {
         let decrement =
             gain / (self.delta * self.energy + 1e-24 * dot(&self.dual.sum, &self.dual.sum));
         self.follow_positions(false)?;
-        let is_full = length == 1.0 || gain == 0.0;
+        let is_full = !drifts && (length == 1.0 || gain == 0.0);
         Ok(Step {
             decrement,
             is_final: is_full && self.band.changes.is_empty(),
@@ -203,6 +210,8 @@ impl<'a> Newton<'a> {
         /// The search ends once the derivative has fallen to this share of its first value.
         const FLAT: f64 = 0.02;
         const MOST_TRIES: usize = 60;
+        /// On a working set, the objective may have no minimum.
+        const LONGEST: f64 = 1e9;
         let derivatives = |length: f64| {
             let (first, second) = vectorized!(simd => self.set.derivatives(simd, length, self.end));
             (slope + length * curvature + self.delta * first, curvature + self.delta * second)
@@ -211,7 +220,7 @@ impl<'a> Newton<'a> {
         let (mut low, mut high, mut length) = (0.0, f64::INFINITY, 1.0);
         for _ in 0..if first < 0.0 { MOST_TRIES } else { 0 } {
             let (slope, rise) = derivatives(length);
-            if slope.abs() <= -FLAT * first {
+            if slope.abs() <= -FLAT * first || (slope < 0.0 && length > LONGEST) {
                 return length;
             }
             *if slope < 0.0 { &mut low } else { &mut high } = length;
