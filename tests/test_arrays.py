@@ -194,3 +194,15 @@ def test_absent_columns_are_zero_and_extra_ones_count(kind, width, factor, tmp_p
     assert_allclose(svmpredict(None, new[:, : max(width, 5)], loaded)[2], expected, atol=1e-9)
     with pytest.raises(ValueError, match="X has 4 columns"):
         svmpredict(None, new[:, :4], loaded)
+
+
+@pytest.mark.parametrize("classes", [5, 6, 7, 12])
+@pytest.mark.parametrize("density", [1, 0.02])
+def test_many_linear_functions_give_dense_and_sparse_rows_the_same_values(classes, density):
+    rng = np.random.default_rng(classes)
+    rows = rng.standard_normal((60, 300)) * (rng.random((60, 300)) < density)
+    model = svmtrain(np.arange(60) % classes, rows, "-q -t 0")
+    values = svmpredict(None, rows, model, "-q")[2]
+    assert_allclose(values, reference.decisions(model, rows), atol=1e-10)
+    wider = sparse.csr_array(np.hstack([rows, rows]))
+    assert_array_equal(svmpredict(None, wider, model, "-q")[2], values)

@@ -180,6 +180,13 @@ def test_two_files_from_scikit_learn(convert, second_uses_zero):
     assert_array_equal(svmpredict(None, second, load_model("model"), "-q")[0], expected)
 
 
+def test_a_keyword_forgotten_for_the_second_file_gives_a_warning():
+    y, X = slanted()
+    write("second", y, X * [0, 1, 1, 1, 1], 0)
+    with pytest.warns(UserWarning, match="may be shifted.*zero_based=True"):
+        svmpredict(*libsvmread("second"), svmtrain(y, X, "-q"), "-q")
+
+
 def test_a_matrix_carries_nothing_but_its_values():
     write("data", *slanted(), 0)
     for X, plain in [

@@ -7,11 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from margrave._arrays import Sparse, shape_of
+
 # The column labels of a data frame, or None for data without any.
 ColumnNames: TypeAlias = tuple[Hashable, ...] | None
 
 # An error lists this many names at most.
 _NAMES_SHOWN = 5
+# Fewer rows than this may all lack a common feature by chance.
+ENOUGH_ROWS = 20
 
 
 def column_names(X: object) -> ColumnNames:
@@ -62,6 +66,24 @@ def require_placeholders(x: Any) -> None:
             "the first column of X looks like kernel values; a precomputed kernel needs a column "
             "of whole numbers, such as zeros, before the kernel values with all training rows"
         )
+
+
+def fills_column(x: Sparse, column: int) -> bool:
+    """Whether most rows have a value in a column, which may count from the end."""
+    starts, columns, values, width = x
+    return 2 * int(np.count_nonzero(values[columns == column % max(width, 1)])) > len(starts) - 1
+
+
+def shift_warning(x: Sparse, vectors: Sparse) -> str | None:
+    """A warning if many rows all lack the last feature, although most support vectors have it."""
+    (rows, width), expected = shape_of(x), shape_of(vectors)[1]
+    if width != expected - 1 or rows < ENOUGH_ROWS or not fills_column(vectors, -1):
+        return None
+    return (
+        f"X has {width} columns, but the model has {expected}, so the columns may be shifted; if "
+        "the data files count from 0, pass zero_based=True to libsvmread for all of them; if the "
+        f"last feature is just absent, pass n_features={expected}"
+    )
 
 
 def _without(labels: tuple[Hashable, ...], others: tuple[Hashable, ...]) -> list[Hashable]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import nan
 from typing import Any, NamedTuple
 
@@ -199,9 +200,9 @@ def predict(
     zero_based: bool | None = None,
 ) -> tuple[Floats, Accuracy, Floats]:
     """Predicts and scores, and prints what LIBSVM prints."""
-    flags = _core.Flags(as_options(options), {"-b": "0 or 1", "-q": "nothing"})
-    probability, quiet = flags.given.get("-b", False), "-q" in flags.given
-    messages.warn(flags.warnings)
+    probability, quiet, notes = _prediction_options(as_options(options))
+    if notes:
+        messages.warn(notes)
     truth = None if y is None else as_vector(y, "y")
     output: _core._Output = "probabilities" if probability else "decisions"
     labels, values = model._predict(X, output, threads, zero_based)
@@ -215,3 +216,11 @@ def predict(
         messages.show(messages.prediction_result(score, model._core.is_regression))
     accuracy = Accuracy(score.percent, score.mean_squared_error, score.squared_correlation)
     return labels, accuracy, values
+
+
+# Parsing takes a third as long as predicting one row with a small model.
+@lru_cache
+def _prediction_options(options: str) -> tuple[bool, bool, list[str]]:
+    """Whether probabilities and quiet are asked for, and any warnings."""
+    flags = _core.Flags(options, {"-b": "0 or 1", "-q": "nothing"})
+    return bool(flags.given.get("-b")), "-q" in flags.given, flags.warnings

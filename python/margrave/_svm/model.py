@@ -10,11 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margrave._arrays import Floats, as_matrix, shape_of, to_csr
-from margrave._columns import ColumnNames, match_columns, require_placeholders, require_width
+from margrave._columns import (
+    ColumnNames,
+    match_columns,
+    require_placeholders,
+    require_width,
+    shift_warning,
+)
 from margrave._core import Model as CoreModel
 from margrave._io.compression import StrPath
 from margrave._io.model_files import read_model, write_model
 from margrave._pickles import require_format
+from margrave._svm import messages
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -225,15 +232,18 @@ class Model:
         `zero_based` says whether column 0 of `X` is index 0. Without it, the columns of `X` are
         the model's own.
         """
-        x = as_matrix(match_columns(X, self._columns), "X")
-        is_guess = zero_based is None and not self._stated and self._core.zero_based
+        x = as_matrix(X if self._columns is None else match_columns(X, self._columns), "X")
         if self._core.kernel_type == "precomputed":
             # The core checks the width of dense rows, unless the model came from a file.
             if isinstance(x, tuple) or self._state["width"] is None:
                 require_placeholders(x)
-        elif is_guess and isinstance(x, tuple):
-            require_width(shape_of(x)[1], self._state["vectors"][3], "model", "load_model")
-        return Prediction(**self._core.predict(x, zero_based, output, threads))
+        elif isinstance(x, tuple) and zero_based is None and not self._stated:
+            if self._core.zero_based:
+                require_width(shape_of(x)[1], self._core.width, "model", "load_model")
+            elif shape_of(x)[1] < self._core.width:
+                messages.warn([shift_warning(x, self._state["vectors"])])
+        found = self._core.predict(x, zero_based, output, threads)
+        return Prediction(found["labels"], found["values"])
 
     def __repr__(self) -> str:
         svm_type, kernel = self._core.svm_type, self._core.kernel_type

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from margrave import _core
 from margrave._arrays import Floats, Sparse, as_matrix, as_vector, to_csr
+from margrave._columns import fills_column
 from margrave._io.compression import CHUNK_BYTES, InputFile, StrPath, streamed
 from margrave._io.data_files import index_zero_error
 from margrave._scaling import Scaling
-from margrave.svmutil._numbering import fills_column
 
 # Stored pickles of problems name this module.
 from margrave.svmutil._problem import _NumberedArray, svm_problem  # noqa: F401

@@ -10,19 +10,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from margrave._arrays import Sparse, SparseRows, as_matrix, is_sparse
+from margrave._arrays import SparseRows, as_matrix, is_sparse
+from margrave._columns import ENOUGH_ROWS, fills_column
 from margrave._svm.model import Model
-
-# Fewer dictionaries than this may all lack a common feature by chance.
-_ENOUGH_ROWS = 20
-
-
-def fills_column(x: Sparse, column: int) -> bool:
-    """Whether most rows have a value in a column, which may count from the end."""
-    starts, columns, values, width = x
-    return 2 * int(np.count_nonzero(values[columns == column % max(width, 1)])) > len(starts) - 1
 
 
 def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
@@ -32,7 +22,7 @@ def require_same_numbering(rows: Any, zero_based: bool, model: Model) -> None:
     side that has it may have been numbered by the guess.
     """
     is_matrix = is_sparse(rows)
-    if not (is_matrix or (isinstance(rows, SparseRows) and rows.shape[0] >= _ENOUGH_ROWS)):
+    if not (is_matrix or (isinstance(rows, SparseRows) and rows.shape[0] >= ENOUGH_ROWS)):
         return
     vectors = model._state["vectors"]
     found, known = rows.shape[1] - zero_based, vectors[3] - bool(model._state["zero_based"])

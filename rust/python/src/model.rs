@@ -148,6 +148,12 @@ impl Model {
         self.0.vectors.rows()
     }
 
+    /// The number of columns in the support vectors.
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.vectors.cols()
+    }
+
     #[getter]
     fn has_probabilities(&self) -> bool {
         self.0.has_probabilities()

@@ -26,6 +26,8 @@ pub struct Functions {
 enum Layout {
     /// Each function's weights, padded to this length.
     ByFunction(Buffer<f64>, usize),
+    /// For each column, its weight in each function, padded to this length.
+    Table(Buffer<f64>, usize),
     /// For each column, its weight in each function. A row of values is a weighted sum of these
     /// lines. A line with many nonzeros is stored in full, and padded.
     ByColumn {
@@ -42,6 +44,18 @@ impl Functions {
         let layout = if cols > WIDEST {
             let (weights, columns) = weights.compacted()?;
             Layout::ByColumn { lines: transpose(&weights)?, columns: Some(columns) }
+        } else if count > FEW && count * cols <= 2 * weights.values().len() {
+            let width = count.next_multiple_of(LANES);
+            // One more line, of zeros, serves the columns that the model lacks.
+            let mut table = Buffer::zeroed((cols + 1) * width)?;
+            for function in 0..count {
+                let (columns, values) = weights.row(function);
+                columns
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&j, &w)| table[j as usize * width + function] = w);
+            }
+            Layout::Table(table, width)
         } else if count > FEW {
             Layout::ByColumn { lines: transpose(&weights)?, columns: None }
         } else {
@@ -61,6 +75,7 @@ impl Functions {
     pub fn stride(&self) -> usize {
         match &self.layout {
             Layout::ByFunction(..) => self.count.max(1),
+            Layout::Table(_, width) => *width,
             Layout::ByColumn { lines, .. } => lines.cols(),
         }
     }
@@ -91,6 +106,17 @@ impl Functions {
                     *out = f64x8::load_array(simd, sums).reduce_sum();
                 }
             }),
+            (Layout::Table(table, width), _) => vectorized!(simd => for (i, out) in rows {
+                let (row, mut done) = ((x, i), 0);
+                while done < *width {
+                    let (lines, out) = ((&table[done..], *width, self.cols), &mut out[done..]);
+                    done += match out.len() / LANES {
+                        6.. => sum_lines::<_, 6>(simd, row, lines, out),
+                        2.. => sum_lines::<_, 2>(simd, row, lines, out),
+                        _ => sum_lines::<_, 1>(simd, row, lines, out),
+                    };
+                }
+            }),
             (Layout::ByColumn { lines, columns }, _) => {
                 let mut full = Vec::new();
                 for (i, out) in rows {
@@ -115,6 +141,30 @@ impl Functions {
             }
         }
     }
+}
+
+/// Writes the values of row `i` in the first `N` vectors of functions, whose sums stay in
+/// registers. Returns the number of those functions.
+#[inline(always)]
+fn sum_lines<S: Simd, const N: usize>(
+    simd: S,
+    (x, i): (&Matrix, usize),
+    (table, width, cols): (&[f64], usize, usize),
+    out: &mut [f64],
+) -> usize {
+    let mut sums = [f64x8::splat(simd, 0.0); N];
+    x.for_each_in_row(
+        i,
+        #[inline(always)]
+        |j, value| {
+            let line = table[j.min(cols) * width..][..N * LANES].chunks_exact(LANES);
+            for (sum, weights) in sums.iter_mut().zip(line) {
+                *sum = f64x8::from_slice(simd, weights).mul_add(value, *sum);
+            }
+        },
+    );
+    sums.iter().zip(out.chunks_exact_mut(LANES)).for_each(|(sum, out)| sum.store_slice(out));
+    N * LANES
 }
 
 /// The lines of [`Layout::ByColumn`].
