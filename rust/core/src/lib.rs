@@ -1,6 +1,7 @@
 //! Support vector machines and principal component analysis.
 //!
-//! Nothing here prints or knows of Python. Each module uses only those above it.
+//! This crate prints nothing and does not depend on Python. Each module uses only those declared
+//! before it.
 
 mod error;
 

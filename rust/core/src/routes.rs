@@ -7,21 +7,22 @@ use std::sync::Mutex;
 
 #[derive(Clone, Copy)]
 pub struct Thresholds {
-    /// Up to this many variables, a step of SMO costs less than any way of avoiding it.
+    /// Up to this many variables, plain SMO is faster than shrinking or the linear solver.
     pub tiny: usize,
     /// Up to this many variables, a step of SMO can afford to scan them all.
     pub small: usize,
-    /// Up to this size, agreeing with LIBSVM's steps costs little, and float32 would gain little.
+    /// Up to this size, following LIBSVM's steps costs little, and float32 would gain little.
     pub medium: usize,
     /// The size of a working set.
     pub working_set: usize,
     /// The most SMO steps in one round, and so between two checks for an interruption.
     pub round_steps: usize,
-    /// If exact gradients reopen the KKT gap this many times, rounding exceeds the tolerance.
+    /// How often exact gradients may push the KKT gap back above the tolerance. After that, the
+    /// precision counts as too low.
     pub corrections: usize,
     /// The linear solver forms its Hessian for up to this many columns, however few the rows are.
     pub hessian_columns: usize,
-    /// The linear solver draws no sample with fewer rows than this, beyond 16 for each column.
+    /// The linear solver's smallest sample has this many rows, plus 16 for each column.
     pub sample_rows: usize,
 }
 
@@ -40,7 +41,7 @@ impl Default for Thresholds {
     }
 }
 
-/// `docs/architecture.md` says when each is taken.
+/// A way of computing that a fit may take. `docs/architecture.md` says when each is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     Int16Points,

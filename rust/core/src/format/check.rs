@@ -1,7 +1,7 @@
 //! Finding every bad line of a data file, where a reader stops at the first.
 
 use super::input::Input;
-use super::rows::{Rows, Syntax};
+use super::rows::{ParsedRows, Syntax};
 use super::text::Cursor;
 use crate::control::Control;
 use crate::error::invalid;
@@ -15,7 +15,7 @@ pub fn check_data(
     mut report: impl FnMut(usize, String) -> Result<()> + Send,
     control: &Control,
 ) -> Result<usize> {
-    let (mut scratch, mut samples, mut faults) = (Rows::new(Syntax::DATA), 0, 0);
+    let (mut scratch, mut samples, mut faults) = (ParsedRows::new(Syntax::DATA), 0, 0);
     while let Some(text) = input.next_block()? {
         // An estimated work of 0 keeps the job on the calling thread, which `report` needs.
         control.run(0.0, |job| {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::input::Input;
-use super::output::Output;
+use super::output::OutputFile;
 use super::rows::{RowReader, Syntax, write_rows};
 use crate::Result;
 use crate::control::Control;
@@ -49,7 +49,7 @@ pub fn write_data(
     control: &Control,
 ) -> Result<()> {
     check_vector("y", y, x.rows(), "finite, or NaN if unknown", |label| !label.is_infinite())?;
-    let mut out = Output::create(path)?;
+    let mut out = OutputFile::create(path)?;
     write_rows(&mut out, y, x, zero_based, control)?;
     out.finish()
 }

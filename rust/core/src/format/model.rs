@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::POLL_NUMBERS;
 use super::input::Input;
-use super::output::Output;
+use super::output::OutputFile;
 use super::rows::{Leading, RowReader, Syntax, write_rows};
 use super::text::{Cursor, Text};
 use crate::control::Control;
@@ -302,14 +302,14 @@ pub fn write_model(path: &Path, model: &Model, control: &Control) -> Result<()> 
         );
     }
     let zero_based = model.kernel.kind == KernelType::Precomputed || model.zero_based == Some(true);
-    let mut out = Output::create(path)?;
+    let mut out = OutputFile::create(path)?;
     write_header(&mut out, model, control)?;
     let vectors = Matrix::Sparse(model.vectors.borrowed());
     write_rows(&mut out, &model.coefficients, &vectors, zero_based, control)?;
     out.finish()
 }
 
-fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()> {
+fn write_header(out: &mut OutputFile, model: &Model, control: &Control) -> Result<()> {
     let Kernel { kind, degree, gamma, coef0 } = model.kernel;
     let classifier = model.svm_type.is_classifier();
     let sizes: Vec<f64> = model.class_sizes.iter().map(|&size| size as f64).collect();

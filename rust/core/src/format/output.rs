@@ -22,32 +22,32 @@ const UNSYNCED_BYTES: u64 = 32 << 20;
 /// to the system's temporary folder.
 const IN_MEMORY_BYTES: usize = 256 << 20;
 
-/// A file that is being written. The target changes only on [`Output::finish`].
-pub struct Output<'a> {
+/// A file that is being written. The target changes only on [`OutputFile::finish`].
+pub struct OutputFile<'a> {
     path: &'a Path,
-    sink: Sink,
+    destination: Destination,
 }
 
-enum Sink {
+enum Destination {
     Rename(Draft),
     Copy(SpooledTempFile),
     /// Pipes and devices are written directly.
     Stream(Box<dyn Write + Send>),
 }
 
-impl<'a> Output<'a> {
+impl<'a> OutputFile<'a> {
     pub fn create(path: &'a Path) -> Result<Self> {
-        Ok(Self { path, sink: with_path(path, Sink::open(path))? })
+        Ok(Self { path, destination: with_path(path, Destination::open(path))? })
     }
 
     /// Without a path, text goes to standard output.
     pub fn create_or_print(path: Option<&'a Path>) -> Result<Self> {
-        let sink = Sink::Stream(Box::new(io::stdout()));
-        path.map_or(Ok(Self { path: Path::new("standard output"), sink }), Self::create)
+        let destination = Destination::Stream(Box::new(io::stdout()));
+        path.map_or(Ok(Self { path: Path::new("standard output"), destination }), Self::create)
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        with_path(self.path, self.sink.write(bytes))
+        with_path(self.path, self.destination.write(bytes))
     }
 
     /// Formats lines into this file. See [`write_lines`].
@@ -62,17 +62,17 @@ impl<'a> Output<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        let finished = match self.sink {
-            Sink::Rename(draft) => draft.replace_target(),
-            Sink::Copy(draft) => overwrite(self.path, draft),
-            Sink::Stream(mut stream) => stream.flush(),
+        let finished = match self.destination {
+            Destination::Rename(draft) => draft.replace_target(),
+            Destination::Copy(draft) => overwrite(self.path, draft),
+            Destination::Stream(mut stream) => stream.flush(),
         };
         with_path(self.path, finished)
     }
 }
 
 pub fn write_file(path: &Path, bytes: &[u8], control: &Control) -> Result<()> {
-    let mut out = Output::create(path)?;
+    let mut out = OutputFile::create(path)?;
     control.run(0.0, |job| {
         bytes.chunks(PIECE_BYTES).try_for_each(|piece| job.check().and_then(|()| out.write(piece)))
     })?;
@@ -83,7 +83,7 @@ fn with_path<T>(path: &Path, result: io::Result<T>) -> Result<T> {
     result.map_err(|source| Error::Io { path: path.into(), source })
 }
 
-impl Sink {
+impl Destination {
     fn open(path: &Path) -> io::Result<Self> {
         // Opening it anew would erase what the program has already printed.
         if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path) {

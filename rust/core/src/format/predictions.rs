@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::input::Input;
-use super::output::Output;
+use super::output::OutputFile;
 use super::precomputed::KernelFile;
 use super::printf::{FULL, SHORT};
 use super::rows::{RowReader, Syntax};
@@ -32,7 +32,7 @@ pub fn write_predictions(
         !probability || model.has_probabilities(),
         "option -b 1 needs a model that was trained with -b 1"
     );
-    let (mut out, mut tally) = (Output::create_or_print(path)?, Tally::default());
+    let (mut out, mut tally) = (OutputFile::create_or_print(path)?, Tally::default());
     let mut kernel_file = (model.kernel.kind == KernelType::Precomputed).then(KernelFile::default);
     let mut wanted = svm::Output::Nothing;
     if probability {
@@ -99,7 +99,7 @@ fn predict(
 }
 
 /// Writes the line that names the columns of probabilities.
-fn write_header(out: &mut Output, model: &Model, control: &Control) -> Result<()> {
+fn write_header(out: &mut OutputFile, model: &Model, control: &Control) -> Result<()> {
     match model.svm_type {
         SvmType::EpsilonSvr | SvmType::NuSvr => Ok(()),
         SvmType::OneClass => out.write(b"label normal outlier\n"),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::output::Output;
+use super::output::OutputFile;
 use super::text::{Cursor, Text};
 use super::{BYTE_COST, PIECE_BYTES, POLL_NUMBERS};
 use crate::control::{Control, Job};
@@ -60,20 +60,20 @@ fn coefficient(line: &mut Cursor) -> Result<f64> {
 
 /// Reads blocks of lines, each in parallel.
 pub struct RowReader {
-    rows: Rows,
+    rows: ParsedRows,
     /// The pieces of the latest block. Appending them to `rows` cannot be split, so one thread
     /// does it while the others parse the next block.
-    pieces: Vec<Rows>,
+    pieces: Vec<ParsedRows>,
 }
 
 enum Task<'a> {
-    Add(&'a mut Rows, Vec<Rows>),
+    Add(&'a mut ParsedRows, Vec<ParsedRows>),
     Read(Range<usize>),
 }
 
 impl RowReader {
     pub fn new(syntax: Syntax) -> Self {
-        Self { rows: Rows::new(syntax), pieces: Vec::new() }
+        Self { rows: ParsedRows::new(syntax), pieces: Vec::new() }
     }
 
     pub fn read(&mut self, text: Text, span: Range<usize>, control: &Control) -> Result<()> {
@@ -86,7 +86,7 @@ impl RowReader {
         let pieces = control.run(BYTE_COST * span.len() as f64, |job| {
             job.map([add].into_iter().chain(spans.map(Task::Read)), |task| match task {
                 Task::Add(rows, pieces) => rows.add(pieces).map(|()| None),
-                Task::Read(span) => Rows::read(syntax, text, span, job).map(Some),
+                Task::Read(span) => ParsedRows::read(syntax, text, span, job).map(Some),
             })
         })?;
         self.pieces = pieces.into_iter().flatten().collect();
@@ -96,7 +96,7 @@ impl RowReader {
     /// The leading numbers, the matrix, and whether its column 0 is index 0 rather than index 1.
     pub fn finish(mut self) -> Result<(Vec<f64>, Csr<'static>, bool)> {
         self.rows.add(self.pieces)?;
-        let Rows { syntax, mut leading, mut starts, mut indices, mut values, has_zero, end } =
+        let ParsedRows { syntax, mut leading, mut starts, mut indices, mut values, has_zero, end } =
             self.rows;
         let zero_based = syntax.zero_based.unwrap_or(has_zero);
         if !zero_based {
@@ -112,7 +112,7 @@ impl RowReader {
 }
 
 /// Parsed rows, with the indices as the file has them.
-pub struct Rows {
+pub struct ParsedRows {
     syntax: Syntax,
     /// The leading numbers of every line.
     leading: Vec<f64>,
@@ -125,7 +125,7 @@ pub struct Rows {
     end: u32,
 }
 
-impl Rows {
+impl ParsedRows {
     pub fn new(syntax: Syntax) -> Self {
         let (leading, indices, values) = Default::default();
         Self { syntax, leading, starts: vec![0], indices, values, has_zero: false, end: 0 }
@@ -250,7 +250,7 @@ fn bad_leading_number(name: &str, word: Cursor) -> Error {
 
 /// Writes a line for each row of `x`. `leading` holds the leading numbers of all lines.
 pub fn write_rows(
-    out: &mut Output,
+    out: &mut OutputFile,
     leading: &[f64],
     x: &Matrix,
     zero_based: bool,

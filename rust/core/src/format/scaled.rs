@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::data::Dataset;
-use super::output::Output;
+use super::output::OutputFile;
 use super::printf::{FULL, SHORT};
 use crate::Result;
 use crate::control::Control;
@@ -18,7 +18,7 @@ pub fn write_scaled(
     control: &Control,
 ) -> Result<usize> {
     let (x, written) = (&data.x, AtomicUsize::new(0));
-    let mut out = Output::create_or_print(path)?;
+    let mut out = OutputFile::create_or_print(path)?;
     out.write_lines(x.rows(), 1 + scaling.row_size(x), control, |i, line| {
         match (data.y[i], scaling.labels) {
             (label, _) if label.is_nan() => line.word(b"nan"),

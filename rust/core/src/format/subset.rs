@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::PIECE_BYTES;
 use super::input::Input;
-use super::output::Output;
+use super::output::OutputFile;
 use super::rows::label;
 use crate::Result;
 use crate::control::Control;
@@ -24,8 +24,8 @@ pub fn write_subset(
 ) -> Result<()> {
     let (y, lines) = read_samples(input)?;
     let chosen = choose(&y, count, stratified, seed)?;
-    let mut outputs = vec![(Output::create_or_print(subset)?, true)];
-    outputs.extend(rest.map(Output::create).transpose()?.map(|out| (out, false)));
+    let mut outputs = vec![(OutputFile::create_or_print(subset)?, true)];
+    outputs.extend(rest.map(OutputFile::create).transpose()?.map(|out| (out, false)));
     control.run(0.0, |job| {
         for (out, wanted) in &mut outputs {
             let mut piece = Vec::new();

@@ -99,8 +99,8 @@ fn swept(source: &KernelSource, ids: &[u32], packed: bool) -> Result<Vec<Vec<f64
     let mut panels = budget.lend::<u8>(bytes)?;
     packing.inspect(|packing| packing.pack(ids, &mut panels));
     source.values.sweep(ids, ids, &panels, &mut |patch| match patch {
-        AnyPatch::Single(patch) => copy(patch, &mut out),
-        AnyPatch::Double(patch) => copy(patch, &mut out),
+        AnyPatch::Float32(patch) => copy(patch, &mut out),
+        AnyPatch::Float64(patch) => copy(patch, &mut out),
     })?;
     Ok(out)
 }

@@ -9,7 +9,7 @@ use crate::pca::input::dense::DenseInput;
 use crate::pca::input::limits::require_memory;
 use crate::pca::input::options::{Algorithm, PcaOptions};
 use crate::pca::input::sparse::SparseInput;
-use crate::pca::solve::goal::{Count, DataMatrix, Decomposition, Goal};
+use crate::pca::solve::goal::{Count, DataMatrix, Factorization, Goal};
 use crate::pca::solve::solver::{Shortcuts, SvdSolver};
 use crate::pca::solve::variances::{Units, Variances};
 use crate::simd::LANES;
@@ -72,7 +72,7 @@ impl Axes {
     /// `wide` is Zᵀ, if that was decomposed rather than Z.
     pub(super) fn of(
         job: &Job,
-        mut found: Decomposition,
+        mut found: Factorization,
         wide: Option<&dyn Operator>,
         mean: Vec<f64>,
         solver: SvdSolver,

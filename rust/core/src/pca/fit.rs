@@ -11,7 +11,7 @@ use crate::pca::input::pairwise::pairwise_products;
 use crate::pca::output::components::{Components, sum_of_squares};
 use crate::pca::output::fingerprint::{combine_hashes, hash_matrix, hash_rows};
 use crate::pca::solve::direct::{Provenance, solve_direct};
-use crate::pca::solve::goal::{Count, DataMatrix, Decomposition, Goal};
+use crate::pca::solve::goal::{Count, DataMatrix, Factorization, Goal};
 use crate::pca::solve::solver::SvdSolver;
 use crate::pca::solve::variances::{Units, Variances};
 use crate::simd::vectorized;
@@ -22,7 +22,7 @@ pub struct Fit<'a> {
     x: Dense<'a>,
     input: DenseInput,
     is_wide: bool,
-    found: Decomposition,
+    found: Factorization,
 }
 
 impl<'a> Fit<'a> {

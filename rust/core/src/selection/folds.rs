@@ -8,7 +8,7 @@ use crate::svm::{Classes, Shuffler, TrainingSet};
 
 #[derive(Clone, Copy)]
 pub enum Folds<'a> {
-    /// So many folds, drawn as LIBSVM draws them.
+    /// The number of folds. They are drawn as LIBSVM draws them.
     Count(usize),
     /// A whole number for each row; rows with the same number share a fold.
     Given(&'a [f64]),
@@ -57,8 +57,8 @@ impl Folds<'_> {
     }
 }
 
-/// LIBSVM's probability fits draw from one stream, fold after fold. This gives each fold the stream
-/// as it would find it, so that the folds can run in parallel.
+/// LIBSVM's probability fits draw from one random stream, fold after fold. Each fold gets a copy of
+/// the stream in the state that it would have there, so that the folds can run in parallel.
 pub(super) fn assign_shufflers(
     folds: &mut [Fold],
     set: &TrainingSet,
@@ -105,7 +105,7 @@ fn shuffled(set: &TrainingSet, folds: usize, shuffler: &mut Shuffler) -> Result<
     let mut groups = vec![Vec::new(); folds];
     for rows in &mut strata {
         shuffler.shuffle(rows);
-        // The slices of `Shuffler::fold`, without a visit to each empty one.
+        // This gives the slices of `Shuffler::fold` without looping over the empty folds.
         for (place, &row) in (1..).zip(&*rows) {
             groups[(place * folds - 1) / rows.len()].push(row);
         }

@@ -1,7 +1,7 @@
 //! Cross-validation of many settings at once.
 //!
-//! Neighbouring settings with the same kernel share its values, across all their folds, and each
-//! fit starts from the one with the next smaller C. A single `-v` run is a search of one setting.
+//! Consecutive settings with the same kernel share its values across all folds. Each fit is
+//! warm-started from the one with the next smaller C. A single `-v` run is a search of one setting.
 
 use super::folds::{Fold, Folds, assign_shufflers, training_rows};
 use crate::control::{Control, Job};
@@ -227,7 +227,7 @@ fn pool(
     Ok(Validation { predictions, score: tally.score(), reports, warnings })
 }
 
-/// An invalid setting fails alone. Any other error ends the search.
+/// An invalid setting fails only its own trial. Any other error ends the search.
 fn trial<T>(result: Result<T>) -> Result<Trial<T>> {
     match result {
         Err(Error::Invalid(cause)) => Ok(Err(cause)),

@@ -16,12 +16,12 @@ use crate::routes::Route;
 use crate::simd::vectors::{add_rows, dot};
 use crate::simd::{Real, vectorized};
 
-/// The kernel rows that one call may add up. That takes a few times as long as the longest round of
-/// SMO, so little is lost on a problem with too many free variables.
+/// The limit on the kernel rows that one call adds up. It takes a few times as long as the longest
+/// round of SMO, so little time is lost if there are too many free variables.
 const MOST_ROWS_ADDED: usize = 1_000_000;
-/// The scans around a product take as long as adding so many rows.
+/// The overhead of one product, counted in rows added.
 const SCAN_ROWS: usize = 10;
-/// Each member of the free set holds a copy of its kernel row.
+/// The free set is limited because each member holds a copy of its kernel row.
 const MOST_MEMBERS: usize = 512;
 
 /// Optimises `variables`, one for each row of `gram`, as far as `stopping`, rounding and the limits
@@ -74,7 +74,7 @@ struct FreeSet<T> {
 }
 
 impl<T: Real> FreeSet<T> {
-    /// The variable whose gradient is farthest on the wrong side of the members'.
+    /// The variable that most violates the KKT conditions, measured from the members' gradient.
     fn worst_violator(&self, tolerance: f64) -> Option<usize> {
         let Variables { value, lower, upper, gradient, .. } = &self.variables;
         let (mut worst, mut largest) = (None, 0.0);
@@ -156,7 +156,7 @@ impl<T: Real> FreeSet<T> {
         Some(direction)
     }
 
-    /// Among the first `count` members, another of the group of the one at `place`.
+    /// One of the first `count` members that is in the same group as the member at `place`.
     fn partner_of(&self, place: usize, count: usize) -> Option<usize> {
         let group = self.variables.groups().find(|group| group.contains(&self.members[place]))?;
         (0..count).find(|&other| other != place && group.contains(&self.members[other]))

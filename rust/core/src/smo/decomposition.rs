@@ -13,7 +13,7 @@ use crate::kernel::{Gram, Move};
 use crate::routes::{Route, Thresholds};
 use crate::simd::Real;
 
-/// A problem shrinks to its violators once they are at most this fraction of its variables.
+/// Shrinking starts once the KKT violators are at most this fraction of the variables.
 const SHRINK_FRACTION: f64 = 1.0 / 3.0;
 /// A subproblem is solved until its gap is this fraction of the whole problem's.
 const REDUCTION: f64 = 0.1;
@@ -25,11 +25,11 @@ const STALLED: f64 = 0.5;
 /// What solves a subproblem.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subsolver {
-    /// This same loop.
+    /// The main loop itself, run recursively on a shrunk problem.
     Nested,
-    /// At most so many steps of [`pairwise::over_relaxed`].
+    /// [`pairwise::over_relaxed`], with this limit on its steps.
     OverRelaxed(u64),
-    /// At most so many steps of [`pairwise::like_libsvm`].
+    /// [`pairwise::like_libsvm`], with this limit on its steps.
     Libsvm(u64),
     ActiveSet,
 }
@@ -41,7 +41,7 @@ pub struct Decomposition<'g, 'a, T> {
     pub steps: u64,
     pub progress: Progress,
     pub error_bound: ErrorBound,
-    /// Whether steps or time have run out. It stays set if another problem then releases time.
+    /// Whether steps or time have run out. It stays set even if time is freed by another problem.
     pub was_stopped: bool,
     shrinking: bool,
     thresholds: Thresholds,
@@ -164,9 +164,9 @@ impl<'g, 'a, T: Real> Decomposition<'g, 'a, T> {
         for (v, &value) in members.iter().map(|&v| v as usize).zip(values) {
             let delta = value - std::mem::replace(&mut variables.value[v], value);
             if delta != 0.0 {
-                let returns = variables.is_free(v);
-                moves.push(Move { row: (v % size) as u32, delta, returns });
-                self.last_free.extend(returns.then_some(v as u32));
+                let may_move_again = variables.is_free(v);
+                moves.push(Move { row: (v % size) as u32, delta, may_move_again });
+                self.last_free.extend(may_move_again.then_some(v as u32));
             }
         }
         self.moved = moves.len();
@@ -231,7 +231,7 @@ fn merge_by_row(moves: &mut Vec<Move>) {
         let same = second.row == first.row;
         if same {
             first.delta += second.delta;
-            first.returns |= second.returns;
+            first.may_move_again |= second.may_move_again;
         }
         same
     });

@@ -9,7 +9,7 @@ use crate::simd::Real;
 pub struct ErrorBound {
     /// For each row, the net change that entered the gradient through rounded kernel values.
     rounded: Vec<f64>,
-    /// The sum of the sizes of all changes. Each added its own float64 rounding to the gradient.
+    /// The sum of the absolute changes. Each added its own float64 rounding error to the gradient.
     total_change: f64,
     weighted_rows: Option<WeightedRows>,
 }
@@ -22,7 +22,7 @@ struct WeightedRows {
 }
 
 impl ErrorBound {
-    /// A `tight` bound is one for each row, and takes a little longer to keep.
+    /// With `tight`, each row gets its own bound, which makes updates a little slower.
     pub fn new<T: Real>(gram: &Gram<T>, tight: bool) -> Self {
         let zeros = || vec![0.0; gram.size()];
         let weighted_rows = (tight && gram.mean_error(0, 1.0).is_some())
@@ -38,8 +38,8 @@ impl ErrorBound {
     ) -> Result<Vec<f64>> {
         let Self { rounded, total_change, weighted_rows } = self;
         *total_change += moves.iter().map(|step| step.delta.abs()).sum::<f64>();
-        // A move adds the same to `weighted_rows` as to the gradient if its row's net change is
-        // positive, and otherwise the opposite. Summing the two kinds apart gives both updates.
+        // If a row's net change is positive, its move adds the same to `weighted_rows` as to the
+        // gradient. Otherwise it adds the negative. So two separate sums give both updates.
         let (same, opposite): (Vec<_>, Vec<_>) = moves.into_iter().partition(|step| {
             let net = rounded[step.row as usize] + step.delta;
             weighted_rows.is_none() || net > 0.0 || (net == 0.0 && step.delta < 0.0)
@@ -104,8 +104,11 @@ mod tests {
             let mut bound = ErrorBound::new(gram, tight);
             let (mut net, mut sums) = (vec![0.0; ROWS], vec![0.0; ROWS]);
             for round in 0..4 {
-                let step =
-                    |i| Move { row: i as u32, delta: noise(round * ROWS + i), returns: true };
+                let step = |i| Move {
+                    row: i as u32,
+                    delta: noise(round * ROWS + i),
+                    may_move_again: true,
+                };
                 let moves: Vec<_> = (0..ROWS).map(step).collect();
                 net.iter_mut().zip(&moves).for_each(|(net, step)| *net += step.delta);
                 let change = bound.gradient_change(gram, moves)?;

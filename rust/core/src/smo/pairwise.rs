@@ -19,7 +19,7 @@ use crate::simd::{MOST_LANES, Real, vectorized};
 
 /// When a kernel row is missing, this many are computed, because one pass serves them all.
 const BATCH: usize = 12;
-/// The steps between two looks at the clock.
+/// The steps between two checks of the time limit.
 const STEPS_PER_CHECK: u64 = 128;
 /// How far a step may go past the minimum along its pair, as a fraction of the way there.
 const OVERSHOOT: f64 = 0.8;
@@ -195,8 +195,8 @@ impl<'a, U: Real> State<'a, U> {
         self.violations.iter().filter(|worst| worst.gap > 0.0).map(|worst| worst.riser as u32)
     }
 
-    /// Fills `wanted` up to a batch with the absent rows that violate most. A wrong guess wastes
-    /// time but changes no step.
+    /// Fills `wanted` up to a batch with the worst violators whose rows are not cached. A wrong
+    /// guess wastes time but changes no step.
     #[inline(always)]
     fn add_likely_rows<S: Simd>(&self, simd: S, wanted: &mut Vec<u32>) {
         let mut likely = Vec::with_capacity(4 * MOST_LANES);

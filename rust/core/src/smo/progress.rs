@@ -8,7 +8,7 @@ pub struct Progress {
     /// How much of the job's work this problem counts for, and how much of that is reported.
     work: f64,
     reported: f64,
-    /// The largest logarithm of the gap over the tolerance so far.
+    /// The largest value of `ln(gap / tolerance)` so far.
     widest: f64,
 }
 

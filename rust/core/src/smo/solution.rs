@@ -1,4 +1,4 @@
-//! What a point and its gradient say about a programme, whichever solver found them.
+//! The solution of the dual problem, derived from the variables and gradient of either solver.
 
 use super::variables::{Variables, gap};
 
@@ -16,8 +16,7 @@ pub struct DualSolution {
 }
 
 impl DualSolution {
-    /// Evaluates feasible `variables` whose gradient is `Kb` plus the term `linear`. The kernel
-    /// matrix has so many `rows`.
+    /// Evaluates feasible `variables` whose gradient is `Kb + linear`. `rows` is the size of `K`.
     pub fn new(variables: &Variables, linear: &[f64], rows: usize, steps: u64) -> Self {
         let Variables { value, gradient, .. } = variables;
         let mut coefficients = vec![0.0; rows];

@@ -1,4 +1,4 @@
-//! From a feasible point to a solution whose KKT gap is certified in float64.
+//! Runs the main loop from a feasible point, and verifies the final KKT gap in float64.
 
 use super::decomposition::{Decomposition, Subsolver};
 use super::error_bound::ErrorBound;
@@ -17,7 +17,8 @@ const AIM: f64 = 0.95;
 
 #[derive(Clone, Copy)]
 pub struct Method {
-    /// How many of LIBSVM's own steps come first. Where they suffice, the two agree to many digits.
+    /// How many of LIBSVM's own steps come first. If they converge, the model matches LIBSVM's to
+    /// many digits.
     pub libsvm_steps: u64,
     pub shrinking: bool,
 }

@@ -65,8 +65,8 @@ impl Variables {
         }
     }
 
-    /// Calls `visit` for each SIMD vector of `members`, with its first variable and the range
-    /// that each variable would have by itself.
+    /// Calls `visit` for each SIMD vector of `members`, with the index of its first variable and
+    /// each lane's [`GradientRange`]. An end is infinite if the variable cannot move that way.
     #[inline(always)]
     pub(super) fn scan<S: Simd>(
         &self,
@@ -83,7 +83,7 @@ impl Variables {
             for (vector, array) in loaded.iter_mut().zip(arrays) {
                 *vector = match array.get(first..first + lanes) {
                     Some(whole) => S::f64s::from_slice(simd, whole),
-                    // Zeros make variables that cannot move.
+                    // The padding has both bounds at zero, so it cannot move.
                     None => S::f64s::from_fn(simd, |lane| {
                         array.get(first + lane).copied().unwrap_or(0.0)
                     }),

@@ -9,11 +9,11 @@ use crate::Result;
 use crate::simd::vectors::for_each_bit;
 use crate::simd::{MOST_LANES, load, vectorized};
 
-/// One in so many places of a working set goes to the worst violators, wherever they are.
+/// The worst violators fill 1/8 of a working set, however far apart their rows are.
 const WORST_SHARE: usize = 8;
-/// At most one in so many places goes to the variables that the last set left free.
+/// The variables that the last working set left free may fill at most 1/5 of the next.
 const LAST_FREE_SHARE: usize = 5;
-/// A neighbour is also taken if it misses violating by less than this fraction of the gap.
+/// A neighbour that is within this fraction of the gap of violating is also taken.
 const NEAR_MISS: f64 = 0.05;
 
 /// The variables that are part of some violating pair, in ascending order; `None` if there are
@@ -39,12 +39,12 @@ pub fn violators(variables: &Variables, ranges: &[GradientRange], most: usize) -
 /// About `size` variables to solve together, in ascending order: the worst violators, and the
 /// violators nearest to the very worst.
 ///
-/// Neighbouring rows interact most strongly, so the next working set would undo much of a scattered
-/// one. A neighbourhood at a time needs up to three times fewer moves. `distances` gives each
-/// row's distance from that of a variable.
+/// Neighbouring rows interact most strongly, so later rounds would undo much of the progress on a
+/// scattered set. Solving one neighbourhood at a time needs up to three times fewer moves.
+/// `distances(v)` gives each row's distance from the row of variable `v`.
 ///
-/// `last_free` are the variables that the last set left free. If they are few they stay, although
-/// they violate nothing now. Without them, two working sets could undo each other for ever.
+/// `last_free` are the variables that the last set left free. If they are few, they stay in the set
+/// even though they do not violate. Otherwise two working sets could undo each other for ever.
 pub fn working_set(
     variables: &Variables,
     ranges: &[GradientRange],

@@ -25,8 +25,8 @@ pub fn match_a_constant(
     *rho = factor * *rho - shift;
 }
 
-/// If a classifier makes no fewer weighted errors than a constant, the shift of its decision
-/// values that makes the fewest. Otherwise 0.
+/// The shift of the decision values that minimises the weighted errors. It is 0 if the classifier
+/// already beats a constant.
 fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
     let mut rows: Vec<usize> = (0..labels.len()).filter(|&row| weights[row] > 0.0).collect();
     rows.sort_by(|&a, &b| decisions[a].total_cmp(&decisions[b]));
@@ -49,8 +49,8 @@ fn best_shift(decisions: &[f64], labels: &[f64], weights: &[f64]) -> f64 {
     -best.1
 }
 
-/// If a regression's squared error exceeds that of the mean, the factor on its predictions and
-/// the shift that minimise it. The factor lies in 0 to 1, which keeps the coefficients feasible.
+/// The factor and shift of the predictions that minimise the squared error, or (1, 0) if the fit is
+/// already as good as the mean. The factor lies in 0 to 1, so the coefficients stay feasible.
 fn best_line(predictions: &[f64], targets: &[f64], weights: &[f64]) -> (f64, f64) {
     let total: f64 = weights.iter().sum();
     let mean = |term: &dyn Fn(f64, f64) -> f64| -> f64 {

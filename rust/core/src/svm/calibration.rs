@@ -17,7 +17,8 @@ pub enum Calibration {
     Marks(Vec<f64>),
 }
 
-/// `counts` are the rows' sample weights. A fold that stops short says so in the solution's report.
+/// Fits the probability model of `solution`. `counts` are the rows' sample weights. If a fold does
+/// not converge, the solution's report records that.
 pub fn calibrate(
     problem: &Problem,
     solution: &mut Solution,
@@ -56,7 +57,7 @@ fn held_out_decisions(
             rest.targets.iter().zip(&rest.weights).filter(|row| *row.1 > 0.0).map(|row| *row.0);
         let Some(first) = targets.next().filter(|_| !held_out.is_empty()) else { continue };
         if problem.params.svm_type.is_classifier() && targets.all(|target| target == first) {
-            // As in LIBSVM, a fold that trains on one class answers with its label.
+            // As in LIBSVM, a fold that trains on only one class predicts that class.
             held_out.iter().for_each(|&row| decisions[row] = first);
             continue;
         }

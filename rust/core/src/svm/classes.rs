@@ -6,7 +6,7 @@ use super::naming::Naming;
 use crate::Result;
 use crate::error::ensure;
 
-/// The number of pairs grows with the square of this.
+/// Classes are limited because the number of pairs grows quadratically.
 pub const MAX_CLASSES: usize = 4096;
 
 pub struct Classes {
@@ -23,7 +23,7 @@ impl Classes {
         let hint = format_args!("for real-valued targets use regression ({types})");
         let mut classes = Self { labels: Vec::new(), members: Vec::new() };
         let mut class_of = HashMap::new();
-        // Most data has few classes, whose labels are small numbers. This spares it the hashing.
+        // Labels are usually a few small integers, so a small cache avoids most hash lookups.
         let mut recent = [0; RECENT];
         for &row in rows {
             // Adding zero turns -0 into 0.
@@ -63,7 +63,8 @@ pub fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..count).flat_map(move |i| (i + 1..count).map(move |j| (i, j)))
 }
 
-/// A support vector of class `own` has a coefficient for each other class; this is its column.
+/// A support vector of class `own` has a coefficient for each other class. Returns the column of
+/// the one for `other`.
 pub fn column_for(own: usize, other: usize) -> usize {
     other - usize::from(other > own)
 }

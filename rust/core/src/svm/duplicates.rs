@@ -56,15 +56,15 @@ fn hash(x: &Matrix, row: u32, target: f64) -> u64 {
     sum
 }
 
-/// Some rows without their duplicates.
+/// A list of rows with its duplicates removed.
 pub struct Distinct {
     pub rows: Vec<u32>,
-    /// For each of the rows that were given, its place among these.
+    /// For each row of the original list, its index in `rows`.
     pub places: Vec<u32>,
 }
 
 impl Distinct {
-    /// One for each of `classes`.
+    /// The distinct rows of each class.
     pub fn by_class(classes: &[Vec<u32>], originals: &[u32]) -> Vec<Self> {
         let mut known = vec![None; originals.len()];
         let distinct = |members: &Vec<u32>| {
@@ -81,7 +81,7 @@ impl Distinct {
         classes.iter().map(distinct).collect()
     }
 
-    /// The places of these rows and then of `others`, in the two lists joined.
+    /// The `places` of this list followed by those of `others`, as indices into the joined `rows`.
     pub fn places_with(&self, others: &Self) -> Vec<u32> {
         let later = others.places.iter().map(|place| place + self.rows.len() as u32);
         self.places.iter().copied().chain(later).collect()
@@ -105,9 +105,10 @@ pub fn merge_bounds(places: &[u32], bounds: &[f64]) -> Vec<f64> {
     merge(places, bounds, |a, b| (a + b).min(f64::MAX))
 }
 
-/// Fills the duplicates up to their `bounds` in order, which makes the fewest support vectors.
+/// Shares each merged coefficient among its duplicates. They are filled to their `bounds` in order,
+/// which gives the fewest support vectors.
 pub fn distribute(places: &[u32], bounds: &[f64], coefficients: &[f64]) -> Vec<f64> {
-    // Rounding must not leave the last duplicate of a full variable short of its bound.
+    // If a merged variable is at its bound, each duplicate must reach its own despite rounding.
     let size = |(b, bound): (&f64, f64)| if b.abs() >= bound { f64::INFINITY } else { b.abs() };
     let mut left: Vec<f64> =
         coefficients.iter().zip(merge_bounds(places, bounds)).map(size).collect();

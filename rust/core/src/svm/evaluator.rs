@@ -1,4 +1,4 @@
-//! The values of freshly fitted functions at rows of the training matrix that they did not see.
+//! Evaluates the decision functions of a cross-validation fold at its held-out rows.
 
 use super::classes::Classes;
 use super::plan::Data;
@@ -10,7 +10,8 @@ use crate::simd::WIDTH;
 pub struct Evaluator<'a> {
     trainer: Trainer<'a>,
     functions: Vec<&'a DecisionFunction>,
-    /// For a kernel, the support vectors of all functions. One sweep over them serves every function.
+    /// The support vectors of all functions, so that one sweep serves them all. The linear solver
+    /// needs none.
     support: Vec<u32>,
     expansions: Expansions,
 }
@@ -35,7 +36,7 @@ impl<'a> Evaluator<'a> {
 
     /// The number of rows to evaluate at a time.
     pub fn batch_rows(&self) -> usize {
-        // Weight vectors are summed anew for each batch, so they get larger ones.
+        // The linear solver rebuilds its weight vectors for each batch, so its batches are larger.
         let values = if self.trainer.context.is_some() { 1 << 20 } else { 1 << 23 };
         (values / self.functions.len().max(1)).max(1).next_multiple_of(WIDTH)
     }

@@ -1,4 +1,4 @@
-//! The five formulations, each as an instance of the solver's one programme.
+//! The five SVM formulations, each written as the quadratic programme that `smo` solves.
 //!
 //! A variable is `y α`, so no label enters the kernel matrix. The formulations are those of
 //! Chang and Lin, "LIBSVM: A Library for Support Vector Machines", ACM TIST 2 (2011).
@@ -8,7 +8,7 @@ use super::model::Report;
 use super::params::{Params, SvmType};
 use crate::smo::{DualSolution, Variables};
 
-/// The rows of one decision function. A classifier's positive rows come first.
+/// The training problem of one decision function. A classifier's positive rows come first.
 #[derive(Clone)]
 pub struct Problem<'a> {
     pub params: &'a Params,
@@ -22,12 +22,12 @@ pub struct Problem<'a> {
     pub is_only: bool,
 }
 
-/// What became of a nu-SVC's margin, by which its solution is divided.
+/// Whether a nu-SVC found a margin. Its solution is divided by the margin, so it needs one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Margin {
-    /// Also for the other formulations, and for fits that stopped short.
+    /// A margin was found, the fit stopped early, or this is not a nu-SVC.
     Ordinary,
-    /// It cannot be told from zero.
+    /// The margin cannot be distinguished from zero.
     Thin,
     /// The two classes have the same mean in feature space, so no nu gives a margin.
     Impossible,
@@ -142,7 +142,7 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The largest size of each row's coefficient.
+    /// The bound on the absolute value of each row's coefficient.
     pub fn bounds(&self) -> Vec<f64> {
         let c = if self.params.svm_type.has_c() { self.params.c } else { 1.0 };
         self.weights.iter().map(|weight| (c * weight).min(f64::MAX)).collect()

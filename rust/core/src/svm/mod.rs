@@ -1,8 +1,8 @@
 //! Support vector machines: five formulations, one-against-one, probabilities and prediction.
 //!
-//! `train` checks its `samples` and makes a `plan`. The `trainer` gives each pair of `classes` its
-//! `formulation`, which `solve` hands to SMO or `linear` to the linear solver,
-//! and its `calibration` of probabilities.
+//! `train` checks the data (`samples`) and chooses how to compute (`plan`). `trainer` then sets up
+//! a quadratic programme (`formulation`) for each pair of classes, and passes it to SMO (`solve`)
+//! or to the linear solver (`linear`). Last, `calibration` fits the probabilities.
 
 mod baseline;
 mod calibration;

@@ -13,13 +13,13 @@ use crate::kernel::{Formula, Kernel, KernelType};
 pub struct Report {
     pub iterations: u64,
     pub objective: f64,
-    /// The largest violation of the optimality conditions that remains.
+    /// The KKT gap that remains.
     pub gap: f64,
     pub converged: bool,
     pub support: usize,
-    /// The support vectors whose coefficient is at its bound.
+    /// The number of support vectors whose coefficient is at its bound.
     pub bounded: usize,
-    /// The parameter that makes the twin formulation give this solution: nu for C-SVC and
+    /// The parameter with which the equivalent formulation gives this solution: nu for C-SVC and
     /// epsilon-SVR, C for nu-SVC, epsilon for nu-SVR.
     pub equivalent: Option<f64>,
 }
@@ -44,7 +44,7 @@ pub struct ModelParts {
     pub density_marks: Vec<f64>,
     /// Whether column 0 is index 0 of a data file rather than index 1, if that is known.
     pub zero_based: Option<bool>,
-    // Model files do not hold the rest.
+    // The remaining fields are not stored in model files.
     /// The number of columns in the training data.
     pub width: Option<usize>,
     /// The training row of each support vector.

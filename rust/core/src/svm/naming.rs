@@ -9,7 +9,7 @@ use crate::{Error, Result};
 pub struct Parameter {
     /// Its name in Python, which is scikit-learn's.
     pub keyword: &'static str,
-    /// Its description for those who know it by LIBSVM's flag.
+    /// Its name in messages to callers who use LIBSVM's flags.
     title: &'static str,
 }
 
@@ -41,7 +41,7 @@ impl Naming {
         if self == Self::Flags { with_flags } else { with_keywords }
     }
 
-    /// Fails unless the parameter's `value` obeys the `rule`, which follows the word "must".
+    /// Fails unless `obeys` is true. The message reads "PARAMETER must RULE, but is VALUE".
     pub fn require(self, parameter: Parameter, value: f64, rule: &str, obeys: bool) -> Result<()> {
         if obeys {
             return Ok(());

@@ -19,7 +19,7 @@ pub struct LinearParams {
     /// One for each class. The labels are the classes' numbers, counted from 0.
     pub class_weights: Vec<f64>,
     pub squared: bool,
-    /// The constant whose weight gives the intercept. 0 means no intercept.
+    /// The value of a constant extra feature, whose weight gives the intercept. 0 means none.
     pub intercept_scaling: f64,
 }
 
@@ -101,7 +101,7 @@ impl LinearParams {
         if self.params.svm_type.is_regression() {
             return (label, cost.min(f64::MAX));
         }
-        // As in LIBLINEAR, the rest of many classes do not get their class weights.
+        // As in LIBLINEAR, with more than two classes only the positive one gets its class weight.
         let is_positive = label as usize == positive;
         let is_weighted = is_positive || self.class_weights.len() == 2;
         let weight = if is_weighted { self.class_weights[label as usize] } else { 1.0 };

@@ -109,8 +109,8 @@ impl Default for Params {
 }
 
 impl Params {
-    /// With a kernel that the flags cannot describe. For a callback, `X` is just a column of
-    /// serial numbers, which the model keeps as it would for a precomputed kernel.
+    /// Sets a kernel that the flags cannot describe. With a callback, `X` is just a column of
+    /// serial numbers, and the model stores them as it does for a precomputed kernel.
     pub fn with_kernel(self, definition: Definition) -> Self {
         let kind = match definition {
             Definition::Formula(_) => KernelType::Combined,
@@ -123,7 +123,7 @@ impl Params {
         self.custom_kernel.clone().unwrap_or(Definition::Formula(Formula::Plain(self.kernel)))
     }
 
-    /// As in LIBSVM, a setting that the formulation or kernel does not use is not judged.
+    /// As in LIBSVM, the range of a parameter is checked only if the formulation or kernel uses it.
     pub fn check(&self) -> Result<()> {
         let Self { svm_type, kernel, c, nu, epsilon, tolerance, memory, .. } = *self;
         let Kernel { kind, gamma, coef0, .. } = kernel;

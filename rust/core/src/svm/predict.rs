@@ -12,10 +12,10 @@ use crate::error::{ensure, invalid};
 use crate::kernel::KernelType;
 use crate::simd::WIDTH;
 
-/// [`ModelParts`] that are known to fit together.
+/// [`ModelParts`] that have been checked for consistency.
 pub struct Model {
     parts: ModelParts,
-    /// It is made on first use.
+    /// Built by the first prediction.
     predictor: OnceBox<Predictor>,
 }
 
@@ -34,8 +34,9 @@ impl Model {
         Ok(Self { parts, predictor: OnceBox::new() })
     }
 
-    /// A copy in which column 0 is index 0 if `zero_based`, and else index 1. Each feature keeps
-    /// its index if `keep_indices` and the model has indices, and else its column.
+    /// A copy in which column 0 has index 0 if `zero_based`, and index 1 otherwise. With
+    /// `keep_indices`, a model whose numbering is known shifts its columns so that features keep
+    /// their indices. Otherwise the columns stay where they are.
     pub fn renumbered(&self, zero_based: bool, keep_indices: bool) -> Result<Self> {
         let mut parts = self.parts.clone();
         if self.kernel.kind != KernelType::Precomputed {
@@ -126,7 +127,7 @@ impl Model {
             x.cols() - 1,
             x.cols()
         );
-        // The model has no column for index 0, so that goes where it has none either.
+        // The model has no column for index 0, so that feature moves to a column that nothing uses.
         let spare = x.cols().max(self.vectors.cols());
         let renumber = |j: usize| {
             if zero_based == Some(true) { j.checked_sub(1).unwrap_or(spare) } else { j + 1 }

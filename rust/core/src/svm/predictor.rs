@@ -1,4 +1,4 @@
-//! A model's decision functions, arranged for speed. They lack only `rho`.
+//! A model's decision functions, arranged for fast prediction. The caller subtracts `rho`.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ pub enum Predictor {
 pub struct Expansion {
     points: StoredPoints,
     functions: Expansions,
-    /// The constant that each function lacks if the points are centred.
+    /// The constant to add to each function to make up for centring the points.
     shifts: Vec<f64>,
     /// The time of one row, in multiply-adds.
     cost: f64,
@@ -84,9 +84,9 @@ impl Predictor {
 }
 
 fn uses_weights(model: &ModelParts) -> bool {
-    /// So many weights are affordable, however few values the support vectors have.
+    /// Up to this many weights, the weight vectors may be much larger than the support vectors.
     const SMALL: usize = 1 << 24;
-    /// Larger terms of a linear model lose digits as they cancel, which its weights do not.
+    /// Above this, the terms of a kernel sum lose digits by cancellation. Weight vectors do not.
     const LARGEST_TERM: f64 = 1e8;
     let (count, values) = (model.function_count(), model.vectors.values());
     // Each support vector counts towards one function for each other class.
@@ -101,7 +101,7 @@ impl Expansion {
     fn new(model: &ModelParts, job: &Job) -> Result<Self> {
         /// The memory that sorting one coefficient into its function takes.
         const BYTES_PER_TERM: usize = 64;
-        /// If a kernel value costs less, the fixed cost of a sweep is worth sharing among panels.
+        /// Kernels cheaper than this get larger batches, to spread the fixed cost of a sweep.
         const CHEAP: f64 = 100.0;
         memory::require(BYTES_PER_TERM * model.coefficients.len())?;
         let (vectors, count) = (&model.vectors, model.function_count());

@@ -18,15 +18,16 @@ impl Sigmoid {
     /// Minimises the cross-entropy by Newton's method with backtracking, after Lin, Lin and
     /// Weng, "A Note on Platt's Probabilistic Outputs for Support Vector Machines" (2007).
     ///
-    /// Also returns whether the curve rises with the held-out `decisions`. If not, it is replaced
-    /// by one that stays near the prior for decision values up to `size`, but keeps their order.
+    /// Also returns whether the probability rises with the held-out `decisions`. If it does not,
+    /// the result is a nearly flat rising curve, close to the prior for decision values up to
+    /// `size`.
     pub fn fit(decisions: &[f64], labels: &[f64], weights: &[f64], size: f64) -> (Self, bool) {
-        /// Moves a probability by at most a quarter of a percentage point.
+        /// The slope of that flat curve. It moves a probability by at most 0.0025.
         const GENTLE_SLOPE: f64 = 0.01;
         const MOST_STEPS: usize = 100;
         /// The gradient at which the fit ends.
         const FLAT: f64 = 1e-5;
-        /// Keeps the Hessian regular when all decision values are equal.
+        /// Keeps the Hessian invertible when all decision values are equal.
         const RIDGE: f64 = 1e-12;
         const SHORTEST_STEP: f64 = 1e-10;
         /// The share of its predicted gain that a step must make.
@@ -143,8 +144,8 @@ pub fn laplace_scale(residuals: &[f64], weights: &[f64]) -> f64 {
     mean_below(OUTLYING * mean_below(f64::INFINITY))
 }
 
-/// Marks that cut a one-class model's training decisions into five equal shares on each side of
-/// zero, or `None` if a side has too few.
+/// LIBSVM's density marks for a one-class model: thresholds between the quintiles of the training
+/// decision values on each side of zero. `None` if a side has too few rows.
 pub fn density_marks(decisions: &[f64], weights: &[f64]) -> Option<Vec<f64>> {
     const SHARES: usize = DENSITY_MARKS / 2;
     let mut rows: Vec<(f64, f64)> =
@@ -154,7 +155,7 @@ pub fn density_marks(decisions: &[f64], weights: &[f64]) -> Option<Vec<f64>> {
     if below.len().min(above.len()) < SHARES {
         return None;
     }
-    // The number of rows that fit into so many shares of their side's weight.
+    // The number of rows within the first `share` fifths of a side's weight.
     let filled = |side: &[(f64, f64)], share: usize| {
         let limit = side.iter().map(|row| row.1).sum::<f64>() * share as f64 / SHARES as f64;
         let totals =

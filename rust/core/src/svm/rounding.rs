@@ -1,9 +1,9 @@
 //! Data far from the origin, where float64 rounding can swamp a decision function.
 //!
 //! A decision value is a sum of kernel values that mostly cancel. If an offset makes each of them
-//! 1e17, the sum is noise. RBF kernels avoid that by centring the data. So does a linear kernel,
-//! alone or in a sum, because its coefficients add up to zero and a shift then changes only `rho`.
-//! Every other fit is refused if it is swamped.
+//! 1e17, the sum is only rounding error. RBF kernels avoid that by centring the data. Linear
+//! kernels, alone or in a sum, are centred too: their coefficients add up to zero, so a shift
+//! changes only `rho`. Any other fit is refused if its rounding error is too large.
 
 use super::formulation::Solution;
 use super::model::ModelParts;
@@ -14,7 +14,7 @@ use crate::data::Csr;
 use crate::error::ensure;
 use crate::kernel::{Context, Formula, Origin};
 
-/// The share of a function's scale, such as a classifier's margin, that rounding may take.
+/// The rounding error allowed, as a fraction of a function's scale, such as a classifier's margin.
 const TOLERATED: f64 = 1e-2;
 /// `OneClassSVM` takes a decision value within this share of `rho` to be zero.
 const BOUNDARY: f64 = 1e-12;
@@ -22,10 +22,11 @@ const BOUNDARY: f64 = 1e-12;
 pub const SWAMPED: &str = "rounding of the kernel values swamps the decision values, because X has \
     a large offset or scale, or C is huge; centre and scale the columns of X";
 
-/// Whether rounding leaves too little of the `solution` for the given training rows.
+/// Whether rounding error swamps the decision values of `solution` on the given training rows.
 pub fn is_swamped(solution: &Solution, rows: &[u32], set: &TrainingSet, context: Context) -> bool {
     let Params { svm_type, tolerance, .. } = set.params;
-    // Without a margin there are no coefficients. Their bounds tell whether one could be seen.
+    // A nu-SVC without a margin has no coefficients. Their bounds are used instead, to test whether
+    // rounding could have hidden a margin.
     let bounds = || rows.iter().map(|&row| set.weights[row as usize]).collect();
     let is_empty = svm_type == SvmType::NuSvc && solution.report.support == 0;
     let coefficients = if is_empty { &bounds() } else { &solution.coefficients };
@@ -39,7 +40,7 @@ pub fn is_swamped(solution: &Solution, rows: &[u32], set: &TrainingSet, context:
     if svm_type == SvmType::OneClass {
         (error, scale) = (error.max(BOUNDARY * solution.rho.abs()), range(&solution.decisions));
     }
-    // A fit that stopped short on unscaled rows without an offset only gets its warning.
+    // An unconverged fit on data without an offset is not refused. It already gets a warning.
     let is_offset = range(&diagonal) < largest(&diagonal) / 2.0;
     (solution.report.converged || is_offset) && error > tolerance.max(TOLERATED * scale)
 }
@@ -75,7 +76,7 @@ fn noise(diagonal: &[f64], terms: impl Iterator<Item = (usize, f64)>) -> f64 {
 
 /// Whether prediction may centre the data, although the model's kernel has a linear term.
 pub fn may_centre(model: &ModelParts) -> bool {
-    /// Far above what the solver's rounding leaves of a sum of zero.
+    /// A relative sum of coefficients below this counts as zero. The solver's rounding is far less.
     const ZERO: f64 = 1e-6;
     model.formula.as_ref().is_some_and(|formula| formula.linear_term() > 0.0)
         && model.functions().all(|terms| {
@@ -84,14 +85,14 @@ pub fn may_centre(model: &ModelParts) -> bool {
         })
 }
 
-/// What measuring the data from `origin` takes from each decision function of a combined kernel.
+/// For a combined kernel, the constant that each function loses when `origin` is subtracted.
 pub fn shifts(model: &ModelParts, origin: &Origin) -> Result<Vec<f64>> {
     let factor = model.formula.as_ref().map_or(0.0, Formula::linear_term);
     let weights = weights(model, origin, true)?;
     Ok((0..weights.rows()).map(|f| factor * at_origin(&weights, f, origin)).collect())
 }
 
-/// Refers a model that was trained on data measured from `origin` to the true origin.
+/// Corrects `rho` of a model that was trained with `origin` subtracted, so that it takes raw rows.
 pub fn shift_rho(model: &mut ModelParts, origin: &Origin, set: &TrainingSet) -> Result<()> {
     let factor = model.formula.as_ref().map_or(1.0, Formula::linear_term);
     // These are the weights that prediction uses, so their error cancels at the origin.
@@ -120,8 +121,8 @@ pub fn shift_rho(model: &mut ModelParts, origin: &Origin, set: &TrainingSet) -> 
     Ok(())
 }
 
-/// Each function's weights in the columns of `origin`. If they are `centred`, the support vectors
-/// are measured from the first one, which gives the same sums with less rounding.
+/// Each function's weights in the columns of `origin`. With `centred`, the first support vector is
+/// subtracted from all of them, which gives the same sums with less rounding.
 fn weights(model: &ModelParts, origin: &Origin, centred: bool) -> Result<Csr<'static>> {
     let (vectors, mut columns) = (&model.vectors, Csr::empty(origin.len()));
     for i in 0..vectors.rows() {

@@ -130,9 +130,9 @@ impl<'a> TrainingSet<'a> {
         self.sample_weights.map_or(1.0, |weights| weights[row])
     }
 
-    /// A rough count of the multiply-adds ahead.
+    /// A rough count of the multiply-adds that training takes.
     pub fn work(&self) -> f64 {
-        /// Below this size, one thread is done before another wakes.
+        /// Up to this many rows, training ends before a second thread could start.
         const UNSHARED_ROWS: usize = 400;
         /// The cost of a kernel value beyond its dot product, with the solver's use of it.
         const EXTRA_COST: usize = 30;

@@ -23,16 +23,16 @@ impl Score {
     }
 }
 
-/// A [`Score`] in the making, for predictions that arrive a few at a time.
+/// Running sums for a [`Score`], for predictions that arrive in batches.
 #[derive(Default)]
 pub struct Tally {
     count: usize,
     right: f64,
     total: f64,
     squared_error: f64,
-    /// The first truth and prediction. Measured from them, a large offset costs no digits.
+    /// The first truth and prediction. They are subtracted from the rest, to avoid cancellation.
     origin: Option<(f64, f64)>,
-    /// Sums of the truth and prediction so measured, and of their products.
+    /// Sums of the shifted truths `t` and predictions `p`, and of their products.
     t: f64,
     p: f64,
     tt: f64,
@@ -48,7 +48,7 @@ impl Tally {
         Ok(())
     }
 
-    /// Counts a truth and its prediction `weight` times, which is more than 0.
+    /// Adds a truth `t` and its prediction `p` with a positive `weight`.
     #[inline]
     pub fn add_row(&mut self, t: f64, p: f64, weight: f64) {
         self.count += 1;

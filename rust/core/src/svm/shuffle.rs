@@ -1,4 +1,4 @@
-//! The shuffles that LIBSVM draws on Linux, so that folds, and scores, are the same.
+//! Reproduces LIBSVM's random shuffles on Linux, so that folds and scores match LIBSVM's.
 
 /// The additive lagged Fibonacci generator behind glibc's `rand`: `r[i] = r[i-31] + r[i-3]`.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ impl Shuffler {
         }
     }
 
-    /// A copy for one shuffle of `count` items, which this shuffler then skips.
+    /// Returns a copy for one shuffle of `count` items, and advances past that shuffle's draws.
     pub fn split_off(&mut self, count: usize) -> Self {
         let copy = self.clone();
         self.skip(count);

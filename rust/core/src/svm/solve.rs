@@ -22,7 +22,7 @@ impl Problem<'_> {
     }
 
     /// Solves the problem with each of `settings` in place of its own parameters. A setting that
-    /// differs from the last only by a larger C starts from its solution.
+    /// differs from the previous one only by a larger C is warm-started from its solution.
     pub fn solve_each<T: Real>(
         &self,
         settings: &[&Params],
@@ -59,7 +59,7 @@ impl Problem<'_> {
         Ok(solutions)
     }
 
-    /// Runs a solver that holds this problem, which has so many `variables`.
+    /// Runs `solver`, which is set up for this problem. `variables` is their number.
     fn run<T: Real>(
         &self,
         solver: &mut Solver<T>,
@@ -72,7 +72,8 @@ impl Problem<'_> {
             // starting point would meet a fixed tolerance.
             tolerance = (tolerance * (nu * self.total_weight()).min(1.0)).max(LEAST_TOLERANCE);
         }
-        // Far beyond what scaled data needs, yet a hopeless fit ends in seconds or minutes.
+        // The default limit is far above what scaled data needs, but ends a hopeless fit in
+        // minutes.
         let max_steps = max_iterations.unwrap_or((1000 * variables as u64).max(10_000_000));
         let stopping = Stopping { tolerance, max_steps };
         let (mut dual, mut scale, mut has_margin) = (solver.solve(stopping)?, 1.0, true);
@@ -91,8 +92,8 @@ impl Problem<'_> {
         Ok(solution)
     }
 
-    /// A nu-SVC's solution is divided by its margin, so a margin thinner than the tolerance needs a
-    /// tighter tolerance. Returns the divisor, and whether it is a margin that was found.
+    /// A nu-SVC's solution is divided by its margin, so a thin margin needs a tighter tolerance.
+    /// Returns the divisor, and whether a margin was found.
     fn find_margin<T: Real>(
         &self,
         solver: &mut Solver<T>,
@@ -102,10 +103,10 @@ impl Problem<'_> {
     ) -> Result<(f64, bool)> {
         /// Each try divides the tolerance by this, until the margin is this many tolerances wide.
         const TIGHTENING: f64 = 100.0;
-        /// On data of ordinary scale, the last tolerance is this fraction of the first, or of the
-        /// default if that is tighter.
+        /// The tightest tolerance tried on scaled data, as a fraction of the user's tolerance or
+        /// the default, whichever is smaller.
         const FINEST: f64 = 2e-6;
-        /// A divisor within so many rounding errors of zero would only magnify noise.
+        /// A divisor below this many rounding errors would only magnify noise.
         const NOISE: f64 = 1e3;
 
         let largest_value = context.source.bound();
@@ -157,15 +158,15 @@ impl Problem<'_> {
         Ok(distance.abs() <= f64::EPSILON * gram.context.source.bound())
     }
 
-    /// A nu-SVR's variables add up to a fixed budget. With a huge C, most of it is left in both
-    /// variables of some rows, and their difference loses its digits. The tube then has no width,
-    /// and epsilon-SVR with epsilon = 0 gives the same function without that loss.
+    /// A nu-SVR's variables have a fixed sum, proportional to C. With a huge C, both variables of
+    /// some rows are large, and their difference loses its digits. The tube then has zero width, so
+    /// epsilon-SVR with epsilon = 0 gives the same function without that loss.
     fn try_zero_width_tube<T: Real>(
         &self,
         solution: &mut Solution,
         gram: &mut Gram<T>,
     ) -> Result<()> {
-        /// How many roundings add up in a long fit.
+        /// The number of rounding errors that accumulate in a long fit.
         const ROUNDINGS: f64 = 1e3;
         let budget = self.params.c * self.params.nu * self.total_weight();
         let error = ROUNDINGS * f64::EPSILON * budget * gram.context.source.bound();
@@ -184,9 +185,9 @@ impl Problem<'_> {
     }
 }
 
-/// The steps within which a nu-SVC's margin must appear. On classes that overlap more than nu
-/// allows, the search would otherwise take millions. Steps are cheap if there are few support
-/// vectors, so such a problem gets more of them.
+/// The limit on the extra steps spent looking for a nu-SVC's margin. If the classes overlap more
+/// than nu allows, the search would take millions. A problem with few support vectors gets more
+/// steps, because they are cheap.
 fn search_steps(variables: usize, nu: f64) -> u64 {
     let support = nu * variables as f64;
     ((5e10 / support.powi(2)).min(1e6) as u64).max(40 * variables as u64)

@@ -85,7 +85,7 @@ fn assemble(
     Model::new(model)
 }
 
-/// The model's record of the given rows, and the width of the rows that it will predict.
+/// The given rows as the model stores them, and the number of columns that prediction expects.
 fn support_vectors(
     x: &Matrix,
     rows: &[u32],
@@ -95,7 +95,7 @@ fn support_vectors(
     if params.kernel.kind != KernelType::Precomputed {
         return Ok((x.select(rows, job)?, x.cols()));
     }
-    // Unless X brings serial numbers, the rows are numbered in order.
+    // If X has no column of serial numbers, the rows are numbered in order.
     let numbered = params.custom_kernel.is_none();
     let mut serials = Csr::empty(1);
     for row in rows.iter().map(|&row| row as usize) {

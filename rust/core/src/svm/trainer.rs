@@ -28,7 +28,7 @@ use crate::{Error, Result};
 pub struct Trainer<'a> {
     pub plan: &'a Plan<'a>,
     pub job: &'a Job<'a>,
-    /// The linear solver needs none.
+    /// The kernel and its cache budget. `None` for the linear solver.
     pub context: Option<Context<'a>>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Trainer<'a> {
         let has_folds = shuffler.is_some() && self.plan.set.params.svm_type != SvmType::OneClass;
         let problems = by_pair.len() * if has_folds { 1 + FOLDS } else { 1 };
         let problem_work = self.plan.set.work() / problems as f64;
-        let fit = Fit { set: self.plan.set, job: self.job, classes, settings, shuffler };
+        let fit = PairFitter { set: self.plan.set, job: self.job, classes, settings, shuffler };
         match (&self.plan.data, self.context) {
             (Data::Linear(rows), _) => fit.by_linear_solver(&mut by_pair, rows, problem_work)?,
             (Data::Kernel(data), context) => {
@@ -101,7 +101,7 @@ impl<'a> Trainer<'a> {
 type Solve<'a> = dyn FnMut(&Problem, &[&Params]) -> Result<Vec<Solution>> + 'a;
 
 /// One call of [`Trainer::fit`].
-struct Fit<'a> {
+struct PairFitter<'a> {
     set: &'a TrainingSet<'a>,
     job: &'a Job<'a>,
     classes: &'a Classes,
@@ -116,7 +116,7 @@ struct PairTask<'a> {
     shuffler: Option<&'a Shuffler>,
 }
 
-impl Fit<'_> {
+impl PairFitter<'_> {
     /// Solves the pairs that are still unsolved, with a cache of `T`.
     fn by_smo<T: Real>(
         &self,

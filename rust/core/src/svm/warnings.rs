@@ -12,7 +12,7 @@ use crate::Result;
 use crate::error::invalid;
 use crate::kernel::{Context, Expansions, KernelType};
 
-/// Enough rows to tell nine in ten from a few outliers, and fewer than a panel holds.
+/// The rows sampled for a check: enough to estimate a share of 90%, yet within one panel.
 const SAMPLE: usize = 32;
 
 pub fn about_model(
@@ -35,7 +35,7 @@ pub fn about_model(
     Ok(warnings)
 }
 
-/// Names the first pair of classes to whose function a condition `applies`, and counts the others.
+/// Names the first pair of classes for which `applies` is true, and counts the other such pairs.
 fn name_pairs(
     classes: &Classes,
     functions: &[DecisionFunction],
@@ -128,9 +128,9 @@ fn sample(rows: &[u32]) -> Vec<u32> {
     (0..count).map(|s| rows[s * rows.len() / count]).collect()
 }
 
-/// Warns if nine in ten rows of a sample have no neighbour within the kernel's reach.
+/// Warns if the RBF matrix is nearly the identity: 90% of sampled rows have no close neighbour.
 pub fn about_kernel(set: &TrainingSet, context: Option<Context>) -> Result<Option<String>> {
-    /// The sum of a row's kernel values with all other rows, below which it is alone.
+    /// A row is isolated if its kernel values with all other rows sum to less than this.
     const ALONE: f64 = 1e-3;
     let (rows, kernel) = (&set.rows, set.params.kernel);
     let Some(context) = context.filter(|_| kernel.kind == KernelType::Rbf && rows.len() >= SAMPLE)

@@ -36,7 +36,7 @@ pub fn apply_rbf<W: Encode, P: Real>(
             {
                 distance = squared_distance(row, &points.row(id), points.layout);
             }
-            // Between points of norm zero, this dot product would give that distance.
+            // `apply` gets norms of zero below, so it computes the distance as -2 times this value.
             *place = P::round(-0.5 * distance);
         }
     }

@@ -1,4 +1,4 @@
-//! The origin, the lattice and the layout for the rows of a matrix, chosen from a sample of them.
+//! Chooses from a sample of rows how to encode a matrix: its centre, its lattice and its layout.
 
 use super::lattice::Lattice;
 use crate::Result;
@@ -7,7 +7,7 @@ use crate::kernel::function::Formula;
 
 /// Odd, so that a median is one of the values.
 const SAMPLE_ROWS: usize = 31;
-/// Sparse data drops its empty columns if it has more columns than this, and than it has entries.
+/// Empty columns are dropped if sparse data has more columns than this, and more than nonzeros.
 const AFFORDABLE_WIDTH: usize = 1 << 16;
 /// From this density on, dense rows are faster, because they share each load from the panel.
 const SPARSE_DENSITY: f64 = 0.4;
@@ -16,7 +16,7 @@ const WIDE_DENSITY: f64 = 1.0 / 40.0;
 /// A rounding error of this size leaves a kernel value ten good digits.
 pub(super) const HARMLESS_ROUNDING: f64 = 1e-10;
 
-/// The point from which the data is measured: the column and value of each nonzero coordinate.
+/// The centre that is subtracted from each row, as the column and value of its nonzeros.
 pub type Origin = Vec<(usize, f64)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub struct Encoder {
     /// The features whose origin is not zero.
     moved: Vec<u32>,
     pub lattice: Option<Lattice>,
-    /// The mean norm of a row.
+    /// The mean squared norm of a row.
     pub typical_norm: f64,
     /// Whether the kernel has a cosine, for which a tiny row must not underflow.
     pub needs_directions: bool,
@@ -46,11 +46,12 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// The origin moves to each column's median if the kernel ignores shifts. With `centre` it
-    /// moves anyway, and the caller must allow for that.
+    /// Chooses the encoding of `x`. Each column's median is subtracted if the kernel is
+    /// shift-invariant. With `centre` it is subtracted for any kernel, and the caller must correct
+    /// for that.
     ///
-    /// Centring keeps an offset from taking the digits of the dot products. Unlike the mean, the
-    /// median keeps sparse columns sparse, and keeps values on their lattice.
+    /// Without centring, a large offset would cost the dot products their digits. Unlike the mean,
+    /// the median keeps sparse columns sparse, and keeps values on their lattice.
     pub fn survey(x: &Matrix, kernel: &Formula, centre: bool) -> Result<Self> {
         let columns = match x {
             Matrix::Sparse(x) if x.cols() > x.values().len().max(AFFORDABLE_WIDTH) => {
@@ -114,7 +115,7 @@ impl Encoder {
             // If the median is a fill value such as 1e20, subtracting it erases the real values.
             let swamps = median.abs() * f64::EPSILON > HARMLESS_ROUNDING * length_scale
                 && (0..x.rows()).any(|i| x.get(i, column).abs() < median.abs() / 2.0);
-            // A combination with a linear term moves only the columns whose offset costs digits.
+            // A combined kernel with a linear term centres only columns whose offset costs digits.
             let is_near = linear_term > 0.0
                 && linear_term * median * median * f64::EPSILON <= HARMLESS_ROUNDING;
             if median != 0.0 && median.is_finite() && !swamps && !is_near {
@@ -154,8 +155,8 @@ impl Encoder {
         }
     }
 
-    /// Sets `entries` to the nonzero features of row `i`, measured from the origin. Returns the
-    /// norm of the row's values in columns that the encoder does not know.
+    /// Sets `entries` to the nonzero features of row `i` after centring. Returns the squared norm
+    /// of the row's values in columns that the encoder does not know.
     #[inline]
     pub fn read(&self, x: &Matrix, i: usize, entries: &mut Vec<(u32, f64)>) -> f64 {
         entries.clear();

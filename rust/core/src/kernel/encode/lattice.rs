@@ -6,7 +6,7 @@
 use crate::simd::elementary::rounder;
 use crate::simd::vectors::dot;
 
-/// Below this norm, each value fits in 16 bits and each dot product in 32.
+/// Below this squared norm, each value fits in 16 bits and each dot product in 32.
 const LARGEST_NORM: f64 = (1 << 30) as f64;
 
 /// The multiples of `step`.

@@ -1,7 +1,11 @@
 //! The working copy of the data, and the kernel values between its points.
 //!
-//! An [`Encoder`] turns rows into [`Points`]. Up to 128 points, transposed, form a [`Panel`]. Rows
-//! that are *swept* past a panel give their kernel values with it, a [`Patch`] at a time.
+//! An [`Encoder`] turns rows into [`Points`], which are arrays of *words*: a float, or a pair of
+//! 16-bit integers. A [`Panel`] is up to 128 points, transposed for SIMD. Each point takes one
+//! *lane*, and a *line* holds the same word of every point.
+//!
+//! A *sweep* multiplies rows with a panel and applies the kernel function. It delivers the values
+//! one [`Patch`] of rows at a time.
 
 mod distance;
 mod encoder;

@@ -23,8 +23,8 @@ pub type Sink<'a> = &'a mut dyn FnMut(Patch);
 /// A patch in either precision.
 #[derive(Clone, Copy)]
 pub enum AnyPatch<'a> {
-    Single(Patch<'a, f32>),
-    Double(Patch<'a, f64>),
+    Float32(Patch<'a, f32>),
+    Float64(Patch<'a, f64>),
 }
 
 pub type AnySink<'a> = &'a mut dyn FnMut(AnyPatch);
@@ -32,9 +32,9 @@ pub type AnySink<'a> = &'a mut dyn FnMut(AnyPatch);
 impl<'a, P: Real> From<Patch<'a, P>> for AnyPatch<'a> {
     fn from(Patch { first_row, first_column, live, lines }: Patch<'a, P>) -> Self {
         if size_of::<P>() == size_of::<f32>() {
-            Self::Single(Patch { first_row, first_column, live, lines: cast_slice(lines) })
+            Self::Float32(Patch { first_row, first_column, live, lines: cast_slice(lines) })
         } else {
-            Self::Double(Patch { first_row, first_column, live, lines: cast_slice(lines) })
+            Self::Float64(Patch { first_row, first_column, live, lines: cast_slice(lines) })
         }
     }
 }

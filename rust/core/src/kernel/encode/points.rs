@@ -30,7 +30,7 @@ pub enum Encoding {
 /// A word of a point: one real feature, or in an `i32` two 16-bit ones.
 pub trait Encode: Word {
     const ENCODING: Encoding;
-    /// The word that holds the same points without rounding.
+    /// The word type that holds the same points without rounding.
     type Exact: Encode;
 
     /// The value that an encoded 1 stands for.
@@ -140,7 +140,7 @@ impl<W: Encode> Points<W> {
 
     /// A bound on the relative error of a dot product with the point, in unit roundoffs.
     pub fn dot_error(&self, id: u32) -> f64 {
-        // Integers add up exactly. Reals round once a term, and each factor was rounded too.
+        // Integer sums are exact. A float sum rounds once for each term, and once for each factor.
         if W::FEATURES > 1 { 1.0 } else { self.row(id).words.len() as f64 + 2.0 }
     }
 
@@ -221,7 +221,8 @@ impl<W: Encode> Chunk<W> {
         if layout == Layout::Dense {
             reserve(&mut chunk.words, rows.len() * depth)?;
         }
-        let mut reader = Reader { encoder, x, entries: vec![], positions: vec![], values: vec![] };
+        let mut reader =
+            CentredReader { encoder, x, entries: vec![], positions: vec![], values: vec![] };
         let mut words = Vec::new();
         for &i in rows {
             let outside = reader.read(i as usize, W::FEATURES, layout) / W::unit(encoder).powi(2);
@@ -261,8 +262,9 @@ impl<W: Encode> Chunk<W> {
     }
 }
 
-/// Reads a row into `values`, padded to whole words. A sparse row has only those at `positions`.
-struct Reader<'a> {
+/// Reads a row into `values`, padded to whole words. For a sparse row, `values` holds only the
+/// words at `positions`.
+struct CentredReader<'a> {
     encoder: &'a Encoder,
     x: &'a Matrix<'a>,
     entries: Vec<(u32, f64)>,
@@ -270,7 +272,7 @@ struct Reader<'a> {
     values: Vec<f64>,
 }
 
-impl Reader<'_> {
+impl CentredReader<'_> {
     /// Returns the norm of the row's values in columns that the encoder does not know.
     #[inline(always)]
     fn read(&mut self, i: usize, per_word: usize, layout: Layout) -> f64 {

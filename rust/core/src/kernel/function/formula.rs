@@ -127,7 +127,7 @@ impl Formula {
         }
     }
 
-    /// As [`Kernel::error`].
+    /// A bound on the rounding error, with the arguments and units of [`Kernel::error`].
     pub(crate) fn error(&self, norm: f64, largest_norm: f64, dot_error: f64) -> f64 {
         let error = |part: &Self| part.error(norm, largest_norm, dot_error);
         let inherited = match self {

@@ -96,7 +96,7 @@ impl Kernel {
             KernelType::Linear | KernelType::Precomputed | KernelType::Combined => {
                 dot_error * (norm * largest_norm).sqrt()
             }
-            // For v at distance r from u, |v|² <= 2|u|² + 2r², and the value K has K γr² <= 1/e.
+            // If v is at distance r from u, then |v|² <= 2|u|² + 2r², and K(u, v) γr² <= 1/e.
             KernelType::Rbf => {
                 ELEMENTARY_ERROR + (dot_error + 3.0) * (3.0 * self.gamma * norm + 1.0)
             }
@@ -109,7 +109,7 @@ impl Kernel {
         }
     }
 
-    /// For RBF, a bound on the mean error of some values of one point, given their `mean`.
+    /// For RBF, a bound on the mean error of some kernel values in one row, given their `mean`.
     pub(crate) fn mean_error(&self, norm: f64, dot_error: f64, mean: f64) -> Option<f64> {
         /// Allows for the error in `mean` itself.
         const MARGIN: f64 = 1.05;

@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::cache::{RowCache, Rows};
+use super::cache::{RowCache, RowsToFill};
 use super::context::{ALWAYS_CACHE_COST, Columns, Context};
 use crate::Result;
 use crate::simd::Real;
@@ -22,7 +22,8 @@ impl<'a, T: Real> Block<'a, T> {
 
     /// A block for many problems, which caches the kernel values among its own points.
     pub fn shared(ids: Vec<u32>, context: Context<'a>) -> Self {
-        /// Longer rows are read from main memory, which is slower than computing a cheap kernel.
+        /// Longer cached rows come from main memory, which is slower than recomputing a cheap
+        /// kernel.
         const SHORT: usize = 2048;
         let pays = !context.source.hints.is_stored
             && (ids.len() <= SHORT || context.row_cost() >= ALWAYS_CACHE_COST);
@@ -43,7 +44,7 @@ impl<'a, T: Real> Block<'a, T> {
         context: Context<'a>,
         ids: &[u32],
         first: usize,
-        rows: &mut Rows<T>,
+        rows: &mut RowsToFill<T>,
     ) -> Result<()> {
         let local =
             |row: u32| row.checked_sub(first as u32).filter(|&i| (i as usize) < self.ids().len());

@@ -11,11 +11,11 @@ use crate::{Result, memory};
 
 pub struct Budget {
     limit: usize,
-    ledger: Mutex<Ledger>,
+    usage: Mutex<Usage>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct Usage {
     lent: usize,
     /// Returned buffers. Reusing one is far cheaper than faulting in new pages.
     spare: Vec<Buffer<u8>>,
@@ -34,52 +34,53 @@ pub struct Lease<'a, T> {
 impl Budget {
     pub fn new(megabytes: f64) -> Self {
         let limit = memory::affordable().min((megabytes * f64::from(1 << 20)) as usize);
-        Self { limit, ledger: Mutex::default() }
+        Self { limit, usage: Mutex::default() }
     }
 
     /// The bytes not lent at the moment.
     pub fn left(&self) -> usize {
-        self.limit.saturating_sub(self.ledger().lent)
+        self.limit.saturating_sub(self.usage().lent)
     }
 
-    /// Lends `len` elements, even past the limit. If they are optional, ask for what is left first.
+    /// Lends `len` elements, even past the limit. For optional memory, check [`Budget::left`]
+    /// first.
     pub fn lend<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
         /// More spare buffers than this take too long to search.
         const MOST_SIZES: usize = 32;
         let bytes = len.saturating_mul(size_of::<T>());
-        let mut ledger = self.ledger();
+        let mut usage = self.usage();
         let fits = |spare: &Buffer<u8>| (bytes..=bytes.saturating_mul(2)).contains(&spare.len());
-        let buffer = if let Some(found) = ledger.spare.iter().rposition(fits) {
-            ledger.spare.remove(found)
+        let buffer = if let Some(found) = usage.spare.iter().rposition(fits) {
+            usage.spare.remove(found)
         } else {
-            let spare: usize = ledger.spare.iter().map(|spare| spare.len()).sum();
-            let mut excess = (ledger.lent + spare).saturating_add(bytes).saturating_sub(self.limit);
-            while !ledger.spare.is_empty() && (excess > 0 || ledger.spare.len() > MOST_SIZES) {
-                excess = excess.saturating_sub(ledger.spare.remove(0).len());
+            let spare: usize = usage.spare.iter().map(|spare| spare.len()).sum();
+            let mut excess = (usage.lent + spare).saturating_add(bytes).saturating_sub(self.limit);
+            while !usage.spare.is_empty() && (excess > 0 || usage.spare.len() > MOST_SIZES) {
+                excess = excess.saturating_sub(usage.spare.remove(0).len());
             }
             Buffer::zeroed(bytes)?
         };
-        ledger.lent += buffer.len();
+        usage.lent += buffer.len();
         Ok(Lease { budget: self, charged: buffer.len(), buffer, len, element: PhantomData })
     }
 
     /// Like [`Budget::lend`], for memory that does not count against the limit.
     pub fn lend_free<T: Pod>(&self, len: usize) -> Result<Lease<'_, T>> {
         let mut lease = self.lend(len)?;
-        self.ledger().lent -= std::mem::take(&mut lease.charged);
+        self.usage().lent -= std::mem::take(&mut lease.charged);
         Ok(lease)
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<T> Drop for Lease<'_, T> {
     fn drop(&mut self) {
-        let mut ledger = self.budget.ledger();
-        ledger.lent -= self.charged;
-        ledger.spare.push(std::mem::take(&mut self.buffer));
+        let mut usage = self.budget.usage();
+        usage.lent -= self.charged;
+        usage.spare.push(std::mem::take(&mut self.buffer));
     }
 }
 

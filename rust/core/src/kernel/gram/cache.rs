@@ -1,6 +1,6 @@
 //! A cache for the rows of a square kernel matrix.
 //!
-//! It grows while the budget allows, and then evicts its rows in the order in which they came.
+//! It grows while the budget allows, and then evicts the oldest row first.
 
 use super::budget::{Budget, Lease};
 use crate::Result;
@@ -9,8 +9,8 @@ use crate::simd::{MOST_LANES, Real};
 /// The cache grows by slabs of one huge page. It takes the first slab whatever the budget, because
 /// a step of SMO needs a few rows at once.
 const SLAB_BYTES: usize = 2 << 20;
-/// A cache stops growing at this multiple of the budget that is left, so that others get a share.
-const GREED: usize = 3;
+/// A cache stops growing at this multiple of the unused budget, which leaves room for other caches.
+const GROWTH_LIMIT: usize = 3;
 const NONE: u32 = u32::MAX;
 
 pub struct RowCache<'a, T> {
@@ -35,14 +35,14 @@ struct Slot {
 }
 
 /// Rows to be filled in: the number of each, and the memory for its values.
-pub type Rows<'a, T> = Vec<(u32, &'a mut [T])>;
+pub type RowsToFill<'a, T> = Vec<(u32, &'a mut [T])>;
 
 /// The outcome of [`RowCache::admit`].
 pub struct Admission<'a, T> {
     /// How many of the wanted rows, from the first, now have a place.
     pub count: usize,
     /// Those among them that are new, which the caller must fill in.
-    pub missing: Rows<'a, T>,
+    pub missing: RowsToFill<'a, T>,
 }
 
 impl<'a, T: Real> RowCache<'a, T> {
@@ -102,8 +102,8 @@ impl<'a, T: Real> RowCache<'a, T> {
     fn vacate(&mut self) -> Result<Option<usize>> {
         let slab_len = self.slots_per_slab * self.stride;
         if self.slots.len() == self.slabs.len() * self.slots_per_slab {
-            let bytes = (self.slabs.len() + GREED) * slab_len * size_of::<T>();
-            if self.slabs.is_empty() || bytes <= self.budget.left().saturating_mul(GREED) {
+            let bytes = (self.slabs.len() + GROWTH_LIMIT) * slab_len * size_of::<T>();
+            if self.slabs.is_empty() || bytes <= self.budget.left().saturating_mul(GROWTH_LIMIT) {
                 self.slabs.push(self.budget.lend(slab_len)?);
             }
         }

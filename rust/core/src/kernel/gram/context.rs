@@ -84,8 +84,8 @@ impl<'a> Context<'a> {
         self.job.each(strips.into_iter().enumerate(), |(number, mut out)| {
             let part = number * span..number * span + out[0].len();
             self.sweep(rows, columns, part, &mut |patch| match patch {
-                AnyPatch::Single(patch) => store(patch, &mut out),
-                AnyPatch::Double(patch) => store(patch, &mut out),
+                AnyPatch::Float32(patch) => store(patch, &mut out),
+                AnyPatch::Float64(patch) => store(patch, &mut out),
             })
         })
     }
@@ -107,8 +107,8 @@ impl<'a> Context<'a> {
             let part = number * span..number * span + out.len();
             let mut sum = WeightedSum::new(weights, out);
             self.sweep(rows, columns, part, &mut |patch| match patch {
-                AnyPatch::Single(patch) => sum.add(patch),
-                AnyPatch::Double(patch) => sum.add(patch),
+                AnyPatch::Float32(patch) => sum.add(patch),
+                AnyPatch::Float64(patch) => sum.add(patch),
             })
         })
     }
@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
         columns: &[u32],
         out: &mut [f64],
     ) -> Result<()> {
-        /// These products are this much slower than those of a panel, since no load is shared.
+        /// How much slower these products are than a panel's, where several rows share each load.
         const SLOWNESS: f64 = 8.0;
         if rows.is_empty() {
             return Ok(());

@@ -1,13 +1,13 @@
 //! The kernel matrix of one problem. Rows are computed when the solver asks for them.
 //!
-//! A cached row is rounded to `T`, and a row that is summed without being stored is not. Which way
-//! a row takes depends only on how the solver has used it, never on what the cache happens to hold.
+//! A cached row is rounded to `T`, but a row that is summed without being stored is not. The choice
+//! between the two depends only on how the solver has used the row, never on what the cache holds.
 //! So neither the budget nor the number of threads can change a result.
 
 use std::sync::Arc;
 
 use super::block::Block;
-use super::cache::{Admission, RowCache, Rows};
+use super::cache::{Admission, RowCache, RowsToFill};
 use super::context::{ALWAYS_CACHE_COST, Context};
 use crate::Result;
 use crate::data::{numbers, take};
@@ -19,7 +19,7 @@ use crate::simd::{Real, vectorized};
 const CACHE_COST: f64 = 25.0;
 /// The time to read one cached value in sequence.
 const READ_COST: f64 = 6.0;
-/// The time to gather one cached value: at best, and if it has a cache line to itself.
+/// The time to gather one cached value: at best, and at worst, when each read is a cache miss.
 const GATHER_COSTS: (f64, f64) = (12.0, 100.0);
 
 /// A change in the coefficient of one row.
@@ -27,7 +27,7 @@ pub struct Move {
     pub row: u32,
     pub delta: f64,
     /// Whether the row is likely to move again.
-    pub returns: bool,
+    pub may_move_again: bool,
 }
 
 pub struct Gram<'a, T> {
@@ -84,14 +84,15 @@ impl<'a, T: Real> Gram<'a, T> {
     /// Each row's squared distance from `row` in the kernel's feature space, up to a constant.
     pub fn distances(&mut self, row: u32) -> Result<Vec<f64>> {
         let mut distances: Vec<f64> = self.diagonal().iter().map(|&value| value.into()).collect();
-        self.add(&[Move { row, delta: -2.0, returns: false }], &mut distances, |_| ())?;
+        self.add(&[Move { row, delta: -2.0, may_move_again: false }], &mut distances, |_| ())?;
         Ok(distances)
     }
 
     /// Prepares for a solver that asks for its rows a few at a time. About `moving` variables
     /// will move, if that is known, and the `free` ones are the likeliest.
     pub fn prefetch(&mut self, free: &[u32], moving: Option<usize>) -> Result<()> {
-        /// If the whole matrix costs less, a few of its rows are too little work to share out.
+        /// If the whole matrix costs less than this, a batch of rows is too small to run in
+        /// parallel.
         const UNSHARED: f64 = 4e7;
         /// A row costs this many times more on demand: batches are small, and some go unused.
         const ON_DEMAND: f64 = 2.5;
@@ -119,7 +120,7 @@ impl<'a, T: Real> Gram<'a, T> {
         rounded: impl FnMut(&Move),
     ) -> Result<()> {
         if self.context.row_cost() >= CACHE_COST {
-            moves.iter().for_each(|step| self.cached[step.row as usize] |= step.returns);
+            moves.iter().for_each(|step| self.cached[step.row as usize] |= step.may_move_again);
         }
         let (cached, passing): (Vec<_>, Vec<_>) =
             moves.iter().partition(|step| self.cached[step.row as usize]);
@@ -190,7 +191,7 @@ impl<'a, T: Real> Gram<'a, T> {
             missing = inherit(self.context, parent, places, missing)?;
         }
         // Split each missing row into a part for each block of columns.
-        let mut parts: Vec<Rows<T>> = Vec::new();
+        let mut parts: Vec<RowsToFill<T>> = Vec::new();
         for width in self.blocks.iter().map(|block| block.ids().len()) {
             parts.push(missing.iter_mut().map(|(row, rest)| (*row, take(rest, width))).collect());
         }
@@ -217,7 +218,7 @@ impl<'a, T: Real> Gram<'a, T> {
 }
 
 /// Sets `out` to the transpose of `rows`.
-fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut Rows<T>) {
+fn mirror<T: Real>(rows: &[(u32, &mut [T])], out: &mut RowsToFill<T>) {
     /// Rows read together, so that each write fills a cache line.
     const BAND: usize = 16;
     for (number, band) in rows.chunks(BAND).enumerate() {
@@ -232,8 +233,8 @@ fn inherit<'r, T: Real>(
     context: Context,
     parent: &RowCache<T>,
     places: &[u32],
-    rows: Rows<'r, T>,
-) -> Result<Rows<'r, T>> {
+    rows: RowsToFill<'r, T>,
+) -> Result<RowsToFill<'r, T>> {
     let (mut inherited, mut others) = (Vec::new(), Vec::new());
     for (row, place) in rows {
         match parent.get(places[row as usize]) {

@@ -132,7 +132,8 @@ fn exercise(source: &KernelSource, budget: &Budget, job: &Job) -> Result<(Vec<f6
     let blocks = [0..400, 400..900].map(|ids| Arc::new(Block::shared(ids.collect(), context)));
     let mut gram = Gram::<f32>::new(context, blocks.to_vec());
     let moves = |size: u32, stride: usize| -> Vec<Move> {
-        let step = |row| Move { row, delta: noise(row as usize + stride), returns: row % 2 == 0 };
+        let step =
+            |row| Move { row, delta: noise(row as usize + stride), may_move_again: row % 2 == 0 };
         (0..size).step_by(stride).map(step).collect()
     };
     let mut sums = vec![0.0; 900];

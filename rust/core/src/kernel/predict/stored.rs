@@ -22,7 +22,7 @@ pub struct StoredPoints {
     encoder: Encoder,
     ids: Vec<u32>,
     integers: Option<Encoded<i32>>,
-    /// If there are integers, this is made only when a new row is off their lattice.
+    /// The float64 points. If `integers` exists, they are built only for a row off its lattice.
     reals: OnceBox<Encoded<f64>>,
 }
 
@@ -76,8 +76,8 @@ impl StoredPoints {
         self.encoder.origin_entries()
     }
 
-    /// Encodes some `rows` of `x`: those that are on the stored points' lattice as one batch, and
-    /// the others as a second. If `pack` is set, a single row may keep panels for later calls.
+    /// Encodes some `rows` of `x`. Those on the stored points' lattice form one batch, and the
+    /// others a second. With `pack`, a single row may build panels of the stored points for reuse.
     pub fn batches<'a>(
         &'a self,
         vectors: &'a Csr,

@@ -106,7 +106,7 @@ pub struct Ingredients<'a> {
 impl<'a> Ingredients<'a> {
     /// The source that computes in `P` from `points`, which are all the rows of `x`.
     pub fn source<W: Encode, P: Real>(self, points: Points<W>) -> KernelSource<'a> {
-        /// Sparse points also store their positions, so such panels are four times their size.
+        /// At this density a panel is four times the size of its sparse points and their positions.
         const COMPACT_DENSITY: f64 = 1.0 / 8.0;
         let values = Arc::new(Computed::<W, P>::new(&self.formula, points));
         let Computed { formula, rows: points, .. } = &*values;

@@ -38,19 +38,19 @@ impl<'a> WeightedSum<'a> {
 /// Several expansions, each of which may use few of the rows. Their terms are grouped by patch.
 pub struct Expansions {
     count: usize,
-    patches: Vec<Terms>,
+    patches: Vec<PatchTerms>,
 }
 
 /// The terms within one patch.
 #[derive(Clone, Default)]
-struct Terms {
+struct PatchTerms {
     /// For each expansion that has terms here: its number, and the end of its run in `terms`.
     runs: Vec<(usize, usize)>,
     /// Lines of the patch and their weights.
     terms: Vec<(usize, f64)>,
 }
 
-impl Terms {
+impl PatchTerms {
     #[inline(always)]
     fn by_expansion(&self) -> impl Iterator<Item = (usize, &[(usize, f64)])> {
         let mut start = 0;
@@ -66,10 +66,11 @@ impl Expansions {
         rows: usize,
         expansions: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
     ) -> Self {
-        let mut all = Self { count: 0, patches: vec![Terms::default(); rows.div_ceil(PATCH_ROWS)] };
+        let mut all =
+            Self { count: 0, patches: vec![PatchTerms::default(); rows.div_ceil(PATCH_ROWS)] };
         for terms in expansions {
             for (row, weight) in terms {
-                let Terms { runs, terms } = &mut all.patches[row / PATCH_ROWS];
+                let PatchTerms { runs, terms } = &mut all.patches[row / PATCH_ROWS];
                 terms.push((row % PATCH_ROWS, weight));
                 runs.pop_if(|run| run.0 == all.count);
                 runs.push((all.count, terms.len()));
@@ -93,7 +94,7 @@ impl Expansions {
         self.count
     }
 
-    /// The number of lines that hold the values of all expansions at so many columns.
+    /// The number of lines needed for the values of all expansions at this many `columns`.
     pub(super) fn lines_for(&self, columns: usize) -> usize {
         self.count.max(1) * columns.div_ceil(WIDTH)
     }
@@ -124,7 +125,7 @@ impl Expansions {
         });
     }
 
-    /// Like [`Expansions::add`], to the last bit, for the `values` of one column. Uses lane 0.
+    /// [`Expansions::add`] for the `values` of one column, with identical rounding. Uses lane 0.
     pub fn add_column(&self, values: &[f64], sums: &mut [Line]) {
         vectorized!(simd => for (patch, values) in self.patches.iter().zip(values.chunks(PATCH_ROWS)) {
             for (expansion, terms) in patch.by_expansion() {

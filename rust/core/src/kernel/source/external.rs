@@ -15,7 +15,7 @@ use crate::simd::{Line, WIDTH};
 
 /// Whatever the function does, it is far slower than reading a stored value.
 const COST: f64 = 200.0;
-/// The rows and columns of a block of 8 MB. That hides the cost of a call, and ends soon.
+/// The shape of an 8 MB block: large enough to hide the cost of a call, yet quick to interrupt.
 const BLOCK: (usize, usize) = (40 * PATCH_ROWS, 8 * WIDTH);
 
 type Function = dyn Fn(&[u32], &[u32]) -> Result<Vec<f64>> + Send + Sync;

@@ -48,7 +48,8 @@ pub fn new_rows<'a>(serials: &'a [f64], x: &'a Matrix, rows: &[u32]) -> Result<L
     }))
 }
 
-/// `columns[i]` holds the values with row `i`. Columns before `first` hold no kernel values.
+/// Column `columns[i]` of `x` holds the kernel values with row `i`. Columns before `first` hold no
+/// kernel values.
 fn source<'a>(
     x: &'a Matrix,
     columns: Vec<u32>,

@@ -16,8 +16,8 @@ pub trait KernelValues: Send + Sync {
     /// [`KernelValues::sweep`], for values that the caller knows to be float64.
     fn sweep_f64(&self, rows: &[u32], columns: &[u32], panels: &[u8], sink: Sink) -> Result<()> {
         self.sweep(rows, columns, panels, &mut |patch| match patch {
-            AnyPatch::Double(patch) => sink(patch),
-            AnyPatch::Single(_) => unreachable!("only a solver's values are float32"),
+            AnyPatch::Float64(patch) => sink(patch),
+            AnyPatch::Float32(_) => unreachable!("only a solver's values are float32"),
         })
     }
 }
@@ -84,7 +84,7 @@ pub struct Hints {
     pub has_compact_panels: bool,
 }
 
-/// How many of `columns` one task takes, if all of them cost `work`. It is whole panels.
+/// The number of columns for one task, in whole panels. `work` is the cost of all `columns`.
 pub fn columns_per_task(job: &Job, columns: usize, work: f64) -> usize {
     /// The work between two checks for an interruption: a few hundredths of a second.
     const LONGEST_TASK: f64 = 1e9;

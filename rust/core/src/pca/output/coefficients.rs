@@ -8,13 +8,13 @@ use crate::data::{Dense, Offset};
 use crate::linalg::{
     Centered, Mat, Operator, RELIABLE, Reflectors, Spectrum, cut, orthonormalize_against,
 };
-use crate::pca::solve::goal::Decomposition;
+use crate::pca::solve::goal::Factorization;
 use crate::simd::vectorized;
 
 /// Rows per task. Near-ties for the sign are broken task by task, so this must be fixed.
 const ROWS: usize = 512;
 
-impl Decomposition {
+impl Factorization {
     /// How many of the components have singular values. The others score zero.
     pub fn scored(&self) -> usize {
         self.count.min(self.spectrum.values.len())

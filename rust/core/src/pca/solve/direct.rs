@@ -5,7 +5,7 @@
 //! refined, and on a Cholesky factor of AᵀA where possible. That factor has the same singular
 //! values as the data, and needs no further pass over it.
 
-use super::goal::{Count, DataMatrix, Decomposition, Goal};
+use super::goal::{Count, DataMatrix, Factorization, Goal};
 use super::scales::ColumnScales;
 use super::variances::Variances;
 use crate::Result;
@@ -32,7 +32,7 @@ pub fn solve_direct(
     products: Mat,
     from: Provenance,
     goal: Goal,
-) -> Result<Decomposition> {
+) -> Result<Factorization> {
     let (units, degrees) = (goal.units, goal.units.degrees);
     let data = if let Provenance::Data(data) = from { Some(data) } else { None };
     let wide = data.filter(|data| data.is_wide);
@@ -78,7 +78,7 @@ pub fn solve_direct(
     spectrum.values.truncate(degrees);
     let variances = Variances { scales, ..Variances::new(&spectrum.values, goal.variances, units) };
     let count = goal.count.of(job, &variances)?.min(wanted);
-    Ok(Decomposition { spectrum, variances: variances.checked()?, count })
+    Ok(Factorization { spectrum, variances: variances.checked()?, count })
 }
 
 /// The Cholesky factor of badly scaled cross products, or `None` if the data must be used instead.

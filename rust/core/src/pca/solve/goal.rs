@@ -61,7 +61,7 @@ pub struct Goal {
     pub units: Units,
 }
 
-pub struct Decomposition {
+pub struct Factorization {
     /// That of A, without the values beyond the degrees of freedom.
     pub spectrum: Spectrum,
     pub variances: Variances,

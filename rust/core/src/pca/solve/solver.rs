@@ -1,7 +1,7 @@
 //! The choice between the direct solver and the iterative ones, by their estimated times.
 
 use super::direct::{Provenance, solve_direct};
-use super::goal::{DataMatrix, Decomposition, Goal};
+use super::goal::{DataMatrix, Factorization, Goal};
 use super::scales::ColumnScales;
 use super::variances::Variances;
 use crate::Result;
@@ -82,7 +82,7 @@ impl SvdSolver {
         mut products: Option<Mat>,
         goal: Goal,
         tolerance: f64,
-    ) -> Result<Decomposition> {
+    ) -> Result<Factorization> {
         let (a, count) = (data.a, goal.count.fixed_or(0));
         if self.uses_products() && products.is_none() {
             products = Some(a.cross_products(job)?);
@@ -106,7 +106,7 @@ impl SvdSolver {
         spectrum.values.truncate(goal.units.degrees);
         let found = Variances::new(&spectrum.values, count, goal.units);
         let rest = Some((total - found.total()).max(0.0));
-        Ok(Decomposition {
+        Ok(Factorization {
             spectrum,
             variances: Variances { rest, scales, ..found }.checked()?,
             count,
