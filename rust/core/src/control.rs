@@ -141,15 +141,17 @@ impl Job<'_> {
         if self.stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Releases the time that is reserved for a problem of `work` multiply-adds.
+    /// Notes that a problem of `work` multiply-adds has begun, which frees the time reserved for
+    /// it.
     pub fn begin(&self, work: f64) {
         self.begun.fetch_add((work / self.work * PARTS) as u64, Ordering::Relaxed);
     }
 
-    /// Whether the problems that have begun must leave the remaining time to the others.
+    /// Whether running solvers must stop. That happens before the deadline if the remaining time is
+    /// reserved for problems that have not begun.
     pub fn is_out_of_time(&self) -> bool {
-        /// This fraction of the time is divided evenly among the problems. The rest goes to
-        /// whichever needs it first, so a call that needs no more than that is never cut short.
+        /// The fraction of the time limit that is reserved evenly for the problems. The rest goes
+        /// to whichever needs it first, so a call that needs only that much is never cut short.
         const RESERVED: f64 = 0.5;
         let Some(deadline) = self.control.deadline else { return false };
         let waiting = (1.0 - self.begun.load(Ordering::Relaxed) as f64 / PARTS).max(0.0);

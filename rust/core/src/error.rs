@@ -19,7 +19,7 @@ pub enum Error {
     Io { path: PathBuf, source: std::io::Error },
     #[error("could not allocate {} MB", .bytes.div_ceil(1 << 20))]
     OutOfMemory { bytes: usize },
-    /// An error from the caller's own kernel function, on its way back.
+    /// An error raised by the caller's kernel function, which is passed back unchanged.
     #[error("{0}")]
     Foreign(Box<dyn std::error::Error + Send + Sync>),
     /// Asks the trainer to start again in double precision, and so never reaches the caller.

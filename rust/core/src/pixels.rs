@@ -5,7 +5,7 @@ use crate::control::Control;
 use crate::simd::vectorized;
 
 const WEIGHTS: [f64; 3] = [0.298_936_021_293_775, 0.587_043_074_451_121, 0.114_020_904_255_103];
-/// The pixels weighed between two looks for an interrupt.
+/// The pixels converted between two checks for an interrupt.
 const SPAN: usize = 1 << 16;
 
 pub trait Level: Copy + Into<f64> + Send + Sync {
@@ -41,16 +41,16 @@ impl Level for f64 {
     }
 }
 
-/// Its low bits are the integer nearest to `value`. A cast saturates, and so is not vectorised.
+/// Returns bits whose lowest are `value`, rounded. A saturating cast would not be vectorised.
 #[inline(always)]
 fn rounded(value: f64) -> u64 {
-    /// From here on, the last bit of a real counts ones.
+    /// From 2⁵² on, consecutive float64 values differ by exactly 1.
     const WHOLE: f64 = (1_u64 << 52) as f64;
     ((value + 0.5).floor() + WHOLE).to_bits()
 }
 
-/// Weighs each red, green and blue of `colours` into one of `greys`. It uses one thread, since
-/// images are read in parallel.
+/// Converts each RGB triple of `colours` to a grey level. It uses one thread, since images are
+/// already read in parallel.
 pub fn weigh_colours<T: Level>(colours: &[T], greys: &mut [T], control: &Control) -> Result<()> {
     let spans = greys.chunks_mut(SPAN).zip(colours.as_chunks::<3>().0.chunks(SPAN));
     control.run(0.0, |job| {

@@ -120,7 +120,7 @@ impl<'a> Dense<'a> {
         });
     }
 
-    /// The rows must be contiguous. A mask of the nonzeros spares a branch for each value.
+    /// The rows must be contiguous. A bit mask of the nonzeros avoids a branch for each value.
     #[inline(always)]
     pub(super) fn for_each_nonzero(&self, i: usize, mut visit: impl FnMut(usize, f64)) {
         with_slice!(self.values, all => for (block, values) in self.row(all, i).chunks(64).enumerate() {
@@ -177,7 +177,8 @@ impl<'a> Dense<'a> {
             return;
         }
 
-        // These loops wait for memory. The leaner they are, the further ahead the processor reads.
+        // These loops are limited by memory. Fewer instructions let the processor read further
+        // ahead.
         let last = width - LANES;
         vectorized!(simd => if across == 1 {
             for i in 0..height {

@@ -80,7 +80,7 @@ impl Matrix<'_> {
 
     /// The nonzeros of the given rows.
     pub fn select(&self, rows: &[u32], job: &Job) -> Result<Csr<'static>> {
-        /// Visiting one value, in multiply-adds.
+        /// The time to visit one value, in multiply-adds.
         const COST: usize = 30;
         let work = COST * rows.len() * (self.stored() / self.rows().max(1));
         let span = rows.len().div_ceil(job.pieces(work as f64)).max(1);

@@ -1,4 +1,4 @@
-//! Finding every bad line of a data file, where a reader stops at the first.
+//! Finds every bad line of a data file. The parser stops at the first.
 
 use super::input::Input;
 use super::rows::{ParsedRows, Syntax};

@@ -26,7 +26,7 @@ impl Dataset {
     }
 }
 
-/// Without `zero_based`, columns count from index 0 only if it occurs.
+/// If `zero_based` is `None`, the file counts as zero-based only if index 0 occurs in it.
 pub fn parse_data(
     mut input: Input,
     zero_based: Option<bool>,

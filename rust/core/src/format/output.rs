@@ -15,8 +15,8 @@ use super::{PIECE_BYTES, platform};
 use crate::control::Control;
 use crate::{Error, Result};
 
-/// The most that waits in the system's cache. Flushing cannot be interrupted, and takes about a
-/// quarter of a second for this much on a hard disk.
+/// The most bytes written between two flushes to disk. A flush cannot be interrupted, and this much
+/// takes about a quarter of a second on a hard disk.
 const UNSYNCED_BYTES: u64 = 32 << 20;
 /// A draft that cannot lie beside its target stays in memory up to this size. A larger one moves
 /// to the system's temporary folder.
@@ -85,7 +85,7 @@ fn with_path<T>(path: &Path, result: io::Result<T>) -> Result<T> {
 
 impl Destination {
     fn open(path: &Path) -> io::Result<Self> {
-        // Opening it anew would erase what the program has already printed.
+        // Reopening standard output would erase what the program has already printed.
         if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new).contains(&path) {
             return Ok(Self::Stream(Box::new(io::stdout())));
         }
@@ -160,15 +160,16 @@ impl Draft {
         Ok(())
     }
 
-    /// A disk without room for two files may have room for one. Only a local disk, which a
-    /// nameless file shows, is sure to have kept the earlier writes.
+    /// Whether to overwrite the target in place after `error`, since a full disk may still have
+    /// room for one copy. Only a local disk is sure to have kept the earlier writes, and a nameless
+    /// file shows that the disk is local.
     fn may_fit_in_place(&self, error: &io::Error) -> bool {
         let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
         full && self.replaces && self.name.is_none()
     }
 
-    /// A crash must not cost an earlier file, and a network file system reports a full disk only
-    /// when it is flushed. A new file on a local disk need not wait.
+    /// Flushes the draft if it replaces a file, which a crash must not destroy. Also flushes on
+    /// what may be a network file system, which reports a full disk only then.
     fn sync(&self) -> io::Result<()> {
         if self.replaces || self.name.is_some() { sync(&self.file) } else { Ok(()) }
     }
@@ -189,7 +190,7 @@ impl Draft {
 fn overwrite(path: &Path, mut draft: impl Read + Seek) -> io::Result<()> {
     let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
     let (old_len, len) = (file.metadata()?.len(), draft.stream_position()?);
-    // Trying the new end first finds a full disk or a size limit while the old content is whole.
+    // Growing the file first detects a full disk or a size limit while the old content is intact.
     let start = file.seek(SeekFrom::Start(old_len.min(len.saturating_sub(1))))?;
     if let Err(error) = io::copy(&mut io::repeat(0).take(len - start), &mut file) {
         return file.set_len(old_len).and(Err(error));
@@ -210,8 +211,9 @@ fn sync(file: &File) -> io::Result<()> {
     })
 }
 
-/// Where symbolic links lead, so that they stay links. The links in `/proc`, such as `/dev/fd/3`,
-/// are not followed: each stands for an open file, which a rename would not reach.
+/// Resolves symbolic links, so that the rename replaces the file and not the link. Links in
+/// `/proc`, such as `/dev/fd/3`, are not followed: they stand for open files, which a rename cannot
+/// reach.
 fn follow_links(path: &Path) -> PathBuf {
     let folder = folder_of(path);
     match fs::read_link(path) {

@@ -16,8 +16,8 @@ use crate::kernel::KernelType;
 use crate::svm::{self, Model, Prediction, Score, SvmType, Tally};
 use crate::{Error, Result};
 
-/// The probabilities held at a time. With short lines and many classes, those of a block would
-/// be far larger than the block.
+/// The most probabilities held at a time. With short lines and many classes, a block's
+/// probabilities would take far more memory than its text.
 const MOST_PROBABILITIES: usize = 1 << 20;
 
 /// Without `path`, the predictions are printed.
@@ -65,7 +65,7 @@ pub fn write_predictions(
     Ok(score)
 }
 
-/// The labels of the lines in `span`, and what the model makes of their rows.
+/// The true labels of the lines in `span`, and the model's predictions for them.
 fn predict(
     model: &Model,
     kernel_file: Option<&mut KernelFile>,

@@ -1,8 +1,8 @@
 //! Whether LIBSVM can predict from a saved model in spite of rounding.
 //!
-//! A model file holds the support vectors as they are, and LIBSVM sums its kernel values in that
-//! form. If features are large, as with an offset, the terms of that sum are huge and cancel.
-//! The RBF kernel takes differences first, and the sigmoid is bounded, so neither suffers.
+//! A model file holds the support vectors without centring. If features are large, as with an
+//! offset, LIBSVM then sums huge kernel values that cancel. The RBF kernel takes differences first
+//! and the sigmoid is bounded, so neither is affected.
 
 use crate::Result;
 use crate::control::Control;
@@ -56,7 +56,7 @@ fn range(model: &Model, control: &Control) -> Result<f64> {
     let rows: Vec<u32> = (0..count as u32).step_by(count.div_ceil(PROBES)).collect();
     let probes =
         control.run(0.0, |job| Matrix::Sparse(model.vectors.borrowed()).select(&rows, job))?;
-    // A model whose kernel overflows on its own support vectors has no range to speak of.
+    // If the kernel overflows on the model's own support vectors, the range counts as 0.
     let predictions = match model.predict(&Matrix::Sparse(probes), None, Output::Nothing, control) {
         Err(crate::Error::Invalid(_)) => return Ok(0.0),
         result => result?.labels.into_iter(),

@@ -260,7 +260,7 @@ pub fn write_rows(
     let numbers = per_line + x.stored() / x.rows();
     out.write_lines(x.rows(), numbers, control, |i, line| {
         leading[i * per_line..][..per_line].iter().for_each(|&number| line.number(number));
-        // The first line shows how the file counts, even if column 0 is empty.
+        // An explicit `0:0` marks the file as zero-based, even if column 0 is empty.
         if i == 0 && zero_based && (x.cols() == 0 || x.get(0, 0) == 0.0) {
             line.word(b"0:0");
         }

@@ -202,8 +202,8 @@ impl Mapper<'_, '_> {
     }
 }
 
-/// Writes AV + `bias` for at most [`STRIP`] rows, too few to repay packing the whole of V.
-/// The sums are those of [`Affine::write`], bit for bit.
+/// Writes AV + `bias` for at most [`STRIP`] rows, for which packing all of V would cost more than
+/// it saves. The sums are those of [`Affine::write`], bit for bit.
 pub fn map_few_rows<T: Real>(
     job: &Job,
     a: Centered,

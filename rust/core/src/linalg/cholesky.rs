@@ -104,7 +104,7 @@ pub struct PivotedCholesky {
     factor: Mat,
     /// The rows that were pivots, in order. The others depend on them, to working precision.
     pub pivots: Vec<usize>,
-    /// What the earlier pivots left of each diagonal entry.
+    /// Each diagonal entry after the earlier pivots have been eliminated.
     pub residuals: Vec<f64>,
 }
 

@@ -46,7 +46,7 @@ impl CrossProducts {
         let range_len = (0..panels).map(tiles_of).fold(0, usize::saturating_add);
         let mut tiles = Buffer::<Tile>::zeroed(range_len.saturating_mul(ranges.len()))?;
 
-        // With more threads than ranges of rows, a team divides a range's panels. No sum changes.
+        // Spare threads divide the panels of a range of rows among them. That changes no sum.
         let teams = job.threads().div_ceil(ranges.len()).min(panels);
         let mut tasks = Vec::new();
         for (rows, mut rest) in ranges.iter().zip(tiles.chunks_exact_mut(range_len)) {

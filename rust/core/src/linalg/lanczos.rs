@@ -22,8 +22,8 @@ const BLOCKS: usize = 14;
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 /// The rounding error of the product AᵀAx, as a fraction of |A| |Ax|.
 const IMAGE_ROUNDING: f64 = 2e-13;
-/// Testing m vectors for convergence takes as long as a step on a matrix of order m times this.
-/// Tests are spaced so that they take less time than the steps between them.
+/// A convergence test on m vectors takes as long as a Lanczos step on a matrix of order m times
+/// this. Tests are spaced so that they take less time than the steps between them.
 const TEST_COST: usize = 128;
 const MOST_RESTARTS: usize = 1000;
 
@@ -36,7 +36,7 @@ pub struct Lanczos<'a> {
     pub count: usize,
     /// The residual allowed beyond rounding error, as a fraction of the eigenvalue.
     pub tolerance: f64,
-    /// As in [`Resolution`](super::Resolution).
+    /// Eigenvalues below this fraction of the largest count as zero.
     pub null: f64,
 }
 
@@ -70,7 +70,7 @@ impl Lanczos<'_> {
         })
     }
 
-    /// `top` is the largest value of the round.
+    /// The residual at which the Ritz `value` has converged. `top` is the round's largest value.
     fn allowed_residual(&self, value: f64, top: f64) -> f64 {
         self.tolerance * value + ROUNDING * top + IMAGE_ROUNDING * top.sqrt() * value.sqrt()
     }
@@ -99,10 +99,10 @@ impl<'a, 'job> Search<'a, 'job> {
         Ok(Spectrum { values: search.values, vectors })
     }
 
-    /// Finds those of the next `wanted` values that are [`RELIABLE`] beside the first of them.
+    /// Finds up to `wanted` more eigenvalues: those that are at least [`RELIABLE`] times the first.
     ///
     /// With Q the Krylov basis, `h` is the upper triangle of QᵀAᵀAQ. The newest block starts at
-    /// column `m` of it, and only the columns from `coupled` on have a part in its image.
+    /// column `m` of Q. Its product with AᵀA is orthogonal to the columns before `coupled`.
     fn round(&mut self, wanted: usize) -> Result<()> {
         let (job, width, locked) = (self.job, self.width, self.values.len());
         let capacity = self.basis.cols() - locked;
@@ -142,8 +142,8 @@ impl<'a, 'job> Search<'a, 'job> {
         Err(invalid!("only {locked} of the {} singular vectors of X converged", locked + wanted))
     }
 
-    /// Adds the image of the block at `newest` to the basis. Returns its parts along the columns
-    /// from `coupled` on.
+    /// Multiplies the block at `newest` by AᵀA, and adds the result to the basis. Returns its
+    /// components along the columns from `coupled` on.
     fn extend(&mut self, coupled: usize, newest: usize) -> Result<Mat> {
         let (job, end) = (self.job, newest + self.width);
         let (basis, mut image) = self.basis.split(end..end + self.width);
@@ -157,7 +157,8 @@ impl<'a, 'job> Search<'a, 'job> {
         let local = basis.columns(coupled..end);
         let parts = transposed_product(job, local, image.view())?;
         subtract_product(job, image.view_mut(), local, Mat::copy_of(job, parts.dense())?)?;
-        // With that done, one pass over the whole basis is enough for the rounding errors.
+        // The large components are gone, so one pass over the whole basis removes the rounding
+        // errors.
         orthonormalize(job, image, 0)?;
         orthonormalize(job, self.basis.columns_mut(0..end + self.width), end)?;
         Ok(parts)
@@ -204,12 +205,13 @@ struct Ritz {
     values: Vec<f64>,
     /// In terms of the basis.
     vectors: Mat,
-    /// The parts of their images along the next block, which are their residuals.
+    /// The components of their products with AᵀA along the next block. These are the residuals.
     couplings: Mat,
 }
 
 impl Ritz {
-    /// The first `count` within `m` columns, after which `h` has a block of `width`.
+    /// The first `count` Ritz pairs of the leading `m` columns. The next `width` give the
+    /// residuals.
     fn of(job: &Job, h: &Mat, m: usize, width: usize, count: usize) -> Result<Self> {
         let corner = |columns| h.columns(columns).row_range(0..m);
         let problem = Eigenproblem::new(job, corner(0..m))?;

@@ -45,7 +45,7 @@ pub fn subtract_product(job: &Job, out: MatMut, a: MatRef, mut w: Mat) -> Result
 }
 
 fn add_product(job: &Job, mut out: MatMut, a: MatRef, w: MatRef) -> Result<()> {
-    // These products run at full speed, so a task needs twice the usual work to repay a thread.
+    // These products run at peak speed, so a task needs twice the usual work to be worth a thread.
     let pieces = job.pieces(a.rows() as f64 * a.cols() as f64 * w.cols() as f64 / 2.0);
     let height = a.rows().div_ceil(if a.rows() > w.cols() { pieces } else { 1 });
     let height = height.clamp(1, HEIGHT).next_multiple_of(PANEL);

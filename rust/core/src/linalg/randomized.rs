@@ -15,7 +15,7 @@ pub struct Randomized {
     pub seed: u64,
     /// Directions carried along beyond those that are wanted.
     pub oversamples: usize,
-    /// Multiplications by AᵀA, after a first.
+    /// The power iterations: multiplications by AᵀA after the first.
     pub iterations: usize,
 }
 

@@ -18,7 +18,8 @@ use crate::linalg::eigen::problem::Eigenproblem;
 pub const HALF_DIGITS: f64 = 1e-8;
 /// An eigenvalue above this has ten digits right, and its vector is good enough to build on.
 pub const RELIABLE: f64 = 1e-6;
-/// What the errors of reliable vectors add to any eigenvalue: about ε² / [`RELIABLE`].
+/// An eigenvalue below this counts as zero, or *null*. The errors of the reliable vectors add about
+/// this much to any eigenvalue: ε² / [`RELIABLE`].
 pub const NULL: f64 = 1e-24;
 
 pub struct Spectrum {
@@ -35,8 +36,8 @@ pub struct Resolution {
     pub half_digits: usize,
     /// This many singular values must be right to the rounding of the largest, as from an SVD.
     pub singular: usize,
-    /// The fraction of the largest value below which a value is null. It may be below [`NULL`]
-    /// only if the values are small because columns of A are.
+    /// The fraction of the largest value below which a value is null. It may be below [`NULL`] only
+    /// if the small values come from small columns of A, and not from cancellation.
     pub null: f64,
 }
 
@@ -114,9 +115,8 @@ impl Spectrum {
     }
 }
 
-/// For values below [`NULL`] to mean anything, the vectors of larger values must be accurate even in
-/// their tiny entries. If `null` is that low, this takes a step of the power method on the
-/// `vectors` from `first` on, which makes them so.
+/// If `null` is below [`NULL`], takes one step of the power method on the `vectors` from `first`
+/// on. That makes even their tiny entries accurate, which such small eigenvalues require.
 pub fn polish(
     job: &Job,
     a: &dyn Operator,
@@ -132,8 +132,8 @@ pub fn polish(
     orthonormalize(job, vectors, first)
 }
 
-/// Corrects the later `vectors`, W, for their parts along the first ones, V, whose values are
-/// `large`. Those parts are mere rounding error, but A magnifies them to [`NULL`].
+/// Removes from the later `vectors`, W, their components along the first ones, V, whose eigenvalues
+/// are `large`. Those components are only rounding error, but A magnifies them to [`NULL`].
 ///
 /// AᵀA magnifies them too, which lets them be measured: they are Λ⁻¹VᵀAᵀAW. Each correction gains
 /// ten digits in the vectors, and so twenty in the values.

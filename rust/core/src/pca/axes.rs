@@ -18,7 +18,7 @@ pub struct Axes {
     pub mean: Vec<f64>,
     /// Row-major, with a row for each variable and a column for each component.
     pub coeff: Vec<f64>,
-    /// Those of the components, and of any others that were found on the way.
+    /// The variances of the components, and of any others that the solver found.
     pub variances: Variances,
     /// The row-major scores, if they came at no cost.
     pub scores: Option<Vec<f64>>,
@@ -42,7 +42,8 @@ impl Axes {
         };
         control.run(product_cost(n, p, order), |job| match *x {
             Matrix::Dense(x) => {
-                // Each pass reads and centres the data again, which a narrow product cannot hide.
+                // Each pass also reads and centres the data, which costs as much as `PANEL`
+                // columns.
                 let pass = |width: usize| 2.0 * product_cost(n, p, width + PANEL);
                 let cost = product_cost(n.max(p), order, order / 2);
                 let solver = SvdSolver::quickest(order, k, shortcuts, cost, pass)?;

@@ -72,8 +72,8 @@ impl<'a> Fit<'a> {
     /// Fills arrays of zeros: `coeff` has a row for each variable, the others for each sample.
     ///
     /// T² needs the scores of all components that are not null. If fewer were asked for, `tsquared`
-    /// is left alone and the data's [`fingerprint`](super::fingerprint) is returned. As long as the
-    /// data has that, [`Fit::write_tsquared`] on a fit of all components gives T².
+    /// is not written and the data's [`fingerprint`](super::fingerprint) is returned. While the
+    /// data still matches it, [`Fit::write_tsquared`] on a fit of all components gives T².
     pub fn write(
         &self,
         coeff: &mut [f64],
@@ -141,8 +141,9 @@ impl<'a> Fit<'a> {
         self.found.write_coefficients(job, self.is_wide.then_some(&a), roots, coeff)
     }
 
-    /// The map to the scores, and the rows that it takes. Where the input has an origin, the rows
-    /// are measured from that instead of the mean, since the zeros that this leaves are skipped.
+    /// The affine map to the scores, and the centred rows that it takes. If the input has an
+    /// origin, that is subtracted instead of the mean, because it leaves zeros that the product
+    /// skips.
     fn scoring(&self, job: &Job, coeff: &[f64]) -> Result<(Affine, Centered<'_>)> {
         let (p, k, mean) = (self.x.cols(), self.count(), &self.input.mean);
         let (roots, origin) = (self.input.root_weights.as_deref(), self.input.origin.as_ref());

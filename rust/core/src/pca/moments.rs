@@ -99,7 +99,8 @@ impl Moments<'_> {
     fn has_underflowed(&self) -> bool {
         /// Sums of squares from here up have all their digits.
         const LEAST: f64 = f64::MIN_POSITIVE / f64::EPSILON;
-        // Rows that differ at all differ by at least the rounding error of their mean.
+        // A total of zero means constant rows only if a difference of one rounding error of the
+        // mean would not underflow when squared.
         let reach = self.mean.iter().fold(0.0, |reach: f64, mean| reach.max(mean.abs()));
         let is_constant =
             self.total() == 0.0 && (reach == 0.0 || (reach * f64::EPSILON).powi(2) > LEAST);
@@ -121,7 +122,7 @@ impl Moments<'_> {
     }
 }
 
-/// The mean of the rows, the cross products of the centred rows over a unit, and that unit.
+/// The mean, the cross products of the centred rows after dividing them by a scale, and that scale.
 fn scatter(job: &Job, x: &Matrix) -> Result<(Vec<f64>, Mat, f64)> {
     match *x {
         Matrix::Sparse(ref x) => {

@@ -144,7 +144,7 @@ fn widen<T: Copy + Into<f64>>(lows: &mut [f64], highs: &mut [f64], values: &[T])
     finite
 }
 
-/// The range of every column. One that is dropped has a range of one point.
+/// The range of every column. A dropped column has a range of a single point.
 struct Maps {
     lows: Vec<f64>,
     highs: Vec<f64>,

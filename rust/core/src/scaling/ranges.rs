@@ -6,7 +6,7 @@ use crate::control::Job;
 use crate::data::{push, reserve, zeros};
 use crate::error::ensure;
 
-/// Scaling one value, in multiply-adds.
+/// The time to scale one value, in multiply-adds.
 pub const VALUE_COST: f64 = 20.0;
 /// The values handled between two checks for an interrupt, which read the clock.
 pub const SPAN_VALUES: usize = 1 << 16;
@@ -19,7 +19,7 @@ pub struct Scaling {
     pub(super) target: Interval,
     /// The index and range of each feature that varies, by index. The others are dropped.
     pub(super) features: Vec<(u32, Interval)>,
-    /// For the lower indices, one more than their place among the features, or 0.
+    /// A lookup table for small indices: 1 + the position in `features`, or 0 if it is dropped.
     places: Vec<u32>,
     /// The features in which an absent value becomes a nonzero one, and that value.
     pub(super) filled: Vec<(u32, f64)>,

@@ -1,4 +1,4 @@
-//! Scaling sparse rows, in which an absent value counts as 0 and may become another.
+//! Scaling sparse rows. An absent value counts as 0, which scaling may make nonzero.
 
 use super::interval::Interval;
 use super::ranges::{SPAN_VALUES, Scaling, VALUE_COST, collect, require_finite_image};
@@ -64,7 +64,7 @@ impl Scaling {
             })
         })?;
 
-        // Close the gaps that they leave.
+        // Close the gaps between the pieces.
         let (mut from, mut to) = (0, 0);
         for (ends, room) in starts[1..].chunks_mut(span).zip(rooms) {
             let count = ends[ends.len() - 1];
@@ -130,8 +130,8 @@ impl Scaling {
     }
 }
 
-/// The range and the number of the entries of each column. A place for every column is affordable
-/// only if there are as many entries, so the entries of any further columns are sorted instead.
+/// The range and the number of entries of each column. The table `near` has no more columns than
+/// the matrix has entries. Entries of later columns go to `far`, and are sorted at the end.
 struct ColumnRanges {
     near: Vec<(Interval, usize)>,
     far: Vec<(u32, f64)>,

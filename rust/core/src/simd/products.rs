@@ -58,7 +58,7 @@ impl Word for i32 {
         if size_of::<P>() == size_of::<f32>() {
             return sums.to_float::<S::f32s>().store_slice(bytemuck::cast_slice_mut(out));
         }
-        // A small integer added to the bits of the rounder is added to its value.
+        // Converts to float64: adding a small integer to the rounder's bits adds it to its value.
         let rounder = S::f64s::splat(sums.token(), rounder::<f64>());
         let (low, high) = sums.widen();
         for (half, out) in [low, high].into_iter().zip(out.chunks_exact_mut(S::f64s::LEN)) {
@@ -120,7 +120,7 @@ fn dense_tiles<S: Simd, W: Word, P: Real, const R: usize, const V: usize>(
     live: usize,
     out: &mut [Line<P>],
 ) {
-    /// Lines that stay in the cache until all rows have passed them.
+    /// The lines of the panel taken at a time. They stay in the cache while all rows use them.
     const BLOCK: usize = 128;
     let span = V * W::Vector::<S>::LEN;
     let zero = W::Vector::<S>::splat(simd, W::zeroed());

@@ -5,11 +5,11 @@ use fearless_simd::prelude::*;
 
 use super::real::{Real, load, splat};
 
-/// The curvature assumed along a direction where the kernel gives none.
+/// The curvature used where the kernel's is not positive. LIBSVM calls it τ.
 pub const LEAST_CURVATURE: f64 = 1e-12;
 
-/// Variables that may be exchanged with one another, tracked in `U`. The arrays start at variable
-/// `first` and cover whole vectors; other variables that fall inside them are barred from moving.
+/// A group of variables with a fixed sum, with gradients of type `U`. The arrays start at variable
+/// `first` and are padded to whole vectors. The barriers keep the padding from moving.
 pub struct Group<'a, U> {
     first: usize,
     pub gradient: &'a mut [U],
@@ -88,10 +88,11 @@ impl<'a, U: Real> Group<'a, U> {
         {
             let (up, down) = (load::<S, U>(simd, up), load::<S, U>(simd, down));
             let updated = if U::ROUNDING > 0.0 {
-                // Neighbours' rows nearly cancel, which single precision must do first.
+                // The rows of nearby points nearly cancel, so float32 must subtract them first.
                 (up - down).mul_add(rose, load::<S, U>(simd, gradient))
             } else {
-                // A step leaves its two gradients tied. Rounded this way, LIBSVM's choice wins.
+                // A step leaves its two gradients tied. Rounding in LIBSVM's order breaks the tie
+                // as LIBSVM does.
                 load::<S, U>(simd, gradient) + (up * rose + down * fell)
             };
             updated.store_slice(gradient);
@@ -102,8 +103,8 @@ impl<'a, U: Real> Group<'a, U> {
         Violation { riser: self.first + riser, gap: highest.reduce_max().into() - lowest }
     }
 
-    /// The variable whose fall, against the rise of `riser`, lowers the objective most by the
-    /// second-order estimate, and twice that estimate. `row` is the riser's kernel row.
+    /// Chooses the variable to lower as `riser` rises: the one with the largest second-order gain.
+    /// Returns it and twice that gain. `row` is the riser's kernel row.
     #[inline(always)]
     pub fn partner<S: Simd, T: Real>(&self, simd: S, riser: usize, row: &[T]) -> (usize, f64) {
         let lanes = U::Native::<S>::LEN;
@@ -124,8 +125,8 @@ impl<'a, U: Real> Group<'a, U> {
         (self.first + partner, -score)
     }
 
-    /// Appends each lane's worst violator among the variables without a row, with how far it
-    /// lies towards its end of the gap: 1 at the end, 0 in the middle.
+    /// Appends each lane's worst violator whose kernel row is not cached, with a score. The score
+    /// is 0 for a gradient in the middle of the KKT gap, and 1 at either end.
     #[inline(always)]
     pub fn absent_violators<S: Simd>(&self, simd: S, worst: &Violation, out: &mut Vec<(f64, u32)>) {
         let lanes = U::Native::<S>::LEN;

@@ -88,8 +88,8 @@ fn add_some<S: Simd, T: Real, const N: usize>(
     }
 }
 
-/// Multiplies `lines` by the outer product of `rows` and `columns`, or without `multiply` sets
-/// them to it.
+/// Sets `lines` to the outer product of `rows` and `columns`. With `multiply`, multiplies them by
+/// it instead.
 pub fn with_outer<T: Real>(
     lines: &mut [Line<T>],
     rows: impl Iterator<Item = T>,

@@ -54,7 +54,7 @@ impl Eigenproblem {
         2.0 * (order as f64).powi(2)
     }
 
-    /// About how long it takes, in multiply-adds. Memory traffic sets the pace.
+    /// The approximate time, in multiply-adds. It is dominated by memory traffic.
     pub fn cost(order: usize) -> f64 {
         2.0 * (order as f64).powi(3)
     }

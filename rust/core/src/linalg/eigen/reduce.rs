@@ -19,7 +19,7 @@ use crate::simd::{LANES, vectorized};
 const GROUP: usize = 4;
 /// The fewest entries for which handing part of a sweep to another thread saves time.
 const LEAST_PART: usize = 16_000;
-/// Entries that fill a second-level cache; only then is a part worth halving again.
+/// The entries that fill a second-level cache. Only a larger part is split further.
 const CACHED_PART: usize = 250_000;
 
 /// Reduces the matrix of order `a.rows()`. `a` must hold its upper triangle and, in full, the

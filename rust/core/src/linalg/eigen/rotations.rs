@@ -16,7 +16,7 @@ use crate::simd::{LANES, vectorized};
 
 /// Vectors rotated together: enough to hide the latency of a rotation.
 const BATCH: usize = 4 * LANES;
-/// A value takes about two sweeps, with Wilkinson's shift.
+/// The limit on QR sweeps for each eigenvalue. With Wilkinson's shift, about two are needed.
 const MOST_SWEEPS: usize = 30;
 
 pub struct Rotations {

@@ -18,8 +18,8 @@ use crate::simd::{LANES, Lanes, vectorized};
 
 /// Values bisected together: enough independent divisions to hide their latency.
 const BATCH: usize = 4 * LANES;
-/// Vectors whose values are this far apart, relative to the largest, overlap by less than a
-/// hundredth, which orthogonalising removes without harm to their residuals.
+/// Eigenvalues this far apart, relative to the largest, give vectors that overlap by less than
+/// 0.01. Orthogonalising removes that overlap without harming their residuals.
 const SEPARATED: f64 = 1e-12;
 /// Values below this fraction of the largest are rounding error, so any basis will do for them.
 const NOISE: f64 = 64.0 * f64::EPSILON;
@@ -152,7 +152,7 @@ fn bisect<S: Simd>(
             for (&d, &square) in diagonal.iter().zip(squares) {
                 let (d, square) = (S::f64s::splat(simd, d), S::f64s::splat(simd, square));
                 for c in 0..CHAINS {
-                    // A zero pivot makes the next infinite and the one after right again.
+                    // A zero pivot needs no guard: the next is infinite, and the count stays right.
                     pivots[c] = d - x[c] - square / pivots[c];
                     larger[c] += pivots[c].simd_ge(zero).select(one, zero);
                 }

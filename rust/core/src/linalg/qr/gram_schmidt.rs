@@ -12,11 +12,11 @@ use crate::linalg::tile::STRIP;
 use crate::simd::vectorized;
 use crate::simd::vectors::dot;
 
-/// A column that keeps this fraction of its length in a pass is orthogonal to rounding error.
-/// Otherwise the pass is repeated, since a column that shrinks magnifies the errors before it.
+/// A column that keeps this fraction of its length in a pass is orthogonal to working precision.
+/// Otherwise the pass is repeated, because normalising a short column magnifies its errors.
 const KEPT: f64 = 0.9;
-/// A column that keeps less than this on a repeated pass depends on the earlier columns. Those may
-/// be orthogonal to only ten digits, and then leave that much of it.
+/// A column that keeps less than this on a repeated pass is linearly dependent. The threshold is
+/// far above ε, because the earlier columns may be orthogonal to only ten digits.
 const VANISHED: f64 = 1e-8;
 /// A column needs up to three passes, and each may undo the work on the later columns.
 const MOST_PASSES: usize = 64;
@@ -60,8 +60,8 @@ fn remove(job: &Job, basis: MatRef, mut columns: MatMut) -> Result<()> {
     subtract_product(job, columns, basis, parts)
 }
 
-/// Each step returns the least length that a column had before it was scaled back to one.
-/// A column no longer than `floor` is replaced by a random one.
+/// Each method returns the shortest length that a column had before it was normalised. A column no
+/// longer than `floor` is replaced by a random one.
 struct GramSchmidt<'a, 'job> {
     job: &'a Job<'job>,
     noise: Uniform,

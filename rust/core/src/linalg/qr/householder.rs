@@ -63,7 +63,7 @@ impl Reflectors {
     /// Reflecting Z by each column of U in turn gives Z − UW, where (I + L)W = UᵀZ and L is the part
     /// of UᵀU below the diagonal. So a block of reflections takes two products.
     pub fn apply(&self, job: &Job, mut vectors: MatMut) -> Result<()> {
-        /// Reflections applied at once, and vectors a task: enough for products to run well.
+        /// The reflections applied at once, and the vectors in one task: enough for fast products.
         const BLOCK: usize = 2 * PANEL;
         const GROUP: usize = 48;
 

@@ -1,4 +1,4 @@
-//! Products with centred sparse data, held as a sparse matrix less one of rank one.
+//! Products with centred sparse data, held as a sparse matrix minus a rank-one matrix.
 //!
 //! The dense factor is packed a row at a time, so each stored entry multiplies one whole vector.
 
@@ -160,7 +160,7 @@ impl Operator for CenteredCsr<'_> {
         transposed_product(job, v, images.view())
     }
 
-    /// Each row's image is added back along the row at once, so AV is never stored.
+    /// Each row of AV is multiplied by its row of A at once, so AV is never stored.
     fn apply_normal(&self, job: &Job, v: MatRef, mut out: MatMut) -> Result<()> {
         /// Each range of rows has its own sums, so it should hold this many entries per column.
         const ENTRIES: usize = 32;

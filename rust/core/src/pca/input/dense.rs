@@ -1,6 +1,7 @@
 //! Centring and weighting dense data.
 //!
-//! Plain tall data gets its mean and cross products in one pass. Other data is surveyed first.
+//! Tall data without weights gets its mean and cross products in one pass. Other data needs a first
+//! pass, the [`Survey`].
 
 use super::limits::{SAFE_MAGNITUDES, require_in_range, tabulate};
 use super::options::{PcaOptions, VariableWeights};
@@ -26,7 +27,7 @@ pub struct DenseInput {
     pub unit: f64,
     /// The rows that hold NaN.
     pub incomplete: Vec<usize>,
-    /// The others, if any row holds NaN.
+    /// The complete rows, if any row holds NaN.
     kept: Option<Vec<usize>>,
     column_scale: Option<Vec<f64>>,
     row_scale: Option<Vec<f64>>,

@@ -17,7 +17,7 @@ pub fn require_in_range(holds: bool) -> Result<()> {
     Ok(())
 }
 
-/// Fails at once if the system would not grant so many numbers. If they were allocated piece by
+/// Fails at once if the system cannot allocate this many floats. If they were allocated piece by
 /// piece, it might grant each piece and then kill the process as they are filled.
 pub fn require_memory(numbers: f64) -> Result<()> {
     /// Fewer numbers than this are not worth a system call.

@@ -1,7 +1,8 @@
 //! Centring sparse data without making it dense.
 //!
-//! The mean is subtracted inside each product, which cancels digits if a column's offset dwarfs its
-//! spread. Only a nearly full column can be like that, so those are shifted beforehand.
+//! The mean is subtracted inside each product, which loses digits if a column's offset is far
+//! larger than its spread. That can happen only in a column with few zeros, so those are shifted
+//! first.
 
 use std::borrow::Cow;
 

@@ -119,7 +119,8 @@ impl Components<'_> {
         Ok(())
     }
 
-    /// A variable's weight may overflow, so the rows and the directions are each scaled by its root.
+    /// Scales the rows by the roots of the variable weights. The directions get the other root,
+    /// because a whole weight may overflow.
     fn centered<'a>(&'a self, x: Dense<'a>) -> Centered<'a> {
         Centered { column_scale: self.root_weights, ..Centered::new(x, self.mean) }
     }
@@ -176,8 +177,8 @@ impl Components<'_> {
     }
 }
 
-/// The rows whose `images` are not finite. One NaN or infinity in a row spreads to its whole image,
-/// so only these rows need to be searched.
+/// The rows whose outputs, `images`, are not finite. A NaN or infinity in a row spreads to all its
+/// outputs, so only these rows need to be searched for one.
 fn non_finite_rows<T: Real>(rows: Range<usize>, images: &[T]) -> impl Iterator<Item = usize> {
     let firsts = images.iter().step_by((images.len() / rows.len().max(1)).max(1));
     rows.zip(firsts).filter(|&(_, &first)| !f64::is_finite(first.into())).map(|(i, _)| i)

@@ -21,7 +21,8 @@ pub fn hash_matrix(job: &Job, x: Dense) -> Result<u64> {
     job.map(cut(0..x.rows(), BLOCK_ROWS), |rows| Ok(hash_rows(x, rows))).map(combine_hashes)
 }
 
-/// Hashes the memory that `rows` would take in C order. In either order, all rows cover all of it.
+/// Hashes the memory that `rows` would take in C order. In Fortran order these are other entries,
+/// but all rows together still cover the whole matrix.
 pub fn hash_rows(x: Dense, rows: Range<usize>) -> u64 {
     let entries = rows.start * x.cols()..rows.end * x.cols();
     let bytes: &[u8] = match x.values() {

@@ -1,9 +1,9 @@
 //! All variances, from the eigenproblem of the cross products AᵀA.
 //!
 //! Variances that the eigenproblem cannot resolve are refined in two cases. If the algorithm asks
-//! for them, they are refined on the data. If the columns are badly scaled, they are always
-//! refined, and on a Cholesky factor of AᵀA where possible. That factor has the same singular
-//! values as the data, and needs no further pass over it.
+//! for it, they are refined on the data. If the columns are badly scaled, they are refined on a
+//! Cholesky factor of AᵀA where possible. That factor has the same singular values as the data, and
+//! needs no further pass over it.
 
 use super::goal::{Count, DataMatrix, Factorization, Goal};
 use super::scales::ColumnScales;
@@ -21,7 +21,7 @@ use crate::pca::input::options::Algorithm;
 #[derive(Clone, Copy)]
 pub enum Provenance<'a> {
     Data(DataMatrix<'a>),
-    /// Rows that are no longer at hand.
+    /// Blocks of rows that were not kept, so no refinement on the data is possible.
     Streamed,
     /// Different rows for each pair of columns. Such products need not be positive semidefinite.
     Pairwise,

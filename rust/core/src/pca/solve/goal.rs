@@ -62,7 +62,7 @@ pub struct Goal {
 }
 
 pub struct Factorization {
-    /// That of A, without the values beyond the degrees of freedom.
+    /// The spectrum of A, without the values beyond the degrees of freedom.
     pub spectrum: Spectrum,
     pub variances: Variances,
     /// The number of components to return.

@@ -28,8 +28,8 @@ impl ColumnScales {
         if ratio >= HALF_DIGITS {
             return Ok(Self::default());
         }
-        // The vectors of wide data combine rows, so each product with one is rounded on the scale
-        // of the largest column.
+        // For wide data each singular vector mixes all columns, so its rounding error is on the
+        // scale of the largest column.
         let lost = varying.clone().filter(|&square| square < NULL * largest).count();
         // Where the scales fall off gradually, many components are resolved before any is lost.
         let is_gradual =

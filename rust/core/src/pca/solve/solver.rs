@@ -9,7 +9,7 @@ use crate::control::Job;
 use crate::linalg::{Eigenproblem, Lanczos, Mat, Randomized, product_cost};
 use crate::pca::input::limits::require_memory;
 
-/// What may be left undone for a fixed count of components, where that saves time.
+/// The shortcuts that a solver may take to save time, if the number of components is fixed.
 #[derive(Clone, Copy, Debug)]
 pub struct Shortcuts {
     /// Whether the variances beyond the count may be left out.

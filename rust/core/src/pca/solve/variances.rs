@@ -64,7 +64,8 @@ impl Variances {
     /// The standard deviations of the components that are not null.
     ///
     /// A component is null if its variance is at most max(d, p) units in the last place of the
-    /// largest. With badly scaled columns, the column of the same rank stands in for the largest.
+    /// largest. With badly scaled columns, the j-th component is compared with the j-th largest
+    /// column instead.
     pub fn deviations(&self) -> Vec<f64> {
         let columns = self.scales.descending();
         let (Units { unit, degrees, cols }, largest) = (self.units, self.largest());
@@ -79,8 +80,8 @@ impl Variances {
         deviations.take_while(|deviation| deviation.is_normal()).collect()
     }
 
-    /// The variance whose rounding error cannot be told from zero: that of the first component or,
-    /// if the columns are badly scaled, that of the smallest column.
+    /// The scale against which a variance counts as rounding error: the variance of the first
+    /// component or, if the columns are badly scaled, of the smallest column.
     pub fn least_scale(&self) -> f64 {
         let least = self.scales.descending().pop().unwrap_or(self.largest());
         self.variance(least.max(self.scales.null() / f64::EPSILON * self.largest()))
@@ -91,8 +92,9 @@ impl Variances {
         self.variance(self.rest.unwrap_or(0.0) + self.squares.iter().skip(count).sum::<f64>())
     }
 
-    /// Adds up `rest` again column by column, from the row-major components `coeff`, if the columns
-    /// are badly scaled. As a difference of totals, it is lost in the rounding of the largest.
+    /// If the columns are badly scaled, recomputes `rest` column by column from the row-major
+    /// `coeff`. As a difference of totals, it would be lost in the rounding error of the largest
+    /// column.
     pub(crate) fn correct_rest(&mut self, coeff: &[f64]) {
         /// Less than this fraction of a column's sum of squares is rounding error.
         const ROUNDING: f64 = 1e-12;
