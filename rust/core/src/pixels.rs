@@ -8,33 +8,33 @@ const WEIGHTS: [f64; 3] = [0.298_936_021_293_775, 0.587_043_074_451_121, 0.114_0
 /// The pixels converted between two checks for an interrupt.
 const SPAN: usize = 1 << 16;
 
-pub trait Level: Copy + Into<f64> + Send + Sync {
+pub trait PixelValue: Copy + Into<f64> + Send + Sync {
     /// The nearest level. Integers round halves up, as in MATLAB.
     fn nearest(value: f64) -> Self;
 }
 
-impl Level for u8 {
+impl PixelValue for u8 {
     #[inline(always)]
     fn nearest(value: f64) -> Self {
         rounded(value) as Self
     }
 }
 
-impl Level for u16 {
+impl PixelValue for u16 {
     #[inline(always)]
     fn nearest(value: f64) -> Self {
         rounded(value) as Self
     }
 }
 
-impl Level for f32 {
+impl PixelValue for f32 {
     #[inline(always)]
     fn nearest(value: f64) -> Self {
         value as Self
     }
 }
 
-impl Level for f64 {
+impl PixelValue for f64 {
     #[inline(always)]
     fn nearest(value: f64) -> Self {
         value
@@ -51,7 +51,11 @@ fn rounded(value: f64) -> u64 {
 
 /// Converts each RGB triple of `colours` to a grey level. It uses one thread, since images are
 /// already read in parallel.
-pub fn weigh_colours<T: Level>(colours: &[T], greys: &mut [T], control: &Control) -> Result<()> {
+pub fn weigh_colours<T: PixelValue>(
+    colours: &[T],
+    greys: &mut [T],
+    control: &Control,
+) -> Result<()> {
     let spans = greys.chunks_mut(SPAN).zip(colours.as_chunks::<3>().0.chunks(SPAN));
     control.run(0.0, |job| {
         job.each(spans, |(greys, colours)| {

@@ -1,6 +1,6 @@
 //! Grey levels.
 
-use margrave_core::pixels::{self, Level};
+use margrave_core::pixels::{self, PixelValue};
 use numpy::{Element, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 
@@ -26,7 +26,10 @@ pub fn weigh_colours(colours: Colours, greys: &Bound<PyAny>) -> PyResult<()> {
     }
 }
 
-fn weigh<T: Level + Element>(colours: PyReadonlyArray1<T>, greys: &Bound<PyAny>) -> PyResult<()> {
+fn weigh<T: PixelValue + Element>(
+    colours: PyReadonlyArray1<T>,
+    greys: &Bound<PyAny>,
+) -> PyResult<()> {
     let mut greys: PyReadwriteArray1<T> = greys.extract()?;
     let (py, colours, greys) = (colours.py(), colours.as_slice()?, greys.as_slice_mut()?);
     detached(py, None, |control| pixels::weigh_colours(colours, greys, control))

@@ -15,7 +15,7 @@ use crate::scaling::{Interval, Map, Scaling};
 
 /// The kind of line that must come next, with the limits that apply to it.
 #[derive(Clone, Copy)]
-enum Next {
+enum NextLine {
     AnyMarker,
     LabelLimits,
     LabelExtremes(Interval),
@@ -25,23 +25,23 @@ enum Next {
 }
 
 pub fn parse_ranges(mut input: Input, control: &Control) -> Result<Scaling> {
-    let (mut next, mut labels, mut features) = (Next::AnyMarker, None, Vec::new());
+    let (mut next, mut labels, mut features) = (NextLine::AnyMarker, None, Vec::new());
     let mut read = |number: usize, line: Cursor| {
         next = match next {
-            Next::AnyMarker if is_marker(line, b"y") => Next::LabelLimits,
-            Next::LabelLimits => Next::LabelExtremes(limits(line)?),
-            Next::LabelExtremes(to) => {
+            NextLine::AnyMarker if is_marker(line, b"y") => NextLine::LabelLimits,
+            NextLine::LabelLimits => NextLine::LabelExtremes(limits(line)?),
+            NextLine::LabelExtremes(to) => {
                 let [low, high] = numbers(line, "min max")?;
                 labels = Some(Map { from: ordered(low, high)?, to });
-                Next::FeatureMarker
+                NextLine::FeatureMarker
             }
-            Next::AnyMarker | Next::FeatureMarker => {
+            NextLine::AnyMarker | NextLine::FeatureMarker => {
                 let expected = "expected the line \"x\" of a range file";
                 ensure!(is_marker(line, b"x"), "{expected}, but found {}", line.quote());
-                Next::FeatureLimits
+                NextLine::FeatureLimits
             }
-            Next::FeatureLimits => Next::Feature(limits(line)?),
-            Next::Feature(_) => return push(&mut features, (feature(line)?, number)),
+            NextLine::FeatureLimits => NextLine::Feature(limits(line)?),
+            NextLine::Feature(_) => return push(&mut features, (feature(line)?, number)),
         };
         Ok(())
     };
@@ -52,7 +52,7 @@ pub fn parse_ranges(mut input: Input, control: &Control) -> Result<Scaling> {
             }
         }
     }
-    let Next::Feature(target) = next else {
+    let NextLine::Feature(target) = next else {
         return Err(input.error_at_end("the range file is empty or cut short"));
     };
     features.sort_unstable_by_key(|&((index, _), number)| (index, number));

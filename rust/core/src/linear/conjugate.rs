@@ -9,12 +9,12 @@ use crate::simd::vectors::dot;
 
 /// Every iterate is a direction of descent, so a long solve may be cut off.
 const MOST_ITERATIONS: usize = 1000;
-/// A solve ends once the square of its residual has fallen to this share.
+/// A solve ends once its squared residual has fallen to this fraction.
 const REDUCTION: f64 = 1e-4;
-/// A column stands out if its diagonal entry is this many times the typical one.
+/// A column is preconditioned only if its diagonal entry is this many times the typical one.
 const OUTSIZED: f64 = 30.0;
 
-/// Replaces `vector` by roughly the inverse of the Hessian times it.
+/// Replaces `vector` with an approximation of H⁻¹ `vector`, where H is the Hessian.
 pub fn solve(rows: &Rows, band: &Band, delta: f64, vector: &mut [f64], job: &Job) -> Result<()> {
     if band.rows.is_empty() {
         return Ok(());
@@ -52,8 +52,8 @@ pub fn solve(rows: &Rows, band: &Band, delta: f64, vector: &mut [f64], job: &Job
     Ok(())
 }
 
-/// Scales down only the columns that stand out. On wide data most eigenvalues are exactly 1, and
-/// dividing every column by its diagonal entry would spread them out.
+/// A diagonal preconditioner for the outsized columns only. On wide data most eigenvalues are
+/// exactly 1, and scaling every column would spread them out.
 fn preconditioner(rows: &Rows, band: &Band, delta: f64) -> Vec<f64> {
     let mut diagonal = vec![0.0; rows.width];
     with_reader!(rows, reader => for &(row, cost) in &band.rows {

@@ -15,32 +15,33 @@ use crate::control::Job;
 use crate::routes::Route;
 use crate::simd::vectors::dot;
 
-/// Each update goes this much further than its minimum, as in successive over-relaxation.
+/// Each update is this multiple of the step to its minimum, as in successive over-relaxation.
 const OVERSHOOT: f64 = 1.3;
 /// The penalty on the squared sum of the variables, as a share of a row's squared norm.
 const PENALTY: f64 = 0.03;
-/// A variable is set aside if its gradient holds it at a bound by this many typical violations.
+/// Shrinking drops a variable whose gradient holds it at a bound by this many typical violations.
 const HELD: f64 = 3.0;
 /// All variables are visited again whenever the largest violation has fallen by this factor.
 const REVISIT: f64 = 100.0;
-/// After so many sweeps, every third is followed by an extrapolation.
+/// After this many sweeps, every third is followed by an extrapolation.
 const EASY_SWEEPS: usize = 20;
 /// From this many passes on, the descent has stalled if doubling them does not halve the gap.
 const PATIENCE: u64 = 32;
 
-/// The passes to try before Newton's method takes over, or `None` if that is faster from the start.
+/// The number of passes to try before Newton's method, or `None` if Newton's is faster anyway.
 pub fn affordable_passes(rows: &Rows, count: usize, job: &Job) -> Option<u64> {
     /// Well-conditioned problems need about this many passes.
     const USUAL: f64 = 20.0;
     if !Hessian::is_affordable(rows, count, job) {
         return Some(u64::MAX);
     }
-    // Some sixty Cholesky factorisations, in multiply-adds that are twenty times as fast.
+    // Newton's method costs about 60 Cholesky factorisations, whose multiply-adds are 20 times
+    // faster.
     let passes = 0.5 * (rows.cols as f64).powi(3) / (2 * count * rows.cost) as f64;
     (passes >= USUAL).then_some(passes as u64)
 }
 
-/// Descends until the gap is closed, the descent stalls, or it has made so many `passes`.
+/// Runs until the KKT gap is within the tolerance, progress stalls, or the `passes` are used up.
 pub fn descend(
     dual: &mut Dual,
     similar: Option<&Solution>,
@@ -49,8 +50,8 @@ pub fn descend(
 ) -> Result<Solution> {
     dual.job.record(Route::CoordinateDescent);
     let (mut descent, mut all) = Descent::new(dual, similar)?;
-    // The gap is up to twice the largest violation. The primal objective needs a smaller one,
-    // above all for a loss with a kink, where each violation counts in full and not squared.
+    // The KKT gap is up to twice the largest violation. Accurate primal weights need a smaller gap,
+    // above all with an unsquared loss, whose error is proportional to the violations.
     let share = match dual.terms.goal {
         Goal::Coefficients => 0.45,
         Goal::Weights if dual.terms.squared => 0.1,
@@ -196,8 +197,8 @@ impl<'a> Descent<'a> {
         (worst, (squares / f64::from(count)).sqrt().max(negligible))
     }
 
-    /// Rows that are nearly copies of each other converge long after the rest. If the worst
-    /// violators are few, they get sweeps of their own, up to the work of a whole one.
+    /// Near-duplicate rows converge long after the rest. So if the worst violators are few, they
+    /// get extra sweeps, up to the work of one full sweep.
     fn focus(&mut self, active: &mut [Coordinate], worst: f64, aim: f64) {
         let bar = (worst / 5.0).max(aim / 2.0);
         let count = partition(active, |x| x.violation > bar);
@@ -210,7 +211,8 @@ impl<'a> Descent<'a> {
     }
 
     /// On ill-conditioned data the free variables creep along a valley. The method of parallel
-    /// tangents follows it, by an exact line search from the last point but one through this one.
+    /// tangents follows it with an exact line search, along their change since the last
+    /// extrapolation but one.
     fn extrapolate(&mut self, active: &mut [Coordinate]) {
         /// A longer step would clip too many variables for the line search to hold.
         const LONGEST: f64 = 10.0;
@@ -242,8 +244,8 @@ impl<'a> Descent<'a> {
         self.weights.iter_mut().zip(direction).for_each(|(weight, entry)| *weight += entry);
     }
 
-    /// A free bias moves with the penalty times each change. Adding a row only moves it by the
-    /// change itself, and this is the difference.
+    /// A free bias must move by the penalty times each change. Adding a row already moves it by the
+    /// change itself, so this is the factor that remains.
     fn extra(&self) -> f64 {
         self.penalty.map_or(0.0, |penalty| penalty - 1.0)
     }

@@ -1,4 +1,4 @@
-//! The dual variables, and the certificate that they solve the problem.
+//! The dual variables, and the final check that they solve the problem.
 //!
 //! They are the same [`Variables`] as the kernel solver's, and are judged by the same gap.
 
@@ -14,15 +14,15 @@ pub struct Dual<'a> {
     pub terms: &'a Terms<'a>,
     pub job: &'a Job<'a>,
     pub variables: Variables,
-    /// `Σ β x`, which is the weight vector at the optimum. A method that moves the variables keeps
-    /// it up to date, and [`Dual::rebuild`] clears it of rounding.
+    /// `Σ β x`, which is the weight vector at the optimum. Whatever moves the variables must update
+    /// it. [`Dual::rebuild`] removes the accumulated rounding error.
     pub sum: Vec<f64>,
 }
 
 impl<'a> Dual<'a> {
     /// All variables start at zero.
     pub fn new(rows: &'a Rows<'a>, terms: &'a Terms<'a>, job: &'a Job<'a>) -> Self {
-        // Only a finite factor leaves a cost of 0 at 0.
+        // A squared loss has no bound. Infinity would turn a cost of 0 into NaN, so `MAX` is used.
         let reach = if terms.squared { f64::MAX } else { 1.0 };
         let variables = Variables {
             value: vec![0.0; terms.len()],
@@ -34,8 +34,8 @@ impl<'a> Dual<'a> {
         Self { rows, terms, job, variables, sum: vec![0.0; rows.width] }
     }
 
-    /// Sets each gradient to its decision value less its target. That is all there is to it, unless
-    /// the loss is squared.
+    /// Sets each gradient to its decision value minus its target. A squared loss has one more term,
+    /// which the caller adds.
     pub fn measure(&mut self, weights: &[f64]) -> Result<()> {
         let (terms, gradients) = (self.terms, &mut self.variables.gradient);
         let (first, second) = gradients.split_at_mut(terms.rows.len());
@@ -45,7 +45,7 @@ impl<'a> Dual<'a> {
         Ok(())
     }
 
-    /// Computes the sum afresh.
+    /// Recomputes `Σ β x` from the variables.
     pub fn rebuild(&mut self) -> Result<()> {
         let (first, second) = self.variables.value.split_at(self.terms.rows.len());
         let both: Vec<f64> = first.iter().zip(second).map(|(a, b)| a + b).collect();
@@ -54,8 +54,8 @@ impl<'a> Dual<'a> {
         Ok(())
     }
 
-    /// Makes the variables feasible, and measures their gap from scratch. `own` are the weights
-    /// that the method arrived at.
+    /// Makes the variables feasible, and recomputes their KKT gap from scratch. `own` are the
+    /// solver's primal weights.
     pub fn certify(&mut self, own: &[f64], budget: &Budget) -> Result<Solution> {
         let (terms, bias, is_free) = (self.terms, self.rows.cols, self.rows.bias == Bias::Free);
         let Variables { value, lower, upper, .. } = &mut self.variables;
@@ -80,7 +80,7 @@ impl<'a> Dual<'a> {
 
         let linear: Vec<f64> = terms.targets.iter().map(|target| -target).collect();
         let mut dual = DualSolution::new(&self.variables, &linear, terms.rows.len(), budget.steps);
-        // This is the one part of the duality gap that the gradients do not show.
+        // The distance between `w` and `Σ β x` adds to the duality gap, but not to the KKT gap.
         let distance: f64 = weights.iter().zip(&self.sum).map(|(w, sum)| (w - sum).powi(2)).sum();
         if is_free {
             if budget.is_spent() && dual.gap >= budget.stopping.tolerance {
@@ -89,7 +89,7 @@ impl<'a> Dual<'a> {
             }
             weights[bias] = -dual.multipliers[0];
         } else {
-            // Without the constraint on their sum, the gradients must meet at zero.
+            // Without an equality constraint, the KKT conditions compare each gradient with zero.
             let range = self.variables.range(0..terms.len());
             dual.gap = 2.0 * range.high.max(-range.low).max(0.0);
         }
@@ -100,10 +100,11 @@ impl<'a> Dual<'a> {
         Ok(Solution { weights, dual, converged })
     }
 
-    /// Makes the variables add up to zero. The free ones give way, each in proportion to its
-    /// distance from its bounds. If a fit was cut short and they cannot, the heavier side shrinks.
+    /// Makes the variables sum to zero by moving the free ones, each in proportion to its distance
+    /// from its bounds. If an unfinished fit has too little room for that, all variables with the
+    /// sign of the excess are scaled down.
     fn balance(&mut self) {
-        /// A share of the sum of their sizes.
+        /// The rounding error of the sum, relative to the sum of the absolute values.
         const ROUNDING: f64 = 1e-13;
         let Variables { value, lower, upper, .. } = &mut self.variables;
         let room = |v: usize, value: f64| (value - lower[v]).min(upper[v] - value);

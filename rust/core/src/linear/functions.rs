@@ -11,12 +11,12 @@ use crate::data::{Buffer, Csr, Matrix, with_slice, zeros};
 use crate::simd::vectors::add_rows;
 use crate::simd::{LANES, vectorized};
 
-/// Up to this many functions each take a dot product with a row.
+/// Up to this many functions, each takes its own dot product with a row.
 const FEW: usize = 8;
 /// Beyond this many columns, a table with a place for each would be mostly empty.
 const WIDEST: usize = 1 << 20;
 
-/// Linear functions without their constants.
+/// Linear decision functions without their intercepts.
 pub struct Functions {
     count: usize,
     cols: usize,
@@ -60,7 +60,7 @@ impl Functions {
             Layout::ByColumn { lines: transpose(&weights)?, columns: None }
         } else {
             let width = (cols + 1).next_multiple_of(LANES);
-            // One more row, of zeros, is the origin of the caller's rows.
+            // An extra row of zeros serves as the shift that `DenseReader` needs.
             let mut table = Buffer::zeroed((count + 1) * width)?;
             for (function, out) in table.chunks_exact_mut(width).take(count).enumerate() {
                 let (columns, values) = weights.row(function);

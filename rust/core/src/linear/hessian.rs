@@ -21,7 +21,7 @@ pub struct Band {
     pub changes: Vec<(u32, f64)>,
 }
 
-/// What the Hessian has on its diagonal beside the sum: 1, except for a free bias.
+/// The regulariser's part of the Hessian: the identity matrix, with a 0 for a free bias.
 #[derive(Clone, Copy)]
 pub struct Regulariser {
     /// The place of a free bias.
@@ -47,7 +47,7 @@ pub struct Hessian<'a> {
     sum: Mat,
     /// Whether the rows are so sparse that their products are added one by one.
     is_sparse: bool,
-    /// The number of updates, each of which left its rounding, since the sum was last cleared.
+    /// The updates since the sum was last rebuilt. Each adds rounding error.
     updates: usize,
     factor: Option<Cholesky>,
     /// The δ for which the factor holds, or NaN.
@@ -69,7 +69,7 @@ impl<'a> Hessian<'a> {
         Ok(Self { rows, sum, is_sparse, updates: 0, factor: None, delta: f64::NAN })
     }
 
-    /// Replaces `vector` by the inverse of the Hessian times it.
+    /// Replaces `vector` with H⁻¹ `vector`, where H is the Hessian.
     pub fn solve(&mut self, band: &Band, delta: f64, vector: &mut [f64], job: &Job) -> Result<()> {
         if !band.changes.is_empty() {
             self.update(band, job)?;
@@ -109,7 +109,7 @@ impl<'a> Hessian<'a> {
         }
     }
 
-    /// Leaves no factor only if the sum has overflowed.
+    /// Computes the Cholesky factor. That fails only if the sum has overflowed.
     fn factorise(&mut self, job: &Job) -> Result<()> {
         let (order, inverse) = (self.sum.rows(), self.delta.recip());
         // With a huge C, rounding can swamp the identity matrix. A ridge then takes its place.

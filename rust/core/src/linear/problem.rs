@@ -1,4 +1,4 @@
-//! What the linear solver is asked, and what it answers.
+//! The linear solver's problem and solution, and its limits on steps and time.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use crate::smo::{DualSolution, Progress, Stopping};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bias {
-    /// The objective leaves the bias out, as in LIBSVM. The coefficients then add up to zero.
+    /// The bias is not regularised, as in LIBSVM. The coefficients then add up to zero.
     Free,
     /// The bias is the weight of one more column, which holds this constant, as in LIBLINEAR.
     /// A constant of 0 means no bias.
@@ -42,19 +42,19 @@ pub struct Problem<'a> {
     pub goal: Goal,
 }
 
-/// Which half of the solution becomes the model.
+/// Whether the model is made from the dual coefficients or from the primal weights.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
-    /// The gap is that of the weights which the coefficients give, and few coefficients are free.
+    /// The KKT gap is measured at `w = Σ β x`, and few coefficients are left free.
     Coefficients,
-    /// The gap is that of the solver's own weights, which hold more digits on unscaled data.
+    /// The KKT gap is measured at the primal weights, which are more accurate on unscaled data.
     Weights,
 }
 
 pub struct Solution {
     /// For [`super::Rows::read_weights`].
     pub(super) weights: Vec<f64>,
-    /// Its objective is LIBSVM's: at the optimum, minus the primal one.
+    /// Its objective has LIBSVM's sign, so at the optimum it is minus the primal objective.
     pub dual: DualSolution,
     pub converged: bool,
 }
@@ -122,7 +122,7 @@ impl<'a> Budget<'a> {
         Self { job, stopping, steps: 0, is_late: false, progress: Progress::begin(work, job) }
     }
 
-    /// Counts a step, after which the gap is about so large.
+    /// Counts a step. `gap` estimates the KKT gap after it, for the progress report.
     pub fn count_step(&mut self, gap: f64) {
         self.steps += 1;
         self.is_late |= self.job.is_out_of_time();
@@ -149,7 +149,7 @@ impl Drop for Budget<'_> {
     }
 }
 
-/// A number in -½ to ½ for each index. Any run of indices is spread evenly over that range.
+/// A low-discrepancy sequence in -½ to ½: any run of indices covers that range evenly.
 #[inline(always)]
 pub(super) fn scatter(index: usize) -> f64 {
     /// 2³² divided by the golden ratio.

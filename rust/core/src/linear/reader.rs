@@ -12,7 +12,7 @@ pub trait Reader: Copy {
     fn dot(self, row: u32, weights: &[f64]) -> f64;
     /// Adds `factor` times the row to `sum`.
     fn add(self, row: u32, factor: f64, sum: &mut [f64]);
-    /// The constant does not count.
+    /// The row's squared norm, without the constant.
     fn squared_norm(self, row: u32) -> f64;
     /// Calls `visit` with the column and value of each stored entry, left to right.
     fn for_each(self, row: u32, visit: impl FnMut(usize, f64));
@@ -94,7 +94,7 @@ impl<S: Simd, T: Copy + Into<f64>> Reader for DenseReader<'_, S, T> {
     fn dot(self, row: u32, weights: &[f64]) -> f64 {
         let (simd, weights) = (self.simd, weights.as_chunks().0);
         let last = self.last(row) * f64x8::load_array_ref(simd, &weights[self.shift.len()]);
-        // Two sums take turns, which halves the wait for each addition.
+        // Alternating between two sums hides half the latency of the additions.
         let mut sums = (f64x8::splat(simd, 0.0), last);
         for ((values, shift), weights) in self.whole(row).zip(weights) {
             let x = self.widen(values) + f64x8::load_array_ref(simd, shift);
@@ -137,7 +137,7 @@ impl<S: Simd, T: Copy + Into<f64>> Reader for DenseReader<'_, S, T> {
     }
 }
 
-/// Its rows are already measured from the origin.
+/// Reads sparse rows, from which the origin has already been subtracted.
 #[derive(Clone, Copy)]
 pub struct SparseReader<'a> {
     starts: &'a [usize],

@@ -17,7 +17,7 @@ use crate::simd::{LANES, vectorized};
 
 /// The number of rows from which the form and the origin are chosen.
 const SAMPLE: usize = 64;
-/// The number of scalar multiply-adds that repays handing a task to another thread.
+/// The number of scalar multiply-adds that makes a task worth handing to another thread.
 const TASK: usize = 20_000;
 
 pub struct Rows<'a> {
@@ -27,13 +27,13 @@ pub struct Rows<'a> {
     /// The length of a vector of weights, with its padding.
     pub(super) width: usize,
     pub(super) bias: Bias,
-    /// The point from which the rows are measured. Only a free bias allows one.
+    /// The centre that is subtracted from the rows. Only a free bias allows one.
     pub origin: Origin,
     /// `(-origin, constant)`, padded, for dense rows. Sparse ones are stored less the origin.
     pub(super) shift: Vec<f64>,
     /// The caller's number of each column, if the unused ones were dropped.
     columns: Option<Vec<u32>>,
-    /// That of a typical row.
+    /// The mean squared norm of a sample of the rows.
     pub squared_norm: f64,
     /// The time to read one row, in scalar multiply-adds.
     pub(super) cost: usize,
@@ -80,7 +80,7 @@ impl<'a> Rows<'a> {
     pub fn new(x: &'a Matrix<'a>, bias: Bias, job: &Job) -> Result<Self> {
         let (filled, mut cols) = (mean_nonzeros(x), x.cols());
         let origin = if bias == Bias::Free { origin(x) } else { Vec::new() };
-        // A nonzero in a list takes 12 bytes, and as long as four values of a dense row.
+        // A sparse entry takes 12 bytes, and as much time as four values of a dense row.
         let mut store = match x {
             Matrix::Dense(dense)
                 if 4 * filled + 12 > cols || 12 * filled > cols * value_size(dense.values()) =>
@@ -151,7 +151,8 @@ impl<'a> Rows<'a> {
         solution.weights[self.cols] * self.constant()
     }
 
-    /// For each of `rows`, the sum of its dot products with the rows of `terms`, by their factors.
+    /// Evaluates a linear kernel expansion at each of `rows`. `terms` are its support vectors and
+    /// their coefficients.
     pub fn expansion(&self, terms: &[(u32, f64)], rows: &[u32], job: &Job) -> Result<Vec<f64>> {
         let (members, factors): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
         let (mut weights, mut sums) =
@@ -218,8 +219,8 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The number of tasks for so much `work`, if each also has to clear and add up `overhead` numbers.
-/// It must not depend on the number of threads, since it decides the order of sums.
+/// The number of tasks for this `work`, if each must also clear and add up `overhead` numbers. It
+/// must not depend on the number of threads, since it decides the order of sums.
 fn tasks(work: usize, overhead: usize) -> usize {
     const MOST: usize = 64;
     /// The numbers that all tasks may hold together.
@@ -227,7 +228,7 @@ fn tasks(work: usize, overhead: usize) -> usize {
     (work / (TASK + 8 * overhead)).min(MEMORY / (overhead + 1)).clamp(1, MOST)
 }
 
-/// Lets `add` add `terms`, which take `cost` each, to `sum`, in parallel if they are many.
+/// Calls `add` to add `terms` to `sum`, in parallel if they are many. `cost` is the time of a term.
 pub(super) fn add_in_parts(
     terms: &[(u32, f64)],
     cost: usize,
@@ -249,8 +250,8 @@ pub(super) fn add_in_parts(
     Ok(())
 }
 
-/// The columns whose offset dwarfs their spread, as that of a timestamp does, each with one of its
-/// values. Subtracting that value is exact, and keeps the offset from swamping the digits.
+/// The columns whose offset is far larger than their spread, such as timestamps, each with one of
+/// its values. Subtracting that value is exact, and removes the offset.
 fn origin(x: &Matrix) -> Origin {
     let mut origin = Vec::new();
     x.for_each_nonzero(0, |j, value| {

@@ -19,7 +19,7 @@ const ROWS_PER_COLUMN: usize = 16;
 
 pub enum Sampled {
     Start(Start),
-    /// The budget ran out. The variables are a sample's, scaled down to fit their bounds.
+    /// Steps or time ran out. The variables are those of a sample, scaled down to their bounds.
     CutShort {
         weights: Vec<f64>,
         values: Vec<f64>,

@@ -12,8 +12,8 @@ use crate::control::Job;
 use crate::routes::Route;
 use crate::smo::Stopping;
 
-/// Solves `problem`, helped by the solution of a `similar` one with the same rows if there is one.
-/// It counts for so much of the job's `work`.
+/// Solves `problem`, warm-started from the solution of a `similar` one on the same rows, if given.
+/// `work` is its share of the job's progress.
 ///
 /// A step is one Newton step, or as much coordinate descent as visits every row once.
 pub fn solve(

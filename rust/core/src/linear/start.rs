@@ -1,4 +1,4 @@
-//! Where Newton's method starts, and how far it is likely to have to go.
+//! The starting point of Newton's method, and an estimate of its distance from the optimum.
 
 use super::problem::{Bias, Solution, Terms};
 use super::rows::Rows;
@@ -14,12 +14,12 @@ pub struct Start {
 }
 
 impl Start {
-    /// A constant function.
+    /// Starts from a constant decision function.
     pub fn cold(rows: &Rows, terms: &Terms) -> Self {
-        /// The first δ, in margins or in deviations of the targets.
+        /// The first δ, as a multiple of the margin or of the targets' mean deviation.
         const WIDE: f64 = 4.0;
-        /// At first a row adds at most this to the Hessian, beside the identity matrix. Far from
-        /// the optimum, a larger C would let each step find only one more support vector.
+        /// δ starts large enough that a typical row adds at most this to the Hessian. With a
+        /// stiffer Hessian, each early step would find only one more support vector.
         const STIFFEST: f64 = 100.0;
         let (mut weights, (centre, scale)) = (vec![0.0; rows.width], terms.centre_and_scale());
         weights[rows.cols] = if rows.bias == Bias::Free { centre } else { 0.0 };
@@ -28,12 +28,12 @@ impl Start {
         Self { weights, error: None, delta, share: 0.0 }
     }
 
-    /// The solution of a similar problem.
+    /// Starts from the solution of a similar problem.
     pub fn near(similar: &Solution, terms: &Terms) -> Self {
-        /// In margins, or in deviations of the targets.
+        /// The likely error, as a fraction of the margin or of the targets' mean deviation.
         const ERROR: f64 = 0.2;
         let error = ERROR * terms.centre_and_scale().1;
-        // If the variables stay far below their bounds, they use only that part of each bend.
+        // Variables far below their bounds use only that fraction of a bend, so δ is widened.
         let pairs =
             similar.dual.coefficients.iter().zip(&terms.costs).filter(|pair| *pair.1 != 0.0);
         let used = pairs.map(|(value, cost)| (value / cost).abs()).fold(0.0, f64::max);

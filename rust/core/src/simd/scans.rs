@@ -117,9 +117,9 @@ impl<'a, U: Real> Group<'a, U> {
             let slope = load::<S, U>(simd, gradient) + load::<S, U>(simd, fall) - own_gradient;
             let slope = slope.max(splat::<S, U>(simd, 0.0));
             // Negated, so that the best partner has the lowest score.
-            let bend = load::<S, U>(simd, row)
+            let curvature = load::<S, U>(simd, row)
                 .mul_sub(splat::<S, U>(simd, 2.0), own_diagonal + load::<S, U>(simd, diagonal));
-            best.offer(slope * slope / bend.min(splat::<S, U>(simd, -LEAST_CURVATURE)));
+            best.offer(slope * slope / curvature.min(splat::<S, U>(simd, -LEAST_CURVATURE)));
         }
         let (partner, score) = best.finish(simd);
         (self.first + partner, -score)

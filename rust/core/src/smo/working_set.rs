@@ -52,7 +52,7 @@ pub fn working_set(
     size: usize,
     distances: impl FnOnce(u32) -> Result<Vec<f64>>,
 ) -> Result<Vec<u32>> {
-    let mut set = WorkingSet {
+    let mut set = WorkingSetBuilder {
         variables,
         taken: vec![false; variables.len()],
         members: Vec::with_capacity(size),
@@ -98,13 +98,13 @@ enum Key<'a> {
     Near(&'a [f64], GradientRange),
 }
 
-struct WorkingSet<'a> {
+struct WorkingSetBuilder<'a> {
     variables: &'a Variables,
     taken: Vec<bool>,
     members: Vec<u32>,
 }
 
-impl WorkingSet<'_> {
+impl WorkingSetBuilder<'_> {
     /// Adds the first `count` variables in the order of `key` that are not yet taken.
     fn take(&mut self, group: Range<usize>, key: Key, count: usize) {
         let mut best: Vec<(f64, u32)> = Vec::with_capacity(2 * count + MOST_LANES);

@@ -44,7 +44,7 @@ pub struct DecisionFunction {
 }
 
 /// One pair's function for each setting, once the pair is solved.
-type Pair = Option<Vec<DecisionFunction>>;
+type PairFunctions = Option<Vec<DecisionFunction>>;
 
 impl<'a> Trainer<'a> {
     pub fn new(plan: &'a Plan<'a>, budget: &'a Budget, job: &'a Job) -> Self {
@@ -65,7 +65,8 @@ impl<'a> Trainer<'a> {
         settings: &[&Params],
         shuffler: Option<&Shuffler>,
     ) -> Result<Vec<Vec<DecisionFunction>>> {
-        let mut by_pair: Vec<Pair> = collect(pairs(classes.members.len()).map(|_| Ok(None)))?;
+        let mut by_pair: Vec<PairFunctions> =
+            collect(pairs(classes.members.len()).map(|_| Ok(None)))?;
         let has_folds = shuffler.is_some() && self.plan.set.params.svm_type != SvmType::OneClass;
         let problems = by_pair.len() * if has_folds { 1 + FOLDS } else { 1 };
         let problem_work = self.plan.set.work() / problems as f64;
@@ -120,7 +121,7 @@ impl PairFitter<'_> {
     /// Solves the pairs that are still unsolved, with a cache of `T`.
     fn by_smo<T: Real>(
         &self,
-        by_pair: &mut [Pair],
+        by_pair: &mut [PairFunctions],
         originals: &[u32],
         context: Context,
     ) -> Result<()> {
@@ -139,7 +140,12 @@ impl PairFitter<'_> {
         })
     }
 
-    fn by_linear_solver(&self, by_pair: &mut [Pair], data: &Rows, work: f64) -> Result<()> {
+    fn by_linear_solver(
+        &self,
+        by_pair: &mut [PairFunctions],
+        data: &Rows,
+        work: f64,
+    ) -> Result<()> {
         self.each_pair(by_pair, &|task @ &PairTask { rows, .. }| {
             let mut solver = LinearSolver { data, rows, job: self.job, work, last: None };
             self.fit_pair(task, &numbers(rows.len()), None, &mut |problem, settings| {
@@ -151,7 +157,7 @@ impl PairFitter<'_> {
     /// Fits the unsolved pairs in parallel. A pair for which float32 is too coarse stays unsolved.
     fn each_pair(
         &self,
-        by_pair: &mut [Pair],
+        by_pair: &mut [PairFunctions],
         fit: &(dyn Fn(&PairTask) -> Result<Vec<DecisionFunction>> + Sync),
     ) -> Result<()> {
         // Shuffles are drawn in the order of the pairs, whichever thread then fits them.

@@ -3,7 +3,7 @@
 //! Tall data without weights gets its mean and cross products in one pass. Other data needs a first
 //! pass, the [`Survey`].
 
-use super::limits::{SAFE_MAGNITUDES, require_in_range, tabulate};
+use super::limits::{SAFE_MAGNITUDES, require_in_range, vector_from_fn};
 use super::options::{PcaOptions, VariableWeights};
 use super::sample::{SAMPLE_SIZE, sample_median};
 use super::survey::{Survey, inverse_deviations};
@@ -56,7 +56,7 @@ impl DenseInput {
         /// The correction may cancel this fraction of a sum of squares, which loses four bits.
         const CANCELLED: f64 = 15.0 / 16.0;
 
-        let origin = tabulate(job, x.cols(), |j| {
+        let origin = vector_from_fn(job, x.cols(), |j| {
             if centered { sample_median(x.rows(), |i| x.get(i, j)) } else { 0.0 }
         })?;
         if !origin.iter().all(|entry| entry.is_finite()) {
@@ -65,7 +65,11 @@ impl DenseInput {
         let CrossProducts { sums, mut products } =
             CrossProducts::of(job, Centered::new(x, &origin))?;
         let offsets =
-            tabulate(job, x.cols(), |j| if centered { sums[j] / x.rows() as f64 } else { 0.0 })?;
+            vector_from_fn(
+                job,
+                x.cols(),
+                |j| if centered { sums[j] / x.rows() as f64 } else { 0.0 },
+            )?;
         let mut total = 0.0;
         for (j, sum) in sums.iter().enumerate() {
             job.check()?;
@@ -76,7 +80,7 @@ impl DenseInput {
             column.iter_mut().zip(&offsets).for_each(|(product, offset)| *product -= sum * offset);
             total += column[j];
         }
-        let mean = tabulate(job, x.cols(), |j| origin[j] + offsets[j])?;
+        let mean = vector_from_fn(job, x.cols(), |j| origin[j] + offsets[j])?;
         let input = Self { mean, origin: Some(origin), unit: 1.0, ..Self::default() };
         Ok(SAFE_MAGNITUDES.contains(&total.sqrt()).then_some((input, products)))
     }
@@ -92,18 +96,18 @@ impl DenseInput {
 
         let root_weights = match options.variable_weights {
             VariableWeights::Equal => None,
-            VariableWeights::Given(weights) => Some(tabulate(job, p, |j| weights[j].sqrt())?),
+            VariableWeights::Given(weights) => Some(vector_from_fn(job, p, |j| weights[j].sqrt())?),
             VariableWeights::InverseVariance => Some(inverse_deviations(
                 job,
                 x,
                 &mean,
-                &tabulate(job, p, |j| reach(j, mean[j]))?,
+                &vector_from_fn(job, p, |j| reach(j, mean[j]))?,
                 weight,
             )?),
         };
         let root = |j: usize| root_weights.as_ref().map_or(1.0, |roots| roots[j]);
         let mean = if options.centered { mean } else { zeros(p)? };
-        let extents = tabulate(job, p, |j| reach(j, mean[j]) * root(j))?;
+        let extents = vector_from_fn(job, p, |j| reach(j, mean[j]) * root(j))?;
         let extent = largest(&extents).max(SMALLEST);
         let is_scaled = !options.is_unweighted() || !SAFE_MAGNITUDES.contains(&extent);
         let unit = if is_scaled { extent * heaviest.sqrt() } else { 1.0 };
@@ -111,10 +115,10 @@ impl DenseInput {
 
         let scale = |j: usize| if extents[j] == 0.0 { 0.0 } else { root(j) / extent };
         Ok(Self {
-            column_scale: is_scaled.then(|| tabulate(job, p, scale)).transpose()?,
+            column_scale: is_scaled.then(|| vector_from_fn(job, p, scale)).transpose()?,
             row_scale: options
                 .weights
-                .map(|_| tabulate(job, n, |i| weight(i).sqrt()))
+                .map(|_| vector_from_fn(job, n, |i| weight(i).sqrt()))
                 .transpose()?,
             kept: (!incomplete.is_empty()).then(|| others(job, &incomplete, n)).transpose()?,
             origin: None,
@@ -147,7 +151,7 @@ fn largest(values: &[f64]) -> f64 {
 /// The numbers below `count` that are not among the ascending `incomplete`.
 fn others(job: &Job, incomplete: &[usize], count: usize) -> Result<Vec<usize>> {
     let mut passed = 0;
-    tabulate(job, count - incomplete.len(), |i| {
+    vector_from_fn(job, count - incomplete.len(), |i| {
         while incomplete.get(passed) == Some(&(i + passed)) {
             passed += 1;
         }

@@ -27,7 +27,11 @@ pub fn require_memory(numbers: f64) -> Result<()> {
 
 /// The vector of `entry(i)` for `i` below `len`. It may be as long as a side of the data, so its
 /// allocation can fail and filling it can be interrupted.
-pub fn tabulate<T>(job: &Job, len: usize, mut entry: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+pub fn vector_from_fn<T>(
+    job: &Job,
+    len: usize,
+    mut entry: impl FnMut(usize) -> T,
+) -> Result<Vec<T>> {
     const CHECK_INTERVAL: usize = 1 << 20;
     let mut vector = Vec::new();
     reserve(&mut vector, len)?;

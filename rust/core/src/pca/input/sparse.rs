@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use super::centered_csr::CenteredCsr;
 use super::csr_passes::{ENTRIES_PER_CHECK, for_each_csr_row, stored};
-use super::limits::{SAFE_MAGNITUDES, require_in_range, tabulate};
+use super::limits::{SAFE_MAGNITUDES, require_in_range, vector_from_fn};
 use super::sample::{sample, sample_median};
 use crate::Result;
 use crate::control::Job;
@@ -64,7 +64,7 @@ impl<'a> SparseInput<'a> {
             right[j] /= n as f64;
             mean[j] += right[j] * unit;
         }
-        let z = CenteredCsr::new(s, tabulate(job, n, |_| 1.0)?, right);
+        let z = CenteredCsr::new(s, vector_from_fn(job, n, |_| 1.0)?, right);
         Ok(Self { z, mean, unit, column_squares })
     }
 }
@@ -73,7 +73,11 @@ impl<'a> SparseInput<'a> {
 pub fn centered_about<'a>(job: &Job, x: &'a Csr<'a>, origin: &[f64]) -> Result<CenteredCsr<'a>> {
     let (full, mut right) = (full_columns(x)?, copied(origin)?);
     full.iter().for_each(|&j| right[j] = 0.0);
-    Ok(CenteredCsr::new(shifted(job, x, &full, origin)?, tabulate(job, x.rows(), |_| 1.0)?, right))
+    Ok(CenteredCsr::new(
+        shifted(job, x, &full, origin)?,
+        vector_from_fn(job, x.rows(), |_| 1.0)?,
+        right,
+    ))
 }
 
 /// The columns that nearly every row of a sample fills.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::limits::tabulate;
+use super::limits::vector_from_fn;
 use super::options::Missing;
 use crate::Result;
 use crate::control::Job;
@@ -31,7 +31,7 @@ impl Survey {
         weight: impl Fn(usize) -> f64 + Sync,
     ) -> Result<Self> {
         // Each column is summed as differences from its first value, so a large offset costs no digits.
-        let mut origin = tabulate(job, x.cols(), |j| x.get(0, j))?;
+        let mut origin = vector_from_fn(job, x.cols(), |j| x.get(0, j))?;
         for (j, entry) in origin.iter_mut().enumerate().filter(|(_, entry)| entry.is_nan()) {
             job.check()?;
             *entry = (0..x.rows()).map(|i| x.get(i, j)).find(|v| !v.is_nan()).unwrap_or(0.0);
@@ -143,7 +143,7 @@ pub fn inverse_deviations(
     }
 
     let parts = job.map(row_ranges(x.rows(), TASK_ROWS), |rows| {
-        let mut totals = tabulate(job, x.cols(), |_| Totals::default())?;
+        let mut totals = vector_from_fn(job, x.cols(), |_| Totals::default())?;
         for_each_row(job, x, rows, |i, row| {
             let mass = weight(i);
             for (j, value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
@@ -154,7 +154,7 @@ pub fn inverse_deviations(
         })?;
         Ok(totals)
     })?;
-    let inverses = tabulate(job, x.cols(), |j| {
+    let inverses = vector_from_fn(job, x.cols(), |j| {
         let mut all = Totals::default();
         for part in &parts {
             all.add(part[j]);

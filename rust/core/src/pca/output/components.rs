@@ -8,7 +8,7 @@ use crate::data::{Dense, Matrix, zeros};
 use crate::error::ensure;
 use crate::linalg::{Affine, BLOCK_ROWS, Centered, PANEL, STRIP, cut, map_few_rows, product_cost};
 use crate::pca::input::centered_csr::SPARSE_COST;
-use crate::pca::input::limits::tabulate;
+use crate::pca::input::limits::vector_from_fn;
 use crate::pca::input::options::Missing;
 use crate::pca::input::sparse::centered_about;
 use crate::simd::vectors::dot;
@@ -39,8 +39,9 @@ impl Components<'_> {
             Matrix::Sparse(ref rows) => {
                 control.run(SPARSE_COST * ((x.stored() + p) * k) as f64, |job| {
                     // Sparse rows cannot be scaled as they are read, so the directions are scaled twice.
-                    let weigh =
-                        |roots: &[f64]| tabulate(job, p * k, |at| self.coeff[at] * roots[at / k]);
+                    let weigh = |roots: &[f64]| {
+                        vector_from_fn(job, p * k, |at| self.coeff[at] * roots[at / k])
+                    };
                     let weighted = self.root_weights.map(weigh).transpose()?;
                     let coeff =
                         Dense::strided(weighted.as_deref().unwrap_or(self.coeff), (p, k), k);
