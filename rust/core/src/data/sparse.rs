@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::{copied, extend, push, zeros};
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, invalid};
+use crate::simd::vectorized;
 use crate::simd::vectors::Compensated;
 
 /// Each row's columns ascend strictly and lie below `cols`.
@@ -36,15 +37,12 @@ impl<'a> Csr<'a> {
                 && columns.len() == values.len(),
             "the row pointers of the sparse matrix do not match its entries"
         );
-        for (i, span) in starts.windows(2).enumerate() {
-            let row = &columns[span[0]..span[1]];
-            // Without an early exit, this is vectorised.
-            let ascends =
-                row.windows(2).map(|pair| pair[0] < pair[1]).fold(true, |all, is| all & is);
-            ensure!(
-                ascends && row.last().is_none_or(|&j| (j as usize) < cols),
+        if !are_in_order(&starts, &columns, cols) {
+            let is_bad = |span: &[usize]| !are_in_order(&[], &columns[span[0]..span[1]], cols);
+            let i = starts.windows(2).position(is_bad).unwrap_or_default();
+            return Err(invalid!(
                 "row {i} of the sparse matrix has column indices out of order or out of range"
-            );
+            ));
         }
         Ok(Self { starts, columns, values, cols })
     }
@@ -165,4 +163,20 @@ impl<'a> Csr<'a> {
             visit(column as usize, value);
         }
     }
+}
+
+/// Whether `columns` lie below `cols`, and fail to ascend only at the `starts` of rows. One scan of
+/// them all is vectorised, which a scan of each short row would not be.
+fn are_in_order(starts: &[usize], columns: &[u32], cols: usize) -> bool {
+    let later = columns.get(1..).unwrap_or_default();
+    let (falls, highest) = vectorized!(_ => (
+        columns.iter().zip(later).filter(|(a, b)| a >= b).count(),
+        columns.iter().fold(0, |most, &j| most.max(j)),
+    ));
+    let falls_at = |span: &&[usize]| {
+        span[0] < span[1]
+            && later.get(span[1] - 1).is_some_and(|&next| columns[span[1] - 1] >= next)
+    };
+    falls == starts.windows(2).filter(falls_at).count()
+        && (columns.is_empty() || (highest as usize) < cols)
 }

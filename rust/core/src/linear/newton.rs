@@ -85,6 +85,19 @@ impl<'a> Newton<'a> {
         if self.energy > 0.0 { (self.energy / costs).sqrt() } else { 0.5 }
     }
 
+    /// How far a typical decision value could move if the weights were rebuilt from the variables.
+    pub fn mismatch(&self) -> f64 {
+        let Dual { rows, sum, .. } = &self.dual;
+        let length = (rows.squared_norm + rows.constant().powi(2)).sqrt();
+        let mut errors = Regulariser::of(rows).times(&self.weights);
+        errors.iter_mut().zip(sum).for_each(|(error, sum)| *error -= sum);
+        if rows.bias == Bias::Free {
+            // Making the variables add up to zero adds so much of a row to the weights.
+            errors[rows.cols] *= length;
+        }
+        dot(&errors, &errors).sqrt() * length
+    }
+
     /// Gives all variables the values that their gradients imply in a stage with this δ.
     pub fn place_variables(&mut self, centres: &[f64], delta: f64) -> Result<()> {
         let (Dual { terms, variables, .. }, end) = (&mut self.dual, self.end);

@@ -9,8 +9,6 @@
 
 #![allow(clippy::needless_bitwise_bool, reason = "tests without branches are vectorised")]
 
-use std::cmp::Ordering::Less;
-
 use super::dual::Dual;
 use super::newton::{Newton, Step};
 use super::problem::{Budget, Goal, Solution, scatter};
@@ -26,9 +24,8 @@ const NARROWING: f64 = 4.5;
 const SQUARED: f64 = 0.5;
 /// The range, in tolerances, over which ties between targets are broken.
 const JITTER: f64 = 0.2;
-/// The decrements at which a stage ends, and at which the last one does.
+/// The decrement at which a stage ends.
 const ROUGH: f64 = 0.04;
-const EXACT: f64 = 1e-24;
 /// After this many Newton steps, and one for each column, a stage is tried again with a wider δ.
 const STEPS_PER_TRY: usize = 50;
 /// The steps that a stage may take to finish after time is up.
@@ -223,22 +220,21 @@ impl<'a> Stages<'a> {
         Ok(true)
     }
 
-    /// Solves the stage to rounding, so that the variables give the same weights as the method.
+    /// Solves the stage until the variables give the method's own weights, or rounding prevents it.
     fn polish(&mut self, budget: &mut Budget) -> Result<()> {
-        let (mut last, mut late) = (f64::INFINITY, 0);
+        let (mut last, mut late) = ([f64::INFINITY; 2], 0);
         for _ in 0..STEPS_PER_TRY {
             late += usize::from(budget.is_spent());
             if !budget.has_steps() || late > LATE_STEPS {
                 break;
             }
-            let step = self.step(budget)?;
+            let errors = [self.step(budget)?.decrement, self.newton.mismatch()];
+            let has_gained = errors.iter().zip(last).any(|(error, last)| *error < last / 2.0);
             let is_steady = self.newton.band.changes.is_empty();
-            if step.decrement <= EXACT
-                || (is_steady && step.decrement.partial_cmp(&(last / 2.0)) != Some(Less))
-            {
+            if errors[1] <= self.aim / 20.0 || (is_steady && !has_gained) {
                 break;
             }
-            last = if is_steady { step.decrement } else { f64::INFINITY };
+            last = if is_steady { errors } else { [f64::INFINITY; 2] };
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! From decision values to labels and probabilities.
 
-use super::classes::pairs;
 use super::model::ModelParts;
 use super::params::SvmType;
 use super::probability::{Sigmoid, couple, normality};
@@ -26,7 +25,13 @@ pub struct DecisionRule<'a> {
 impl<'a> DecisionRule<'a> {
     /// The model needs no support vectors.
     pub fn new(model: &'a ModelParts, output: Output) -> Self {
-        Self { model, output, decisions: Vec::new(), votes: Vec::new(), scratch: Vec::new() }
+        Self {
+            model,
+            output,
+            decisions: vec![0.0; model.rho.len()],
+            votes: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     /// The number of outputs beside each label.
@@ -41,21 +46,28 @@ impl<'a> DecisionRule<'a> {
     }
 
     /// Takes one row's kernel sums, one for each function. Returns whether they are finite.
+    #[inline]
     pub fn read(&mut self, sums: impl Iterator<Item = f64>) -> bool {
-        self.decisions.clear();
-        self.decisions.extend(sums);
-        let finite = self.decisions.iter().fold(true, |finite, sum| finite & sum.is_finite());
-        self.decisions.iter_mut().zip(&self.model.rho).for_each(|(sum, rho)| *sum -= rho);
+        let mut finite = true;
+        for ((decision, rho), sum) in self.decisions.iter_mut().zip(&self.model.rho).zip(sums) {
+            finite &= sum.is_finite();
+            *decision = sum - rho;
+        }
         finite
     }
 
     /// The label of the row that was read last. Its other outputs go to `out`.
+    #[inline]
     pub fn label(&mut self, out: &mut [f64]) -> f64 {
         let Self { model, output, decisions, votes, scratch } = self;
         let probabilities = *output == Output::Probabilities;
         if *output == Output::Decisions {
-            // A model of one class has no function, and LIBSVM reports 1.
-            out.copy_from_slice(if decisions.is_empty() { &[1.0] } else { decisions });
+            match decisions[..] {
+                // A model of one class has no function, and LIBSVM reports 1.
+                [] => out[0] = 1.0,
+                [only] => out[0] = only,
+                _ => out.copy_from_slice(decisions),
+            }
         }
         match model.svm_type {
             SvmType::EpsilonSvr | SvmType::NuSvr => decisions[0],
@@ -78,8 +90,16 @@ impl<'a> DecisionRule<'a> {
             SvmType::CSvc | SvmType::NuSvc => {
                 votes.clear();
                 votes.resize(model.class_count(), 0);
-                for ((i, j), &decision) in pairs(votes.len()).zip(&*decisions) {
-                    votes[if decision > 0.0 { i } else { j }] += 1;
+                let mut rest = &decisions[..];
+                for i in 0..votes.len() {
+                    let (own, later) = votes.split_at_mut(i + 1);
+                    let mut wins = 0;
+                    for (other, &decision) in later.iter_mut().zip(rest) {
+                        wins += u32::from(decision > 0.0);
+                        *other += 1 - u32::from(decision > 0.0);
+                    }
+                    own[i] += wins;
+                    rest = &rest[later.len()..];
                 }
                 model.labels[first_largest(votes)]
             }

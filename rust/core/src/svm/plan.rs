@@ -154,7 +154,11 @@ fn suits_linear_solver(set: &TrainingSet, job: &Job) -> bool {
         // if a weight vector is far longer than all the rows of a problem together.
         let (rows, filled) = (set.largest_problem, mean_nonzeros(set.x));
         let weights = set.x.cols().min(set.x.stored());
-        4 * filled <= rows && (rows > medium || weights <= 8 * rows * filled.max(1))
+        if rows > medium {
+            4 * filled <= rows
+        } else {
+            10 * filled <= rows && weights <= 8 * rows * filled.max(1)
+        }
     }
 }
 
