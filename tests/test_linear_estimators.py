@@ -98,6 +98,7 @@ def test_balanced_weights_are_those_of_scikit_learn():
 
 
 @pytest.mark.parametrize("settings", [{"penalty": "l1"}, {"multi_class": "crammer_singer"}])
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_other_objectives_are_handed_to_scikit_learn(settings):
     X, y, _ = problem("wide", 3)
     ours, theirs = (kind(**settings, C=0.5, random_state=0) for kind in (LinearSVC, svm.LinearSVC))

@@ -112,47 +112,93 @@ pub fn affordable() -> usize {
 
 /// The bytes that the process can fill without passing a limit or making the machine swap.
 pub fn available() -> usize {
-    let physical = sysinfo::System::new().map_or(u64::MAX, |mut machine| {
-        machine.refresh_memory();
-        machine.available_memory()
-    });
-    affordable().saturating_mul(2).min(physical as usize)
+    affordable().saturating_mul(2).min(system::physical().unwrap_or(usize::MAX))
 }
 
 #[cfg(target_os = "linux")]
 mod system {
     use std::fs::read_to_string;
 
+    use procfs::process::{MountInfo, MountInfos, Process, StatM};
+    use procfs::{Current, FromRead, Meminfo, ProcessCGroups, page_size};
     use rustix::process::{Resource, getrlimit};
-    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
     /// The bytes left under `ulimit -v` and `ulimit -d`, if either is set.
     pub fn room() -> Option<usize> {
         let caps = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
-        let [size, _, _, _, _, data] = caps.iter().any(Option::is_some).then(usage)??;
-        let left = |(cap, used): (Option<u64>, usize)| Some((cap? as usize).saturating_sub(used));
-        caps.into_iter().zip([size, data]).filter_map(left).min()
+        let StatM { size, data, .. } = caps.iter().any(Option::is_some).then(pages)??;
+        let left = |(cap, used): (Option<u64>, u64)| Some(cap?.saturating_sub(used * page_size()));
+        caps.into_iter().zip([size, data]).filter_map(left).min().map(|bytes| bytes as usize)
     }
 
     /// The resident bytes that no file backs, which the system cannot reclaim.
     pub fn resident() -> Option<usize> {
-        usage().map(|[_, resident, shared, ..]| resident.saturating_sub(shared))
+        pages().map(|pages| (pages.resident.saturating_sub(pages.shared) * page_size()) as usize)
     }
 
-    /// The lowest memory limit among the process's control group and that group's ancestors.
+    /// The bytes that the machine can still give without swapping.
+    pub fn physical() -> Option<usize> {
+        Some(Meminfo::current().ok()?.mem_available? as usize)
+    }
+
+    /// The lowest memory limit among the process's control groups and their ancestors.
     pub fn group_limit() -> Option<usize> {
-        let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-        let details = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, details);
-        Some(system.process(own)?.cgroup_limits()?.total_memory as usize)
+        let process = Process::myself().ok()?;
+        lowest_limit(&process.cgroups().ok()?, &process.mountinfo().ok()?)
     }
 
-    /// The first fields of `statm`, in bytes.
-    fn usage() -> Option<[usize; 6]> {
-        let text = read_to_string("/proc/self/statm").ok()?;
-        let pages = text.split(' ').map_while(|field| field.parse::<usize>().ok());
-        let bytes: Vec<_> = pages.map(|pages| pages * rustix::param::page_size()).collect();
-        bytes.first_chunk().copied()
+    fn lowest_limit(groups: &ProcessCGroups, mounts: &MountInfos) -> Option<usize> {
+        let limit_in = |mount: &MountInfo| {
+            let (file, controller) = match mount.fs_type.as_str() {
+                "cgroup2" => ("memory.max", None),
+                "cgroup" => ("memory.limit_in_bytes", Some("memory")),
+                _ => return None,
+            };
+            let own = groups.0.iter().find(|group| match controller {
+                Some(name) => group.controllers.iter().any(|other| other == name),
+                None => group.hierarchy == 0,
+            })?;
+            // A container mounts only its own part of the tree.
+            let below = std::path::Path::new(&own.pathname).strip_prefix(&mount.root).ok()?;
+            let read = |group| read_to_string(mount.mount_point.join(group).join(file)).ok();
+            below.ancestors().filter_map(|group| read(group)?.trim().parse().ok()).min()
+        };
+        mounts.iter().filter_map(limit_in).min()
+    }
+
+    fn pages() -> Option<StatM> {
+        StatM::from_file("/proc/self/statm").ok()
+    }
+
+    #[cfg(test)]
+    mod tests {
+        use std::fs::{create_dir_all, write};
+
+        use super::*;
+
+        #[test]
+        fn the_limit_of_an_enclosing_group_is_found() {
+            for (kind, file, line, none) in [
+                ("cgroup2", "memory.max", "0:", "max"),
+                ("cgroup", "memory.limit_in_bytes", "4:memory", "9223372036854771712"),
+            ] {
+                for root in ["/", "/slurm"] {
+                    let folder = tempfile::tempdir().unwrap();
+                    let job = folder.path().join(if root == "/" { "slurm/job" } else { "job" });
+                    create_dir_all(job.join("step")).unwrap();
+                    write(job.join(file), "4096\n").unwrap();
+                    write(job.join("step").join(file), none).unwrap();
+                    let place = folder.path().display();
+                    let mount = format!("40 36 0:36 {root} {place} rw - {kind} {kind} rw");
+                    let groups = format!("7:cpu:/other\n{line}:/slurm/job/step");
+                    let found = lowest_limit(
+                        &FromRead::from_read(groups.as_bytes()).unwrap(),
+                        &FromRead::from_read(mount.as_bytes()).unwrap(),
+                    );
+                    assert_eq!(found, Some(4096), "{kind} mounted from {root}");
+                }
+            }
+        }
     }
 }
 
@@ -163,30 +209,10 @@ mod system {
     pub fn unknown() -> Option<usize> {
         None
     }
-}
 
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use std::fs::read_to_string;
-    use std::path::Path;
-
-    /// Reads the limits on this process by hand, where control groups are usually mounted.
-    #[test]
-    fn no_limit_of_a_nested_group_is_missed() {
-        let mut machine = sysinfo::System::new().unwrap();
+    pub fn physical() -> Option<usize> {
+        let mut machine = sysinfo::System::new();
         machine.refresh_memory();
-        let found = super::system::group_limit().unwrap_or(machine.total_memory() as usize);
-        for line in read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
-            let (file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-                [_, "memory", group] => ("memory.limit_in_bytes", format!("/memory{group}")),
-                [_, "", group] => ("memory.max", group.to_owned()),
-                _ => continue,
-            };
-            for folder in Path::new(&format!("/sys/fs/cgroup{group}")).ancestors() {
-                let text = read_to_string(folder.join(file)).unwrap_or_default();
-                let limit = text.trim().parse().unwrap_or(usize::MAX);
-                assert!(found <= limit, "{found} exceeds the limit of {}", folder.display());
-            }
-        }
+        Some(machine.available_memory() as usize).filter(|&bytes| bytes > 0)
     }
 }
