@@ -95,7 +95,8 @@ def test_the_limit_on_steps(name):
     y, X, _ = problem(name, C_SVC)
     result = fit(X, y, class_weights=[1, 1], max_iter=2)
     assert (result.iterations, result.converged) == (2, False)
-    assert np.mean((X @ result.coef[0] + result.intercept > 0) == y) > 0.6
+    best_constant = max(y.mean(), 1 - y.mean())
+    assert np.mean((X @ result.coef[0] + result.intercept > 0) == y) > best_constant
 
 
 def test_threads_change_nothing():
