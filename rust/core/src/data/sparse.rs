@@ -68,7 +68,7 @@ impl<'a> Csr<'a> {
         lists: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
     ) -> Result<Csr<'static>> {
         let mut sums = Csr::empty(self.cols);
-        // A place for every column is affordable only if there are as many entries.
+        // A dense accumulator is used only if it is no longer than the list of entries.
         let mut dense =
             zeros::<Compensated>(if self.cols <= self.values.len() { self.cols } else { 0 })?;
         for terms in lists {
@@ -86,7 +86,7 @@ impl<'a> Csr<'a> {
         Ok(sums)
     }
 
-    /// The same rows without the columns that none of them uses, and the numbers of the others.
+    /// Drops the unused columns. Also returns the original number of each remaining column.
     pub(crate) fn compacted(mut self) -> Result<(Self, Vec<u32>)> {
         let mut used = copied(&self.columns)?;
         used.sort_unstable();

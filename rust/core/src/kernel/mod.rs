@@ -26,4 +26,4 @@ pub use source::{Callback, Definition};
 pub(crate) use encode::{Encode, Encoder, Origin, Points};
 pub(crate) use gram::{Block, Budget, Context, Gram, Move, tabulate};
 pub(crate) use predict::StoredPoints;
-pub(crate) use source::{Expansions, Ingredients, KernelSource, Sums, precomputed};
+pub(crate) use source::{Expansions, KernelSource, SourceBuilder, Sums, precomputed};

@@ -1,7 +1,7 @@
 //! Every encoding, layout and precision, held to kernels that are computed term by term.
 
 use super::encode::{AnyPatch, Encoder, Patch, Points};
-use super::source::{Ingredients, KernelSource};
+use super::source::{KernelSource, SourceBuilder};
 use super::{Encoding, Expansions, Formula, Layout, StoredPoints, Sums, kernel_matrix};
 use crate::Result;
 use crate::control::{Control, Job};
@@ -76,12 +76,12 @@ pub fn source<'a>(
     let singles = Points::<f32>::encode(&encoder, x, &all, job)?;
     let doubles = Points::real(&encoder, x, &all, job)?;
     let linear = (formula == Formula::LINEAR).then(|| doubles.clone());
-    let ingredients = Ingredients { formula, x, encoder, linear };
+    let builder = SourceBuilder { formula, x, encoder, linear };
     Ok(match encoding {
-        Encoding::Int16 if single => ingredients.source::<_, f32>(integers.unwrap()),
-        Encoding::Int16 => ingredients.source::<_, f64>(integers.unwrap()),
-        Encoding::Float32 => ingredients.source::<_, f32>(singles.unwrap()),
-        Encoding::Float64 => ingredients.source::<_, f64>(doubles),
+        Encoding::Int16 if single => builder.source::<_, f32>(integers.unwrap()),
+        Encoding::Int16 => builder.source::<_, f64>(integers.unwrap()),
+        Encoding::Float32 => builder.source::<_, f32>(singles.unwrap()),
+        Encoding::Float64 => builder.source::<_, f64>(doubles),
     })
 }
 
@@ -142,7 +142,7 @@ fn training_values_are_within_their_bounds_of_a_naive_kernel() -> Result<()> {
                     let source =
                         source([&dense, &sparse][number % 2], formula, encoding, single, job)?;
                     assert_eq!(
-                        (source.format, source.is_single()),
+                        (source.format, source.is_float32()),
                         (Some((encoding, layout)), single)
                     );
                     check_source(&source, &sample, naive, job)?;

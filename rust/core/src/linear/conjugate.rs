@@ -1,8 +1,8 @@
 //! Newton's equations by conjugate gradients, for data so wide that the Hessian cannot be formed.
 
 use super::hessian::{Band, Regulariser};
-use super::reader::Reader;
-use super::rows::{Rows, with_reader};
+use super::reader::RowArithmetic;
+use super::rows::{LinearRows, with_reader};
 use crate::Result;
 use crate::control::Job;
 use crate::simd::vectors::dot;
@@ -15,7 +15,13 @@ const REDUCTION: f64 = 1e-4;
 const OUTSIZED: f64 = 30.0;
 
 /// Replaces `vector` with an approximation of H⁻¹ `vector`, where H is the Hessian.
-pub fn solve(rows: &Rows, band: &Band, delta: f64, vector: &mut [f64], job: &Job) -> Result<()> {
+pub fn solve(
+    rows: &LinearRows,
+    band: &Band,
+    delta: f64,
+    vector: &mut [f64],
+    job: &Job,
+) -> Result<()> {
     if band.rows.is_empty() {
         return Ok(());
     }
@@ -54,7 +60,7 @@ pub fn solve(rows: &Rows, band: &Band, delta: f64, vector: &mut [f64], job: &Job
 
 /// A diagonal preconditioner for the outsized columns only. On wide data most eigenvalues are
 /// exactly 1, and scaling every column would spread them out.
-fn preconditioner(rows: &Rows, band: &Band, delta: f64) -> Vec<f64> {
+fn preconditioner(rows: &LinearRows, band: &Band, delta: f64) -> Vec<f64> {
     let mut diagonal = vec![0.0; rows.width];
     with_reader!(rows, reader => for &(row, cost) in &band.rows {
         reader.for_each(row, |j, value| diagonal[j] += cost * value * value / delta);

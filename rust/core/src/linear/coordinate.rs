@@ -7,9 +7,9 @@
 
 use super::dual::Dual;
 use super::hessian::Hessian;
-use super::problem::{Bias, Budget, Goal, Solution};
-use super::reader::Reader;
-use super::rows::{Rows, with_reader};
+use super::problem::{Bias, LinearSolution, ModelForm, StepBudget};
+use super::reader::RowArithmetic;
+use super::rows::{LinearRows, with_reader};
 use crate::Result;
 use crate::control::Job;
 use crate::routes::Route;
@@ -29,7 +29,7 @@ const EASY_SWEEPS: usize = 20;
 const PATIENCE: u64 = 32;
 
 /// The number of passes to try before Newton's method, or `None` if Newton's is faster anyway.
-pub fn affordable_passes(rows: &Rows, count: usize, job: &Job) -> Option<u64> {
+pub fn affordable_passes(rows: &LinearRows, count: usize, job: &Job) -> Option<u64> {
     /// Well-conditioned problems need about this many passes.
     const USUAL: f64 = 20.0;
     if !Hessian::is_affordable(rows, count, job) {
@@ -44,18 +44,18 @@ pub fn affordable_passes(rows: &Rows, count: usize, job: &Job) -> Option<u64> {
 /// Runs until the KKT gap is within the tolerance, progress stalls, or the `passes` are used up.
 pub fn descend(
     dual: &mut Dual,
-    similar: Option<&Solution>,
+    similar: Option<&LinearSolution>,
     passes: u64,
-    budget: &mut Budget,
-) -> Result<Solution> {
+    budget: &mut StepBudget,
+) -> Result<LinearSolution> {
     dual.job.record(Route::CoordinateDescent);
     let (mut descent, mut all) = Descent::new(dual, similar)?;
     // The KKT gap is up to twice the largest violation. Accurate primal weights need a smaller gap,
     // above all with an unsquared loss, whose error is proportional to the violations.
-    let share = match dual.terms.goal {
-        Goal::Coefficients => 0.45,
-        Goal::Weights if dual.terms.squared => 0.1,
-        Goal::Weights => 0.005,
+    let share = match dual.terms.form {
+        ModelForm::Coefficients => 0.45,
+        ModelForm::Weights if dual.terms.squared => 0.1,
+        ModelForm::Weights => 0.005,
     };
     let first_aim = share * budget.stopping.tolerance;
     let mut aim = first_aim;
@@ -116,7 +116,7 @@ struct Coordinate {
 }
 
 struct Descent<'a> {
-    rows: &'a Rows<'a>,
+    rows: &'a LinearRows<'a>,
     weights: Vec<f64>,
     /// The sum of the variables, and the penalty on its square if the bias is free.
     total: f64,
@@ -127,7 +127,10 @@ struct Descent<'a> {
 }
 
 impl<'a> Descent<'a> {
-    fn new(dual: &mut Dual<'a>, similar: Option<&Solution>) -> Result<(Self, Vec<Coordinate>)> {
+    fn new(
+        dual: &mut Dual<'a>,
+        similar: Option<&LinearSolution>,
+    ) -> Result<(Self, Vec<Coordinate>)> {
         let (rows, terms) = (dual.rows, dual.terms);
         let mut norms = vec![0.0; terms.rows.len()];
         with_reader!(rows, reader => for (norm, &row) in norms.iter_mut().zip(&*terms.rows) {

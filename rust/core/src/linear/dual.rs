@@ -2,16 +2,16 @@
 //!
 //! They are the same [`Variables`] as the kernel solver's, and are judged by the same gap.
 
-use super::problem::{Bias, Budget, Goal, Solution, Terms};
-use super::rows::Rows;
+use super::problem::{Bias, LinearSolution, LossTerms, ModelForm, StepBudget};
+use super::rows::LinearRows;
 use crate::Result;
 use crate::control::Job;
 use crate::simd::vectors::Compensated;
 use crate::smo::{DualSolution, Variables};
 
 pub struct Dual<'a> {
-    pub rows: &'a Rows<'a>,
-    pub terms: &'a Terms<'a>,
+    pub rows: &'a LinearRows<'a>,
+    pub terms: &'a LossTerms<'a>,
     pub job: &'a Job<'a>,
     pub variables: Variables,
     /// `Σ β x`, which is the weight vector at the optimum. Whatever moves the variables must update
@@ -21,7 +21,7 @@ pub struct Dual<'a> {
 
 impl<'a> Dual<'a> {
     /// All variables start at zero.
-    pub fn new(rows: &'a Rows<'a>, terms: &'a Terms<'a>, job: &'a Job<'a>) -> Self {
+    pub fn new(rows: &'a LinearRows<'a>, terms: &'a LossTerms<'a>, job: &'a Job<'a>) -> Self {
         // A squared loss has no bound. Infinity would turn a cost of 0 into NaN, so `MAX` is used.
         let reach = if terms.squared { f64::MAX } else { 1.0 };
         let variables = Variables {
@@ -36,7 +36,7 @@ impl<'a> Dual<'a> {
 
     /// Sets each gradient to its decision value minus its target. A squared loss has one more term,
     /// which the caller adds.
-    pub fn measure(&mut self, weights: &[f64]) -> Result<()> {
+    pub fn compute_gradients(&mut self, weights: &[f64]) -> Result<()> {
         let (terms, gradients) = (self.terms, &mut self.variables.gradient);
         let (first, second) = gradients.split_at_mut(terms.rows.len());
         self.rows.products(&terms.rows, weights, first, self.job)?;
@@ -56,7 +56,7 @@ impl<'a> Dual<'a> {
 
     /// Makes the variables feasible, and recomputes their KKT gap from scratch. `own` are the
     /// solver's primal weights.
-    pub fn certify(&mut self, own: &[f64], budget: &Budget) -> Result<Solution> {
+    pub fn certify(&mut self, own: &[f64], budget: &StepBudget) -> Result<LinearSolution> {
         let (terms, bias, is_free) = (self.terms, self.rows.cols, self.rows.bias == Bias::Free);
         let Variables { value, lower, upper, .. } = &mut self.variables;
         for (value, (lower, upper)) in value.iter_mut().zip(lower.iter().zip(&*upper)) {
@@ -66,11 +66,11 @@ impl<'a> Dual<'a> {
             self.balance();
         }
         self.rebuild()?;
-        let mut weights = if terms.goal == Goal::Weights { own } else { &self.sum }.to_vec();
+        let mut weights = if terms.form == ModelForm::Weights { own } else { &self.sum }.to_vec();
         if is_free {
             weights[bias] = 0.0;
         }
-        self.measure(&weights)?;
+        self.compute_gradients(&weights)?;
         if terms.squared {
             let Variables { value, gradient, .. } = &mut self.variables;
             for v in (0..value.len()).filter(|&v| value[v] != 0.0) {
@@ -94,10 +94,10 @@ impl<'a> Dual<'a> {
             dual.gap = 2.0 * range.high.max(-range.low).max(0.0);
         }
         let tolerance = budget.stopping.tolerance;
-        let agrees = terms.goal == Goal::Coefficients
+        let agrees = terms.form == ModelForm::Coefficients
             || distance <= tolerance.max(1e-6).powi(2) * dual.objective.abs();
         let converged = agrees && dual.gap < tolerance && dual.objective.is_finite();
-        Ok(Solution { weights, dual, converged })
+        Ok(LinearSolution { weights, dual, converged })
     }
 
     /// Makes the variables sum to zero by moving the free ones, each in proportion to its distance

@@ -17,13 +17,13 @@ const FEW: usize = 8;
 const WIDEST: usize = 1 << 20;
 
 /// Linear decision functions without their intercepts.
-pub struct Functions {
+pub struct LinearFunctions {
     count: usize,
     cols: usize,
-    layout: Layout,
+    layout: WeightLayout,
 }
 
-enum Layout {
+enum WeightLayout {
     /// Each function's weights, padded to this length.
     ByFunction(Buffer<f64>, usize),
     /// For each column, its weight in each function, padded to this length.
@@ -37,13 +37,13 @@ enum Layout {
     },
 }
 
-impl Functions {
+impl LinearFunctions {
     /// `weights` has a row for each function.
     pub fn new(weights: Csr<'static>) -> Result<Self> {
         let (count, cols) = (weights.rows(), weights.cols());
         let layout = if cols > WIDEST {
             let (weights, columns) = weights.compacted()?;
-            Layout::ByColumn { lines: transpose(&weights)?, columns: Some(columns) }
+            WeightLayout::ByColumn { lines: transpose(&weights)?, columns: Some(columns) }
         } else if count > FEW && count * cols <= 2 * weights.values().len() {
             let width = count.next_multiple_of(LANES);
             // One more line, of zeros, serves the columns that the model lacks.
@@ -55,9 +55,9 @@ impl Functions {
                     .zip(values)
                     .for_each(|(&j, &w)| table[j as usize * width + function] = w);
             }
-            Layout::Table(table, width)
+            WeightLayout::Table(table, width)
         } else if count > FEW {
-            Layout::ByColumn { lines: transpose(&weights)?, columns: None }
+            WeightLayout::ByColumn { lines: transpose(&weights)?, columns: None }
         } else {
             let width = (cols + 1).next_multiple_of(LANES);
             // An extra row of zeros serves as the shift that `DenseReader` needs.
@@ -66,17 +66,17 @@ impl Functions {
                 let (columns, values) = weights.row(function);
                 columns.iter().zip(values).for_each(|(&j, &value)| out[j as usize] = value);
             }
-            Layout::ByFunction(table, width)
+            WeightLayout::ByFunction(table, width)
         };
         Ok(Self { count, cols, layout })
     }
 
-    /// The length of a row's values in [`Functions::evaluate`], with any padding.
+    /// The length of a row's values in [`LinearFunctions::evaluate`], with any padding.
     pub fn stride(&self) -> usize {
         match &self.layout {
-            Layout::ByFunction(..) => self.count.max(1),
-            Layout::Table(_, width) => *width,
-            Layout::ByColumn { lines, .. } => lines.cols(),
+            WeightLayout::ByFunction(..) => self.count.max(1),
+            WeightLayout::Table(_, width) => *width,
+            WeightLayout::ByColumn { lines, .. } => lines.cols(),
         }
     }
 
@@ -85,7 +85,7 @@ impl Functions {
     pub fn evaluate(&self, x: &Matrix, first: usize, out: &mut [f64]) {
         let rows = (first..).zip(out.chunks_exact_mut(self.stride()));
         match (&self.layout, x) {
-            (Layout::ByFunction(table, width), Matrix::Dense(x))
+            (WeightLayout::ByFunction(table, width), Matrix::Dense(x))
                 if x.has_contiguous_rows() && x.cols() == self.cols =>
             {
                 let origin = &table[self.count * width..];
@@ -98,15 +98,17 @@ impl Functions {
                     }
                 }));
             }
-            (Layout::ByFunction(table, width), _) => vectorized!(simd => for (i, out) in rows {
-                for (function, out) in out.iter_mut().enumerate() {
-                    let (weights, mut sums) = (&table[function * width..][..=self.cols], [0.0; LANES]);
-                    // The padding gives a weight of zero to columns that the model lacks.
-                    x.for_each_in_row(i, |j, value| sums[j % LANES] += value * weights[j.min(self.cols)]);
-                    *out = f64x8::load_array(simd, sums).reduce_sum();
-                }
-            }),
-            (Layout::Table(table, width), _) => vectorized!(simd => for (i, out) in rows {
+            (WeightLayout::ByFunction(table, width), _) => {
+                vectorized!(simd => for (i, out) in rows {
+                    for (function, out) in out.iter_mut().enumerate() {
+                        let (weights, mut sums) = (&table[function * width..][..=self.cols], [0.0; LANES]);
+                        // The padding gives a weight of zero to columns that the model lacks.
+                        x.for_each_in_row(i, |j, value| sums[j % LANES] += value * weights[j.min(self.cols)]);
+                        *out = f64x8::load_array(simd, sums).reduce_sum();
+                    }
+                })
+            }
+            (WeightLayout::Table(table, width), _) => vectorized!(simd => for (i, out) in rows {
                 let (row, mut done) = ((x, i), 0);
                 while done < *width {
                     let (lines, out) = ((&table[done..], *width, self.cols), &mut out[done..]);
@@ -117,7 +119,7 @@ impl Functions {
                     };
                 }
             }),
-            (Layout::ByColumn { lines, columns }, _) => {
+            (WeightLayout::ByColumn { lines, columns }, _) => {
                 let mut full = Vec::new();
                 for (i, out) in rows {
                     out.fill(0.0);
@@ -167,7 +169,7 @@ fn sum_lines<S: Simd, const N: usize>(
     N * LANES
 }
 
-/// The lines of [`Layout::ByColumn`].
+/// The lines of [`WeightLayout::ByColumn`].
 fn transpose(weights: &Csr) -> Result<Csr<'static>> {
     let width = weights.rows().max(1).next_multiple_of(LANES);
     let mut starts = zeros::<usize>(weights.cols() + 1)?;

@@ -4,8 +4,8 @@
 //! method, whose accuracy does not depend on the scales of the columns.
 
 use super::problem::Bias;
-use super::reader::{Reader, SparseReader};
-use super::rows::{Rows, Store, add_in_parts, with_reader};
+use super::reader::{RowArithmetic, SparseReader};
+use super::rows::{LinearRows, Store, add_in_parts, with_reader};
 use crate::Result;
 use crate::control::Job;
 use crate::data::Buffer;
@@ -29,7 +29,7 @@ pub struct Regulariser {
 }
 
 impl Regulariser {
-    pub fn of(rows: &Rows) -> Self {
+    pub fn of(rows: &LinearRows) -> Self {
         Self { free: (rows.bias == Bias::Free).then_some(rows.cols) }
     }
 
@@ -42,7 +42,7 @@ impl Regulariser {
 }
 
 pub struct Hessian<'a> {
-    rows: &'a Rows<'a>,
+    rows: &'a LinearRows<'a>,
     /// The lower triangle of `Σ c x xᵀ`.
     sum: Mat,
     /// Whether the rows are so sparse that their products are added one by one.
@@ -56,12 +56,12 @@ pub struct Hessian<'a> {
 
 impl<'a> Hessian<'a> {
     /// Whether the sum and its factor are small, or take no more memory than `count` of the rows.
-    pub fn is_affordable(rows: &Rows, count: usize, job: &Job) -> bool {
+    pub fn is_affordable(rows: &LinearRows, count: usize, job: &Job) -> bool {
         let filled = if matches!(rows.store, Store::Sparse(_)) { rows.cost } else { rows.cols };
         rows.cols <= job.thresholds().hessian_columns || 2 * rows.cols <= count * filled / rows.cols
     }
 
-    pub fn new(rows: &'a Rows<'a>, job: &Job) -> Result<Self> {
+    pub fn new(rows: &'a LinearRows<'a>, job: &Job) -> Result<Self> {
         let is_sparse =
             matches!(rows.store, Store::Sparse(_)) && sparse_cost(rows) < dense_cost(rows);
         is_sparse.then(|| job.record(Route::SparseHessian));
@@ -134,11 +134,11 @@ impl<'a> Hessian<'a> {
 }
 
 /// The time to add one row's products to the sum, in scalar multiply-adds.
-fn sparse_cost(rows: &Rows) -> usize {
+fn sparse_cost(rows: &LinearRows) -> usize {
     rows.cost * rows.cost / 2
 }
 
-fn dense_cost(rows: &Rows) -> usize {
+fn dense_cost(rows: &LinearRows) -> usize {
     rows.width * (rows.width + 20) / 40
 }
 
@@ -155,7 +155,7 @@ fn add_sparse(reader: SparseReader, (row, cost): (u32, f64), stride: usize, sum:
 }
 
 fn add_dense(
-    rows: &Rows,
+    rows: &LinearRows,
     terms: &[(u32, f64)],
     triangle: Triangle,
     sum: &mut [f64],

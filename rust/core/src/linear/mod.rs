@@ -25,7 +25,7 @@ mod start;
 #[cfg(test)]
 mod tests;
 
-pub use functions::Functions;
-pub use problem::{Bias, Goal, Loss, Problem, Solution};
-pub use rows::{Rows, mean_nonzeros};
+pub use functions::LinearFunctions;
+pub use problem::{Bias, LinearProblem, LinearSolution, Loss, ModelForm};
+pub use rows::{LinearRows, mean_nonzeros};
 pub use solve::solve;

@@ -1,9 +1,11 @@
 //! Newton's method for one stage, on the terms of a working set.
 //!
-//! In a stage each hinge is rounded off over a width δ. A term's *position* is its distance past
-//! the start of that bend, in units of δ. Its dual variable is its cost times the position clipped
-//! to 0 to 1, and it is in the *band* if no clipping is needed. The objective is piecewise
-//! quadratic, so once a full step leaves the band as it was, that step was the last.
+//! In a stage, the corner of each hinge is replaced by a quadratic piece of width δ, the *bend*. A
+//! term's *position* is its distance past the start of its bend, in units of δ. Its dual variable
+//! is its cost times that position, clipped to [0, 1]. The terms within their bends form the
+//! *band*.
+//!
+//! The objective is piecewise quadratic, so a full step that leaves the band unchanged is exact.
 
 #![allow(clippy::needless_bitwise_bool, reason = "tests without branches are vectorised")]
 
@@ -27,13 +29,13 @@ pub struct Newton<'a> {
     hessian: Option<Hessian<'a>>,
     /// For every term, whether it is in the band.
     in_band: Vec<bool>,
-    /// The position at which the band ends. A squared loss never stops bending.
+    /// The position at which a bend ends: 1, or infinity for a squared loss.
     end: f64,
     delta: f64,
     set: WorkingSet,
-    /// `Σ c position²` over the band, the scale against which a step is small.
+    /// `Σ c position²` over the band. The Newton decrement is measured relative to it.
     energy: f64,
-    /// The sum of the sizes of all moves, each of which left its rounding in the sum of the variables.
+    /// The sum of the absolute moves so far, which bounds the rounding error of the variables' sum.
     travel: f64,
     /// The rows whose variable has just moved, and by how much.
     moves: Vec<(u32, f64)>,
@@ -112,8 +114,8 @@ impl<'a> Newton<'a> {
 
     /// Begins a stage on the given terms, which must include the band.
     ///
-    /// A narrower bend would throw most terms out of the band, though many belong there. So the
-    /// first step takes them as still in it.
+    /// A smaller δ would put most terms outside their bends, though many will return. So the first
+    /// step keeps the previous band.
     pub fn begin(&mut self, terms: &[u32], centres: &[f64], delta: f64) -> Result<()> {
         let (set, variables, costs) = (&mut self.set, &self.dual.variables, &self.dual.terms.costs);
         let members = || terms.iter().map(|&v| v as usize);
@@ -142,7 +144,8 @@ impl<'a> Newton<'a> {
             None => conjugate::solve(rows, &self.band, self.delta, &mut direction, job)?,
         }
         self.band.changes.clear();
-        // Without a band, a free bias has no curvature. It then moves alone, until a row resists.
+        // With an empty band, a free bias has no curvature. It then moves alone until a row enters
+        // the band.
         let drifts =
             rows.bias == Bias::Free && self.band.rows.is_empty() && descent[rows.cols] != 0.0;
         if drifts {
@@ -162,7 +165,7 @@ impl<'a> Newton<'a> {
             let WorkingSet { positions, rates, .. } = &mut self.set;
             vectorized!(_ => positions.iter_mut().zip(&*rates).for_each(|(z, q)| *z -= length * q));
         }
-        // A band may be empty, and no step can gain less than the rounding of the weights.
+        // The second term is a floor at the level of rounding, in case the band is empty.
         let decrement =
             gain / (self.delta * self.energy + 1e-24 * dot(&self.dual.sum, &self.dual.sum));
         self.follow_positions(false)?;
@@ -174,8 +177,8 @@ impl<'a> Newton<'a> {
         })
     }
 
-    /// Whether the variables at their bounds add up to zero by themselves, but for rounding. A whole
-    /// range of biases is then optimal, and Newton's method must not chase the rounding across it.
+    /// Whether the bounded variables alone sum to zero, to within rounding. A whole interval of
+    /// biases is then optimal, and rounding error must not drive the bias across it.
     fn is_balanced_without_band(&self) -> bool {
         let rounding = 16.0 * f64::EPSILON * self.travel;
         let costs: f64 = self.band.rows.iter().map(|term| term.1).sum();
@@ -183,7 +186,7 @@ impl<'a> Newton<'a> {
             && self.energy * costs <= rounding * rounding
     }
 
-    /// Brings the variables, their sum and the band into line with the positions.
+    /// Updates the variables, their sum and the band from the positions.
     fn follow_positions(&mut self, keeps_band: bool) -> Result<()> {
         let Self { dual, band, in_band, set, moves, end, energy, travel, .. } = self;
         let (end, values) = (*end, &mut dual.variables.value);
@@ -237,7 +240,7 @@ impl<'a> Newton<'a> {
                 return length;
             }
             *if slope < 0.0 { &mut low } else { &mut high } = length;
-            // Newton's method again, within a bracket.
+            // A one-dimensional Newton step, kept within the bracket.
             length -= slope / rise;
             if !(low < length && length < high) {
                 length = if high.is_finite() { low.midpoint(high) } else { 4.0 * low };
@@ -248,8 +251,8 @@ impl<'a> Newton<'a> {
 }
 
 impl WorkingSet {
-    /// In units of δ, what a step of this length adds to the loss's derivative, and its second
-    /// derivative there. No term of either sum is negative, so nothing cancels.
+    /// The change in the loss's derivative after a step of this `length`, and its second derivative
+    /// there, both in units of δ. No term of either sum is negative, so nothing cancels.
     #[inline(always)]
     fn derivatives<S: Simd>(&self, simd: S, length: f64, end: f64) -> (f64, f64) {
         let zero = f64x8::splat(simd, 0.0);
@@ -271,7 +274,7 @@ impl WorkingSet {
     }
 }
 
-/// Each bend is placed so that a variable whose gradient is zero stays at its centre.
+/// A term's position in its bend. With a zero gradient, its variable stays at its `centre`.
 #[inline(always)]
 fn position(centre: f64, gradient: f64, cost: f64, delta: f64) -> f64 {
     centre / cost - gradient / delta.copysign(cost)

@@ -30,7 +30,7 @@ pub enum Loss {
 }
 
 #[derive(Clone, Copy)]
-pub struct Problem<'a> {
+pub struct LinearProblem<'a> {
     /// Row numbers in the training matrix.
     pub rows: &'a [u32],
     pub targets: &'a [f64],
@@ -39,20 +39,20 @@ pub struct Problem<'a> {
     pub loss: Loss,
     /// Whether the loss is squared.
     pub squared: bool,
-    pub goal: Goal,
+    pub form: ModelForm,
 }
 
 /// Whether the model is made from the dual coefficients or from the primal weights.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Goal {
+pub enum ModelForm {
     /// The KKT gap is measured at `w = Σ β x`, and few coefficients are left free.
     Coefficients,
     /// The KKT gap is measured at the primal weights, which are more accurate on unscaled data.
     Weights,
 }
 
-pub struct Solution {
-    /// For [`super::Rows::read_weights`].
+pub struct LinearSolution {
+    /// For [`super::LinearRows::read_weights`].
     pub(super) weights: Vec<f64>,
     /// Its objective has LIBSVM's sign, so at the optimum it is minus the primal objective.
     pub dual: DualSolution,
@@ -63,17 +63,17 @@ pub struct Solution {
 /// squares. Each has one dual variable, with the sign of its cost.
 ///
 /// Term `v` belongs to row `v % n` of `n`. A regression has one for each side of its tube.
-pub(super) struct Terms<'a> {
+pub(super) struct LossTerms<'a> {
     pub rows: Cow<'a, [u32]>,
     pub targets: Cow<'a, [f64]>,
     pub costs: Vec<f64>,
     pub squared: bool,
-    pub goal: Goal,
+    pub form: ModelForm,
 }
 
-impl<'a> Terms<'a> {
-    pub fn new(problem: &Problem<'a>) -> Self {
-        let Problem { rows, targets, costs, loss, squared, goal } = *problem;
+impl<'a> LossTerms<'a> {
+    pub fn new(problem: &LinearProblem<'a>) -> Self {
+        let LinearProblem { rows, targets, costs, loss, squared, form } = *problem;
         let (targets, costs) = match loss {
             Loss::Hinge => {
                 (targets.into(), costs.iter().zip(targets).map(|(c, y)| c * y).collect())
@@ -84,7 +84,7 @@ impl<'a> Terms<'a> {
                 (shifted(-epsilon).chain(shifted(epsilon)).collect(), both.collect())
             }
         };
-        Self { rows: rows.into(), targets, costs, squared, goal }
+        Self { rows: rows.into(), targets, costs, squared, form }
     }
 
     pub fn len(&self) -> usize {
@@ -109,7 +109,7 @@ impl<'a> Terms<'a> {
 }
 
 /// The steps and the time that one fit may take, and its progress.
-pub(super) struct Budget<'a> {
+pub(super) struct StepBudget<'a> {
     pub job: &'a Job<'a>,
     pub stopping: Stopping,
     pub steps: u64,
@@ -117,7 +117,7 @@ pub(super) struct Budget<'a> {
     progress: Progress,
 }
 
-impl<'a> Budget<'a> {
+impl<'a> StepBudget<'a> {
     pub fn new(stopping: Stopping, work: f64, job: &'a Job<'a>) -> Self {
         Self { job, stopping, steps: 0, is_late: false, progress: Progress::begin(work, job) }
     }
@@ -143,7 +143,7 @@ impl<'a> Budget<'a> {
     }
 }
 
-impl Drop for Budget<'_> {
+impl Drop for StepBudget<'_> {
     fn drop(&mut self) {
         self.progress.finish(self.job);
     }
@@ -151,7 +151,7 @@ impl Drop for Budget<'_> {
 
 /// A low-discrepancy sequence in -½ to ½: any run of indices covers that range evenly.
 #[inline(always)]
-pub(super) fn scatter(index: usize) -> f64 {
+pub(super) fn low_discrepancy(index: usize) -> f64 {
     /// 2³² divided by the golden ratio.
     const GOLDEN: u32 = 0x9e37_79b9;
     f64::from((index as u32).wrapping_mul(GOLDEN) as i32) / (1_u64 << 32) as f64

@@ -8,7 +8,7 @@ use crate::data::Csr;
 use crate::simd::LANES;
 use crate::simd::vectors::dot;
 
-pub trait Reader: Copy {
+pub trait RowArithmetic: Copy {
     fn dot(self, row: u32, weights: &[f64]) -> f64;
     /// Adds `factor` times the row to `sum`.
     fn add(self, row: u32, factor: f64, sum: &mut [f64]);
@@ -89,7 +89,7 @@ pub fn padded<T: Copy + Into<f64>>(values: &[T]) -> [f64; LANES] {
     std::array::from_fn(|lane| values.get(lane).map_or(0.0, |&value| value.into()))
 }
 
-impl<S: Simd, T: Copy + Into<f64>> Reader for DenseReader<'_, S, T> {
+impl<S: Simd, T: Copy + Into<f64>> RowArithmetic for DenseReader<'_, S, T> {
     #[inline(always)]
     fn dot(self, row: u32, weights: &[f64]) -> f64 {
         let (simd, weights) = (self.simd, weights.as_chunks().0);
@@ -165,7 +165,7 @@ impl<'a> SparseReader<'a> {
     }
 }
 
-impl Reader for SparseReader<'_> {
+impl RowArithmetic for SparseReader<'_> {
     #[inline(always)]
     fn dot(self, row: u32, weights: &[f64]) -> f64 {
         let (columns, values) = self.row(row);

@@ -5,8 +5,8 @@
 
 use std::mem::take;
 
-use super::problem::{Bias, Solution};
-use super::reader::Reader;
+use super::problem::{Bias, LinearSolution};
+use super::reader::RowArithmetic;
 use crate::Result;
 use crate::control::Job;
 use crate::data::{Buffer, Csr, Matrix, Values, numbers, with_slice, zeros};
@@ -20,7 +20,7 @@ const SAMPLE: usize = 64;
 /// The number of scalar multiply-adds that makes a task worth handing to another thread.
 const TASK: usize = 20_000;
 
-pub struct Rows<'a> {
+pub struct LinearRows<'a> {
     pub(super) store: Store<'a>,
     /// The number of columns, which is also the place of the bias among the weights.
     pub(super) cols: usize,
@@ -45,13 +45,13 @@ pub(super) enum Store<'a> {
     Sparse(Csr<'a>),
 }
 
-/// Evaluates `$body` with `$reader` bound to the [`Reader`] of `$rows`.
+/// Evaluates `$body` with `$reader` bound to the [`RowArithmetic`] of `$rows`.
 macro_rules! with_reader {
     ($rows:expr, $reader:ident => $body:expr) => {{
         use $crate::data::Values;
         use $crate::linear::reader::{DenseReader, SparseReader};
         use $crate::linear::rows::Store;
-        let rows: &Rows = $rows;
+        let rows: &LinearRows = $rows;
         macro_rules! dense {
                     ($values:expr) => {
                         $crate::simd::vectorized!(simd => {
@@ -75,7 +75,7 @@ macro_rules! with_reader {
 }
 pub(super) use with_reader;
 
-impl<'a> Rows<'a> {
+impl<'a> LinearRows<'a> {
     /// Fails if `x` holds NaN or infinity.
     pub fn new(x: &'a Matrix<'a>, bias: Bias, job: &Job) -> Result<Self> {
         let (filled, mut cols) = (mean_nonzeros(x), x.cols());
@@ -144,7 +144,7 @@ impl<'a> Rows<'a> {
 
     /// Writes the weights of `solution` to `out`, which has a zero for each of the caller's columns.
     /// Returns the decision value at the origin.
-    pub fn read_weights(&self, solution: &Solution, out: &mut [f64]) -> f64 {
+    pub fn read_weights(&self, solution: &LinearSolution, out: &mut [f64]) -> f64 {
         for (j, &weight) in solution.weights[..self.cols].iter().enumerate() {
             out[self.columns.as_ref().map_or(j, |columns| columns[j] as usize)] = weight;
         }

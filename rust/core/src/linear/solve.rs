@@ -2,8 +2,8 @@
 
 use super::coordinate;
 use super::dual::Dual;
-use super::problem::{Budget, Problem, Solution, Terms};
-use super::rows::Rows;
+use super::problem::{LinearProblem, LinearSolution, LossTerms, StepBudget};
+use super::rows::LinearRows;
 use super::sample::{self, Sampled};
 use super::stages::Stages;
 use super::start::Start;
@@ -17,14 +17,14 @@ use crate::smo::Stopping;
 ///
 /// A step is one Newton step, or as much coordinate descent as visits every row once.
 pub fn solve(
-    rows: &Rows,
-    problem: &Problem,
-    similar: Option<&Solution>,
+    rows: &LinearRows,
+    problem: &LinearProblem,
+    similar: Option<&LinearSolution>,
     stopping: Stopping,
     (job, work): (&Job, f64),
-) -> Result<Solution> {
-    let terms = &Terms::new(problem);
-    let budget = &mut Budget::new(stopping, work, job);
+) -> Result<LinearSolution> {
+    let terms = &LossTerms::new(problem);
+    let budget = &mut StepBudget::new(stopping, work, job);
     let mut dual = Dual::new(rows, terms, job);
     let mut near = similar.map(|similar| Start::near(similar, terms));
     if similar.is_some() {

@@ -1,9 +1,10 @@
 //! The augmented Lagrangian method, or the proximal point method on the dual problem.
 //!
-//! Each stage moves the dual variables to the optimum under a penalty `δ/2c` on the square of each
-//! move. In the primal that rounds off each hinge over a width δ, so Newton's method applies. The
-//! gap that a stage leaves is at most 2δ, and far less once the support vectors are known. See
-//! Yan and Li, "An efficient augmented Lagrangian method for support vector machine" (2020).
+//! Each outer iteration, or *stage*, optimises the dual variables with a penalty `δ/2c` on the
+//! square of each move. In the primal, that smooths each hinge over a width δ, so Newton's method
+//! applies. A stage leaves a KKT gap of at most 2δ, and far less once the support vectors are
+//! known. See Yan and Li, "An efficient augmented Lagrangian method for support vector machine"
+//! (2020).
 //!
 //! A stage takes one pass over all rows. Its Newton steps see only a working set near the margin.
 
@@ -11,7 +12,7 @@
 
 use super::dual::Dual;
 use super::newton::{Newton, Step};
-use super::problem::{Budget, Goal, Solution, scatter};
+use super::problem::{LinearSolution, ModelForm, StepBudget, low_discrepancy};
 use super::start::Start;
 use crate::Result;
 use crate::simd::vectorized;
@@ -20,9 +21,9 @@ use crate::smo::Variables;
 
 /// Each stage divides δ by at least this.
 const NARROWING: f64 = 4.5;
-/// The δ at which the rounded hinge, without an end to its bend, is the squared hinge.
+/// With this δ and a bend that never ends, the smoothed hinge is the squared hinge.
 const SQUARED: f64 = 0.5;
-/// The range, in tolerances, over which ties between targets are broken.
+/// The range of the shifts that break ties between targets, as a fraction of the tolerance.
 const JITTER: f64 = 0.2;
 /// The decrement at which a stage ends.
 const ROUGH: f64 = 0.04;
@@ -32,7 +33,7 @@ const STEPS_PER_TRY: usize = 50;
 const LATE_STEPS: usize = 12;
 /// The radius of a working set, as a multiple of how far the decision values are likely to move.
 const REACH: f64 = 4.0;
-/// If this many certificates fail without much gain, rounding exceeds the tolerance.
+/// If the final check of the gap fails this often without progress, rounding exceeds the tolerance.
 const MOST_FAILURES: usize = 6;
 const MOST_TRIES: usize = 200;
 
@@ -44,7 +45,7 @@ pub struct Stages<'a> {
     narrowest: f64,
     /// Terms at a bound stay out of the working set if their gradient exceeds this.
     radius: f64,
-    /// The gap at which the last stage is reached.
+    /// A stage whose gap is below this is the last.
     aim: f64,
     /// If many rows lie on the margin, the solution is not unique, and rounding off the hinge would
     /// make them all support vectors. Shifting each target by a little picks a vertex instead.
@@ -53,17 +54,17 @@ pub struct Stages<'a> {
     terms: Vec<u32>,
     /// How far the decision values moved in the last try at a stage.
     distance: f64,
-    /// In the first stage, δ rests on a guess.
+    /// Whether this is the first stage, whose δ is only a guess.
     is_first: bool,
 }
 
 impl<'a> Stages<'a> {
     pub fn new(dual: Dual<'a>, start: Start, tolerance: f64) -> Result<Self> {
         let terms = dual.terms;
-        let (aim, jitter) = match terms.goal {
-            Goal::Coefficients => (0.6 * tolerance, JITTER * tolerance),
+        let (aim, jitter) = match terms.form {
+            ModelForm::Coefficients => (0.6 * tolerance, JITTER * tolerance),
             // The last stages are cheap, and bring the primal objective close to its optimum.
-            Goal::Weights => (2e-5 * tolerance, 0.0),
+            ModelForm::Weights => (2e-5 * tolerance, 0.0),
         };
         let largest = terms.targets.iter().fold(0.0, |most: f64, y| most.max(y.abs()));
         let finest = (1e-5 * tolerance).max(1e3 * f64::EPSILON * largest);
@@ -80,14 +81,14 @@ impl<'a> Stages<'a> {
             distance: 0.0,
             is_first: true,
         };
-        stages.measure()?;
+        stages.compute_gradients()?;
         stages.newton.place_variables(&stages.centres, stages.delta)?;
         Ok(stages)
     }
 
     /// Solves the problem to its tolerance.
-    pub fn solve(mut self, budget: &mut Budget) -> Result<Solution> {
-        let (mut best, mut failures) = (None::<Solution>, 0);
+    pub fn solve(mut self, budget: &mut StepBudget) -> Result<LinearSolution> {
+        let (mut best, mut failures) = (None::<LinearSolution>, 0);
         for tries in 1.. {
             let gap = self.try_stage(budget)?;
             let is_last = gap.is_some_and(|gap| gap < self.aim) && self.is_near_vertex();
@@ -116,11 +117,12 @@ impl<'a> Stages<'a> {
     }
 
     /// Solves the problem for a sample of the rows, as closely as its sampling error warrants.
-    pub fn approach(&mut self, budget: &mut Budget) -> Result<Start> {
-        /// This sample's error, as a share of the last one's, which the weights have crossed.
+    pub fn solve_sample(&mut self, budget: &mut StepBudget) -> Result<Start> {
+        /// This sample's error, as a fraction of how far its solution lies from the starting
+        /// weights.
         const GAIN: f64 = 0.4;
         let (Dual { rows, terms, .. }, first) = (&self.newton.dual, self.newton.weights.clone());
-        // More rows in the band show that the sample could tell the weights more closely.
+        // With more rows than this in the band, a smaller δ would still improve the weights.
         let crowded = 4.0 * ((rows.cols + 1) as f64 * terms.rows.len() as f64).sqrt();
         let (squared, mut widest, mut error) = (terms.squared, f64::INFINITY, 0.0);
         for _ in 0..MOST_TRIES {
@@ -146,14 +148,14 @@ impl<'a> Stages<'a> {
     }
 
     /// The weights and the variables, after a few more steps to make them agree.
-    pub fn cut_short(mut self, budget: &mut Budget) -> Result<(Vec<f64>, Vec<f64>)> {
+    pub fn cut_short(mut self, budget: &mut StepBudget) -> Result<(Vec<f64>, Vec<f64>)> {
         self.polish(budget)?;
         Ok((self.newton.weights, self.newton.dual.variables.value))
     }
 
-    /// Takes Newton steps on a working set. If they solve the stage there, returns a bound on the
-    /// gap that it leaves, jitter aside. Otherwise it makes the next try easier.
-    fn try_stage(&mut self, budget: &mut Budget) -> Result<Option<f64>> {
+    /// Takes Newton steps on the working set. If they converge, returns a bound on the KKT gap
+    /// there, without the jitter. Otherwise it enlarges the working set or δ for the next try.
+    fn try_stage(&mut self, budget: &mut StepBudget) -> Result<Option<f64>> {
         self.extend_working_set();
         self.newton.begin(&self.terms, &self.centres, self.delta)?;
         let (Dual { rows, terms, .. }, first) = (&self.newton.dual, self.newton.weights.clone());
@@ -165,7 +167,7 @@ impl<'a> Stages<'a> {
             let step = self.step(budget)?;
             self.distance = self.distance_from(&first)?;
             if self.distance > self.radius && is_partial && !budget.is_spent() {
-                // The terms that were left out would have resisted this move.
+                // The weights moved far enough to affect terms outside the working set.
                 (self.newton.weights, self.radius) = (first, 4.0 * self.radius);
                 self.delta *= if self.is_first && !squared { 4.0 } else { 1.0 };
                 return Ok(None);
@@ -182,10 +184,10 @@ impl<'a> Stages<'a> {
             self.delta *= NARROWING;
             self.radius = self.radius.max(2.0 * self.delta * self.used_share());
         }
-        self.measure().map(|()| None)
+        self.compute_gradients().map(|()| None)
     }
 
-    fn step(&mut self, budget: &mut Budget) -> Result<Step> {
+    fn step(&mut self, budget: &mut StepBudget) -> Result<Step> {
         let step = self.newton.step()?;
         budget.count_step(self.delta);
         if step.has_overflowed {
@@ -194,15 +196,15 @@ impl<'a> Stages<'a> {
         Ok(step)
     }
 
-    /// The part of a bend that the band takes up. It is small if no variable nears its bound.
+    /// The fraction of a bend that the band's positions span. It is small if no variable is near C.
     fn used_share(&self) -> f64 {
         (2.0 * self.newton.typical_position()).min(1.0)
     }
 
-    /// Looks at all rows. Unless the working set missed too much, moves on to the next stage, with
-    /// a δ that suits the `gap` of this one. Returns whether it did.
+    /// Recomputes all gradients. Unless the working set missed too many violators, starts the next
+    /// stage with a δ that suits this one's `gap`. Returns whether it did.
     fn finish_stage(&mut self, gap: Option<f64>) -> Result<bool> {
-        self.measure()?;
+        self.compute_gradients()?;
         let (missed, worst) = self.missed();
         if missed > self.newton.band.rows.len() / 4 || worst > self.radius {
             return Ok(false);
@@ -221,7 +223,7 @@ impl<'a> Stages<'a> {
     }
 
     /// Solves the stage until the variables give the method's own weights, or rounding prevents it.
-    fn polish(&mut self, budget: &mut Budget) -> Result<()> {
+    fn polish(&mut self, budget: &mut StepBudget) -> Result<()> {
         let (mut last, mut late) = ([f64::INFINITY; 2], 0);
         for _ in 0..STEPS_PER_TRY {
             late += usize::from(budget.is_spent());
@@ -240,10 +242,10 @@ impl<'a> Stages<'a> {
     }
 
     /// Computes all gradients, with the jitter.
-    fn measure(&mut self) -> Result<()> {
-        self.newton.dual.measure(&self.newton.weights)?;
+    fn compute_gradients(&mut self) -> Result<()> {
+        self.newton.dual.compute_gradients(&self.newton.weights)?;
         let gradients = self.newton.dual.variables.gradient.iter_mut().enumerate();
-        vectorized!(_ => gradients.for_each(|(v, gradient)| *gradient += self.jitter * scatter(v)));
+        vectorized!(_ => gradients.for_each(|(v, gradient)| *gradient += self.jitter * low_discrepancy(v)));
         Ok(())
     }
 
@@ -262,8 +264,9 @@ impl<'a> Stages<'a> {
         (count, worst)
     }
 
-    /// Adds the terms that are not held at a bound by a gradient beyond the radius. The radius
-    /// grows until they are several times as many as can be free in the end.
+    /// Adds the free terms, the violators, and the bounded terms whose gradient is within the
+    /// radius. The radius grows until these are several times as many as can be free at the
+    /// optimum.
     fn extend_working_set(&mut self) {
         let Dual { rows, terms, .. } = self.newton.dual;
         let least = (4 * rows.cols.min(terms.len() / 16) + 200).min(terms.len() / 2);
@@ -312,8 +315,8 @@ impl<'a> Stages<'a> {
         self.terms.iter().map(|&v| moved(v as usize)).fold(0.0, f64::max)
     }
 
-    /// How far four in five decision values of the working set have moved since `earlier`. The
-    /// rest, often rows with a rare feature, may have moved much further.
+    /// The 80th percentile of how far the working set's decision values have moved since `earlier`.
+    /// The maximum would be dominated by rows with a rare feature.
     fn distance_from(&self, earlier: &[f64]) -> Result<f64> {
         const SAMPLE: usize = 32;
         let Dual { rows, terms, job, .. } = self.newton.dual;
@@ -327,7 +330,8 @@ impl<'a> Stages<'a> {
         Ok(moves.select_nth_unstable_by(sample.len() * 4 / 5, by_size).1.abs())
     }
 
-    /// Whether few more variables are free than at a vertex, or ties no longer come apart.
+    /// Whether the number of free variables is close to that of a vertex, or δ is already too small
+    /// to break more ties.
     fn is_near_vertex(&self) -> bool {
         let Dual { rows, variables, .. } = &self.newton.dual;
         let support = || variables.value.iter().filter(|&&value| value != 0.0).count();

@@ -1,7 +1,7 @@
 //! The starting point of Newton's method, and an estimate of its distance from the optimum.
 
-use super::problem::{Bias, Solution, Terms};
-use super::rows::Rows;
+use super::problem::{Bias, LinearSolution, LossTerms};
+use super::rows::LinearRows;
 
 pub struct Start {
     pub weights: Vec<f64>,
@@ -15,7 +15,7 @@ pub struct Start {
 
 impl Start {
     /// Starts from a constant decision function.
-    pub fn cold(rows: &Rows, terms: &Terms) -> Self {
+    pub fn cold(rows: &LinearRows, terms: &LossTerms) -> Self {
         /// The first δ, as a multiple of the margin or of the targets' mean deviation.
         const WIDE: f64 = 4.0;
         /// δ starts large enough that a typical row adds at most this to the Hessian. With a
@@ -29,7 +29,7 @@ impl Start {
     }
 
     /// Starts from the solution of a similar problem.
-    pub fn near(similar: &Solution, terms: &Terms) -> Self {
+    pub fn near(similar: &LinearSolution, terms: &LossTerms) -> Self {
         /// The likely error, as a fraction of the margin or of the targets' mean deviation.
         const ERROR: f64 = 0.2;
         let error = ERROR * terms.centre_and_scale().1;

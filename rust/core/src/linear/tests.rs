@@ -37,13 +37,14 @@ fn check(
     let target = |i| if loss == Loss::Hinge { signal(i).signum() } else { signal(i) };
     let targets: &[f64] = &(0..rows.len()).map(target).collect::<Vec<_>>();
     let costs: &[f64] = &(0..rows.len()).map(|i| (i % 4) as f64 / 2.0).collect::<Vec<_>>();
-    let goal = if bias == Bias::Free { Goal::Coefficients } else { Goal::Weights };
-    let problem = &Problem { rows: &numbers(rows.len()), targets, costs, loss, squared, goal };
+    let form = if bias == Bias::Free { ModelForm::Coefficients } else { ModelForm::Weights };
+    let problem =
+        &LinearProblem { rows: &numbers(rows.len()), targets, costs, loss, squared, form };
 
     let x = &Matrix::Dense(Dense::new(Values::F64(values), rows.len(), cols)?);
     let (probe, mut w) = (Probe { thresholds, ..Probe::default() }, vec![0.0; cols]);
     let (b, solution) = Control { probe: Some(&probe), ..Control::default() }.run(1.0, |job| {
-        let data = Rows::new(x, bias, job)?;
+        let data = LinearRows::new(x, bias, job)?;
         let stopping = Stopping { tolerance: TOLERANCE, max_steps: 100_000 };
         let solution = solve(&data, problem, None, stopping, (job, 1.0))?;
         Ok((data.read_weights(&solution, &mut w), solution))
@@ -141,7 +142,7 @@ fn functions_give_their_dot_products_in_every_layout() -> Result<()> {
     for (count, spacing, spread) in [(1, 1, 1), (3, 2, 1), (11, 1, 1), (30, 5, 1), (2, 2, 1 << 20)]
     {
         let weights = values(count, cols, spacing);
-        let functions = Functions::new(sparse(&weights, spread)?)?;
+        let functions = LinearFunctions::new(sparse(&weights, spread)?)?;
         let dense = Matrix::Dense(Dense::new(Values::F64(x), rows, cols)?);
         let forms = [Some(Matrix::Sparse(sparse(x, spread)?)), (spread == 1).then_some(dense)];
         for form in forms.iter().flatten() {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use crate::Result;
 use crate::control::Control;
 use crate::data::{Dense, Matrix, Values, numbers};
-use crate::kernel::{Block, Budget, Context, Encode, Encoder, Formula, Gram, Ingredients, Points};
+use crate::kernel::{
+    Block, Budget, Context, Encode, Encoder, Formula, Gram, Points, SourceBuilder,
+};
 use crate::simd::Real;
 
 /// A repeatable number between -1 and 1.
@@ -25,9 +27,9 @@ pub fn with_gram<T: Real + Encode, R: Send>(
     Control::default().run(0.0, |job| {
         let encoder = Encoder::survey(x, formula, false)?;
         let points = Points::<T>::encode(&encoder, x, &rows, job)?.expect("reals hold any row");
-        let ingredients = Ingredients { formula: formula.clone(), x, encoder, linear: None };
+        let builder = SourceBuilder { formula: formula.clone(), x, encoder, linear: None };
         let context = Context {
-            source: &ingredients.source::<T, T>(points),
+            source: &builder.source::<T, T>(points),
             budget: &Budget::new(8.0),
             job,
             problem_work: 0.0,

@@ -4,7 +4,7 @@ use super::model::ModelParts;
 use super::params::SvmType;
 use super::probability::{Sigmoid, couple, normality};
 
-/// What to return beside the labels.
+/// What prediction returns beside the labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
     Nothing,
@@ -23,7 +23,7 @@ pub struct DecisionRule<'a> {
 }
 
 impl<'a> DecisionRule<'a> {
-    /// The model needs no support vectors.
+    /// Only the model's header is used, so it may lack its support vectors.
     pub fn new(model: &'a ModelParts, output: Output) -> Self {
         Self {
             model,
@@ -45,7 +45,8 @@ impl<'a> DecisionRule<'a> {
         }
     }
 
-    /// Takes one row's kernel sums, one for each function. Returns whether they are finite.
+    /// Reads one row's kernel sums, one for each function, and subtracts `rho`. Returns whether the
+    /// sums are finite.
     #[inline]
     pub fn read(&mut self, sums: impl Iterator<Item = f64>) -> bool {
         let mut finite = true;

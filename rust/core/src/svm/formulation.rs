@@ -104,7 +104,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The decision function of `dual`, divided by `scale`. That is 1, or a nu-SVC's margin.
-    pub fn read_off(&self, dual: &DualSolution, tolerance: f64, scale: f64) -> Solution {
+    pub fn solution_from(&self, dual: &DualSolution, tolerance: f64, scale: f64) -> Solution {
         let DualSolution { multipliers, products, gap, .. } = dual;
         let rho = multipliers.iter().sum::<f64>() / multipliers.len() as f64 / scale;
         let (bounds, converged) = (self.bounds(), *gap < tolerance);

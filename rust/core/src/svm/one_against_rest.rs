@@ -10,7 +10,7 @@ use crate::Result;
 use crate::control::Control;
 use crate::data::zeros;
 use crate::error::ensure;
-use crate::linear::{Bias, Goal, Problem, Rows, solve};
+use crate::linear::{Bias, LinearProblem, LinearRows, ModelForm, solve};
 use crate::smo::Stopping;
 
 pub struct LinearParams {
@@ -53,12 +53,13 @@ pub fn train_linear(
     let stopping = Stopping { tolerance, max_steps: max_iterations.unwrap_or(u64::MAX) };
 
     let fits = control.run(work * positives.len() as f64, |job| {
-        let data = &Rows::new(set.x, Bias::Penalised(intercept_scaling), job)?;
+        let data = &LinearRows::new(set.x, Bias::Penalised(intercept_scaling), job)?;
         job.map(positives.zip(weights.chunks_exact_mut(cols)), |(positive, out)| {
             let term = |&row: &u32| linear.target_and_cost(set, row as usize, positive);
             let (targets, costs) = &set.rows.iter().map(term).unzip::<_, _, Vec<_>, Vec<_>>();
             let (rows, loss) = (&set.rows, loss(params));
-            let problem = &Problem { rows, targets, costs, loss, squared, goal: Goal::Weights };
+            let problem =
+                &LinearProblem { rows, targets, costs, loss, squared, form: ModelForm::Weights };
             let solution = solve(data, problem, None, stopping, (job, work))?;
             params.require_finite(solution.dual.objective)?;
             Ok((data.read_weights(&solution, out), solution.dual.steps, solution.converged))

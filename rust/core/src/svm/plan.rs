@@ -1,4 +1,5 @@
-//! How a fit is computed: its solver, its precision, its encoding, the merging of duplicates, and its method.
+//! Chooses how a fit is computed: the solver, the precision, the encoding of the rows, and whether
+//! duplicates are merged.
 //!
 //! Each choice changes the speed. Whatever is chosen, the solver meets the tolerance for the exact
 //! kernel. The sizes at which the choices change are the [`Thresholds`].
@@ -14,15 +15,15 @@ use crate::control::Job;
 use crate::data::numbers;
 use crate::error::ensure;
 use crate::kernel::{
-    Definition, Encode, Encoder, Encoding, Formula, Ingredients, KernelSource, KernelType, Layout,
-    Origin, Points, precomputed,
+    Definition, Encode, Encoder, Encoding, Formula, KernelSource, KernelType, Layout, Origin,
+    Points, SourceBuilder, precomputed,
 };
-use crate::linear::{Bias, Rows, mean_nonzeros};
+use crate::linear::{Bias, LinearRows, mean_nonzeros};
 use crate::routes::{Route, Thresholds};
 use crate::simd::Real;
 use crate::smo::Method;
 
-/// Sizes that float32 can hold even when they are squared.
+/// Magnitudes that float32 can hold even when they are squared.
 const FLOAT32_RANGE: Range<f64> = 1e-12..1e12;
 
 /// What all the problems of one training set and one kernel share.
@@ -34,12 +35,12 @@ pub struct Plan<'a> {
 /// The training rows, as the chosen solver reads them.
 pub enum Data<'a> {
     Kernel(KernelData<'a>),
-    Linear(Rows<'a>),
+    Linear(LinearRows<'a>),
 }
 
 pub struct KernelData<'a> {
     pub source: KernelSource<'a>,
-    /// The point from which the source measures a linear kernel.
+    /// The centre that was subtracted from the rows, if the kernel has a linear term.
     origin: Origin,
     /// For each row, the first row whose variable it shares.
     pub originals: Vec<u32>,
@@ -51,14 +52,14 @@ impl<'a> Plan<'a> {
         if !suits_linear_solver(set, job) {
             return Self::for_smo(set, job);
         }
-        Ok(Self { set, data: Data::Linear(Rows::new(set.x, Bias::Free, job)?) })
+        Ok(Self { set, data: Data::Linear(LinearRows::new(set.x, Bias::Free, job)?) })
     }
 
     pub fn for_smo(set: &'a TrainingSet<'a>, job: &Job) -> Result<Self> {
         Ok(Self { set, data: Data::Kernel(KernelData::new(set, job)?) })
     }
 
-    /// The point from which a linear kernel is measured.
+    /// The centre that was subtracted from the rows. `rho` must be corrected for it.
     pub fn origin(&self) -> &Origin {
         match &self.data {
             Data::Kernel(data) => &data.origin,
@@ -66,7 +67,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether the folds of a search of so many `settings` should share the whole kernel matrix.
+    /// Whether a cross-validation of this many `settings` should precompute the kernel matrix.
     pub fn wants_table(&self, settings: usize, job: &Job) -> bool {
         let Data::Kernel(KernelData { source, .. }) = &self.data else { return false };
         self.set.rows.len() <= job.thresholds().medium
@@ -82,8 +83,8 @@ impl<'a> KernelData<'a> {
         const LARGEST_VALUE: f64 = 1e150;
         let (Thresholds { tiny, medium, .. }, kind) = (job.thresholds(), set.params.kernel.kind);
         let tolerable = tolerable_error(set);
-        // In a smaller problem, correcting the gradients at the end costs what float32 saved. A
-        // linear kernel corrects them almost for free, so there all the pairs count together.
+        // In a small problem, the final float64 correction of the gradients costs as much as
+        // float32 saves. For a linear kernel it is almost free, so the rows of all classes count.
         let is_linear = kind == KernelType::Linear && set.largest_problem > tiny;
         let size = if is_linear { set.rows.len() } else { set.largest_problem };
         let (source, origin) = source(set, if size > medium { tolerable } else { 0.0 }, job)?;
@@ -95,10 +96,10 @@ impl<'a> KernelData<'a> {
             set.params.naming.of(Parameter::GAMMA),
             set.params.naming.of(Parameter::DEGREE)
         );
-        let has_float32_cache = source.is_single()
+        let has_float32_cache = source.is_float32()
             || (FLOAT32_RANGE.contains(&bound) && STRICTER * f32::ROUNDING * bound < tolerable);
 
-        // LIBSVM's steps, which smaller problems follow, treat each duplicate by itself.
+        // Small problems follow LIBSVM's steps, and LIBSVM does not merge duplicates.
         let merges = set.largest_problem > medium && kind != KernelType::Precomputed;
         let originals = if merges { originals(set, job)? } else { numbers(set.x.rows()) };
         let data = Self { source, origin, originals, has_float32_cache };
@@ -106,13 +107,13 @@ impl<'a> KernelData<'a> {
         Ok(data)
     }
 
-    /// The source for problems that prove too coarse in float32, if it differs from the first.
+    /// A float64 source for problems on which float32 fails, or `None` if `source` is one already.
     pub fn float64_source(
         &self,
         set: &TrainingSet<'a>,
         job: &Job,
     ) -> Result<Option<KernelSource<'a>>> {
-        self.source.is_single().then(|| Ok(source(set, 0.0, job)?.0)).transpose()
+        self.source.is_float32().then(|| Ok(source(set, 0.0, job)?.0)).transpose()
     }
 
     fn record_routes(&self, job: &Job) {
@@ -130,7 +131,7 @@ impl<'a> KernelData<'a> {
         }
         let has_merged = (0..).zip(&self.originals).any(|(row, &first)| first != row);
         for (is_taken, route) in [
-            (self.source.is_single(), Route::Float32Arithmetic),
+            (self.source.is_float32(), Route::Float32Arithmetic),
             (self.has_float32_cache, Route::Float32Cache),
             (has_merged, Route::MergedDuplicates),
         ] {
@@ -141,7 +142,7 @@ impl<'a> KernelData<'a> {
 
 /// Whether the linear solver can solve the problems of `set`, and is likely to be faster than SMO.
 fn suits_linear_solver(set: &TrainingSet, job: &Job) -> bool {
-    /// A Newton step adds up squares of the bounds' products with the data.
+    /// Newton's method squares the products of C with the data, so C must not be extreme.
     const COSTS: Range<f64> = 1e-30..1e30;
     let (Params { svm_type, kernel, c, .. }, Thresholds { tiny, medium, .. }) =
         (&set.params, job.thresholds());
@@ -150,8 +151,8 @@ fn suits_linear_solver(set: &TrainingSet, job: &Job) -> bool {
         && variables(set) > tiny
         && COSTS.contains(&(c * largest(&set.weights)));
     applies && {
-        // For a few long rows, the kernel matrix is the smaller thing to work with. The same holds
-        // if a weight vector is far longer than all the rows of a problem together.
+        // With few rows and many nonzeros in each, SMO on the small kernel matrix is faster. It is
+        // also faster if a weight vector is far longer than all of a problem's rows together.
         let (rows, filled) = (set.largest_problem, mean_nonzeros(set.x));
         let weights = set.x.cols().min(set.x.stored());
         if rows > medium {
@@ -167,16 +168,16 @@ fn variables(set: &TrainingSet) -> usize {
     set.largest_problem * if set.params.svm_type.is_regression() { 2 } else { 1 }
 }
 
-/// If the linear solver is to take a problem that LIBSVM's steps might solve, the number of those
-/// steps to try first.
+/// How many of LIBSVM's SMO steps to try before the linear solver, if any. If they converge, the
+/// model matches LIBSVM's.
 pub fn libsvm_trial(set: &TrainingSet, job: &Job) -> Option<u64> {
     let is_only = set.largest_problem == set.rows.len();
     let steps = method(&set.params, variables(set), is_only, job).libsvm_steps;
     (steps > 0 && suits_linear_solver(set, job)).then_some(steps)
 }
 
-/// How to solve a problem of so many `variables`. LIBSVM's steps are slower than ours, so a problem
-/// that is not tiny takes them only if it is the `only` one of its call.
+/// The SMO method for a problem with this many `variables`. LIBSVM's steps are slower than ours, so
+/// they are used only for a tiny problem, or a medium one that is the `only` one of its call.
 pub fn method(params: &Params, variables: usize, only: bool, job: &Job) -> Method {
     /// LIBSVM first shrinks after this many steps, and from then on its path differs anyway.
     const BEFORE_SHRINKING: usize = 1000;
@@ -194,7 +195,7 @@ pub fn method(params: &Params, variables: usize, only: bool, job: &Job) -> Metho
 /// The error in kernel values that the solver can correct with little extra work. It is 0 if the
 /// gradient needs float64 anyway.
 fn tolerable_error(set: &TrainingSet) -> f64 {
-    /// The error that the gradient may gather, as a multiple of the tolerance.
+    /// The error that the gradient may accumulate, as a multiple of the tolerance.
     const CORRECTABLE: f64 = 100.0;
     let Params { svm_type, c, tolerance, .. } = set.params;
     if !FLOAT32_RANGE.contains(&tolerance)
@@ -223,7 +224,7 @@ fn source<'a>(
         Definition::Formula(formula) => formula,
     };
     let is_linear = formula.plain() == Some(KernelType::Linear);
-    // A shift leaves a linear kernel's solution alone only if its coefficients sum to zero.
+    // Centring changes only `rho` if the coefficients sum to zero. A one-class model's do not.
     let shifts =
         set.params.svm_type != SvmType::OneClass && (is_linear || formula.linear_term() > 0.0);
     let encoder = Encoder::survey(x, &formula, shifts)?;
@@ -234,27 +235,29 @@ fn source<'a>(
 
     let float32 =
         f32::ROUNDING * formula.error(encoder.typical_norm, encoder.typical_norm, 0.0) < tolerable;
-    let parts = Ingredients { formula, x, encoder, linear };
-    let source = if let Some(points) = Points::<i32>::encode(&parts.encoder, x, all, job)? {
-        if float32 && suits_float32(&parts.formula, &points) {
-            parts.source::<_, f32>(points)
+    let builder = SourceBuilder { formula, x, encoder, linear };
+    let source = if let Some(points) = Points::<i32>::encode(&builder.encoder, x, all, job)? {
+        if float32 && suits_float32(&builder.formula, &points) {
+            builder.source::<_, f32>(points)
         } else {
-            parts.source::<_, f64>(points)
+            builder.source::<_, f64>(points)
         }
     } else if float32
-        && let Some(points) = Points::<f32>::encode(&parts.encoder, x, all, job)?
-        && suits_float32(&parts.formula, &points)
+        && let Some(points) = Points::<f32>::encode(&builder.encoder, x, all, job)?
+        && suits_float32(&builder.formula, &points)
     {
-        parts.source::<_, f32>(points)
+        builder.source::<_, f32>(points)
     } else {
-        let points =
-            parts.linear.clone().map_or_else(|| Points::real(&parts.encoder, x, all, job), Ok)?;
-        parts.source::<_, f64>(points)
+        let points = builder
+            .linear
+            .clone()
+            .map_or_else(|| Points::real(&builder.encoder, x, all, job), Ok)?;
+        builder.source::<_, f64>(points)
     };
     Ok((source, origin))
 }
 
-/// Whether float32 has enough range for these points, and enough digits for the longest of them.
+/// Whether float32 has enough range for these points, and enough digits for the largest norm.
 fn suits_float32<W: Encode>(formula: &Formula, points: &Points<W>) -> bool {
     const WORST_ERROR: f64 = 1e-2;
     let (formula, norm) = (formula.in_units_of(points.unit), points.largest_norm);

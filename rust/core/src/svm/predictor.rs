@@ -9,7 +9,7 @@ use crate::Result;
 use crate::control::Job;
 use crate::data::{Buffer, Matrix, zeros};
 use crate::kernel::{Expansions, Formula, KernelType, StoredPoints, Sums};
-use crate::linear::Functions;
+use crate::linear::LinearFunctions;
 use crate::memory;
 use crate::simd::WIDTH;
 
@@ -18,7 +18,7 @@ pub const ENCODE_COST: usize = 20;
 
 pub enum Predictor {
     /// A linear model's weight vectors take the place of its support vectors.
-    Weights(Functions),
+    Weights(LinearFunctions),
     SupportVectors(Box<Expansion>),
 }
 
@@ -36,7 +36,7 @@ pub struct Expansion {
 impl Predictor {
     pub fn new(model: &ModelParts, job: &Job) -> Result<Self> {
         if uses_weights(model) {
-            return Functions::new(model.weight_vectors()?).map(Self::Weights);
+            return LinearFunctions::new(model.weight_vectors()?).map(Self::Weights);
         }
         Ok(Self::SupportVectors(Box::new(Expansion::new(model, job)?)))
     }

@@ -82,7 +82,7 @@ impl Problem<'_> {
         }
         self.params.require_finite(dual.objective)?;
 
-        let mut solution = self.read_off(&dual, tolerance, scale);
+        let mut solution = self.solution_from(&dual, tolerance, scale);
         if solution.report.converged && !has_margin {
             solution.margin = Margin::Thin;
         }

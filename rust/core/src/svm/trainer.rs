@@ -17,7 +17,7 @@ use super::shuffle::Shuffler;
 use crate::control::Job;
 use crate::data::{numbers, reserve};
 use crate::kernel::{Block, Budget, Context, Definition, Gram};
-use crate::linear::Rows;
+use crate::linear::LinearRows;
 use crate::memory::collect;
 use crate::routes::Route;
 use crate::simd::Real;
@@ -143,7 +143,7 @@ impl PairFitter<'_> {
     fn by_linear_solver(
         &self,
         by_pair: &mut [PairFunctions],
-        data: &Rows,
+        data: &LinearRows,
         work: f64,
     ) -> Result<()> {
         self.each_pair(by_pair, &|task @ &PairTask { rows, .. }| {

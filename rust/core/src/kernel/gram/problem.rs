@@ -155,7 +155,7 @@ impl<'a, T: Real> Gram<'a, T> {
         }
         let source = self.context.source;
         let inexact =
-            if source.is_single() && source.linear().is_none() { passing } else { Vec::new() };
+            if source.is_float32() && source.linear().is_none() { passing } else { Vec::new() };
         cached.into_iter().chain(inexact).for_each(rounded);
         Ok(())
     }

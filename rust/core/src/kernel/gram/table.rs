@@ -17,7 +17,11 @@ const WORTH_STORING: f64 = 40.0;
 /// A source that looks up the values among the points `ids`, if that is faster and they fit in the
 /// budget. Points that will be asked for together should be neighbours in `ids`.
 pub fn tabulate<'a>(context: Context<'a>, ids: &[u32]) -> Result<Option<KernelSource<'a>>> {
-    if context.source.is_single() { store::<f32>(context, ids) } else { store::<f64>(context, ids) }
+    if context.source.is_float32() {
+        store::<f32>(context, ids)
+    } else {
+        store::<f64>(context, ids)
+    }
 }
 
 fn store<'a, P: Real>(context: Context<'a>, ids: &[u32]) -> Result<Option<KernelSource<'a>>> {
@@ -35,7 +39,7 @@ fn store<'a, P: Real>(context: Context<'a>, ids: &[u32]) -> Result<Option<Kernel
     }));
 
     let mut source = context.source.clone();
-    if !source.is_single() && source.linear.is_none() {
+    if !source.is_float32() && source.linear.is_none() {
         source.exact = lookup.clone();
     }
     (source.values, source.packing) = (lookup, None);

@@ -95,7 +95,7 @@ impl<W: Encode, P: Real> ErrorBounds for Computed<W, P> {
 }
 
 /// What the source of a formula is made from, whichever encoding and precision it gets.
-pub struct Ingredients<'a> {
+pub struct SourceBuilder<'a> {
     pub formula: Formula,
     pub x: &'a Matrix<'a>,
     pub encoder: Encoder,
@@ -103,7 +103,7 @@ pub struct Ingredients<'a> {
     pub linear: Option<Points<f64>>,
 }
 
-impl<'a> Ingredients<'a> {
+impl<'a> SourceBuilder<'a> {
     /// The source that computes in `P` from `points`, which are all the rows of `x`.
     pub fn source<W: Encode, P: Real>(self, points: Points<W>) -> KernelSource<'a> {
         /// At this density a panel is four times the size of its sparse points and their positions.
@@ -134,7 +134,7 @@ impl<'a> Ingredients<'a> {
 }
 
 /// Encodes the training rows again as `W`, a block at a time, so that no second copy is kept.
-struct Reencoded<'a, W>(Ingredients<'a>, PhantomData<W>);
+struct Reencoded<'a, W>(SourceBuilder<'a>, PhantomData<W>);
 
 impl<W: Encode> ExactSums for Reencoded<'_, W> {
     fn add(&self, query: Query, sums: &mut [Line]) -> Result<()> {
@@ -142,7 +142,7 @@ impl<W: Encode> ExactSums for Reencoded<'_, W> {
         const ROWS: usize = 40 * PATCH_ROWS;
         /// Enough columns to make encoding the rows a small part of the work.
         const COLUMNS: usize = 128 * WIDTH;
-        let Ingredients { formula, x, encoder, .. } = &self.0;
+        let SourceBuilder { formula, x, encoder, .. } = &self.0;
         let encode = |ids: &[u32]| -> Result<Points<W>> {
             Ok(Points::encode(encoder, x, ids, query.job)?.expect("all rows were encoded before"))
         };

@@ -9,7 +9,7 @@ pub mod precomputed;
 mod training;
 mod traits;
 
-pub use computed::{Computed, Ingredients};
+pub use computed::{Computed, SourceBuilder};
 pub use definition::Definition;
 pub use expansions::{Expansions, Sums, WeightedSum};
 pub use external::Callback;

@@ -49,7 +49,7 @@ impl<'a> KernelSource<'a> {
     }
 
     /// Whether the values are computed in float32.
-    pub fn is_single(&self) -> bool {
+    pub fn is_float32(&self) -> bool {
         self.errors.is_some()
     }
 
