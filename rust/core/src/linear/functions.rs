@@ -99,12 +99,14 @@ impl LinearFunctions {
                 }));
             }
             (WeightLayout::ByFunction(table, width), _) => {
-                vectorized!(simd => for (i, out) in rows {
+                vectorized!(_ => for (i, out) in rows {
                     for (function, out) in out.iter_mut().enumerate() {
                         let (weights, mut sums) = (&table[function * width..][..=self.cols], [0.0; LANES]);
                         // The padding gives a weight of zero to columns that the model lacks.
                         x.for_each_in_row(i, |j, value| sums[j % LANES] += value * weights[j.min(self.cols)]);
-                        *out = f64x8::load_array(simd, sums).reduce_sum();
+                        // Loading sums that were just stored one by one as a vector would stall.
+                        let [a, b, c, d, e, f, g, h] = sums;
+                        *out = ((a + e) + (c + g)) + ((b + f) + (d + h));
                     }
                 })
             }
