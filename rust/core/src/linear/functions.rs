@@ -108,7 +108,7 @@ impl LinearFunctions {
                         let [a, b, c, d, e, f, g, h] = sums;
                         *out = ((a + e) + (c + g)) + ((b + f) + (d + h));
                     }
-                })
+                });
             }
             (WeightLayout::Table(table, width), _) => vectorized!(simd => for (i, out) in rows {
                 let (row, mut done) = ((x, i), 0);
